@@ -9,10 +9,12 @@ from msgspec.structs import replace
 from ..core.answers.asker import Asker
 from ..core.answers.drafts import Draft, keep_unsent
 from ..core.answers.generation import Generation, Outcome
+from ..core.answers.pins import with_servers
 from ..core.answers.replay import Replay, plan_replay
 from ..core.errors import Problem
 from ..core.graph import edits
-from ..core.materials.citations import unsent_pages, unsent_warning
+from ..core.graph.canvas import Canvas, Change
+from ..core.materials.citations import numbered, unsent_pages, unsent_warning
 from ..core.store.settings import load_settings
 from ..core.store.workspace import Workspace
 from ..core.text import count
@@ -64,7 +66,12 @@ def run_ask(run: Invocation, args: Args) -> None:
         draft = about_pages(workspace.canvas, draft, args.pages)
     if args.unanswered:
         draft = _with_recall(run, workspace, draft, args) if args.recall else draft
-        id = workspace.commit(draft.as_turn).subject
+
+        def unanswered(canvas: Canvas) -> Change:
+            change = draft.as_turn(canvas)
+            return with_servers(run.connections, change) if draft.model else change
+
+        id = workspace.commit(unanswered).subject
         run.report({"id": id, "answer": ""}, id)
         return
     try:
@@ -160,19 +167,29 @@ class _Echo:
 
     def __init__(self, generation: Generation) -> None:
         self._generation = generation
-        self._shown = ""
+        self._shown = 0
+        self._restarted = False
+        self._in_a_line = False
         self.problem: Problem | None = None
 
     def update(self) -> None:
-        text = self._generation.text
+        if (call := self._generation.call) is None:
+            return
         # A late </think> shows that the text so far was reasoning, and the answer starts over.
-        self._write(text[len(self._shown) :] if text.startswith(self._shown) else f"\n{text}")
-        self._shown = text
+        if call.transcript.restarted and not self._restarted:
+            self._restarted, self._shown = True, 0
+            self._write("\n")
+        if text := call.transcript.text_from(self._shown):
+            self._shown += len(text)
+            self._in_a_line = not text.endswith("\n")
+            self._write(text)
 
     def finish(self) -> None:
         self.update()
-        if self._shown and not self._shown.endswith("\n"):
+        if self._in_a_line:
             self._write("\n")
+        if (call := self._generation.call) and call.cited:
+            self._write("".join(f"{line}\n" for line in ("", *numbered(call.cited.items()))))
 
     def _write(self, text: str) -> None:
         try:

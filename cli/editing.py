@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import get_args
 
+from ..core.answers import pins
 from ..core.errors import Problem
 from ..core.graph import edits
 from ..core.graph.canvas import Canvas, Change
@@ -46,11 +47,11 @@ def run_edit(run: Invocation, args: Args) -> None:
         raise UsageError("say what to change, such as --question TEXT")
     workspace = run.workspace(args.canvas)
     id = workspace.canvas.resolve(args.node)
-    steps = list(_steps(workspace.canvas, workspace.canvas.nodes[id], args))
+    steps = list(_steps(run, workspace.canvas, workspace.canvas.nodes[id], args))
     run.report_edit(workspace.commit(partial(_together, steps=steps)))
 
 
-def _steps(canvas: Canvas, node: Node, args: Args) -> Iterator[edits.Edit]:
+def _steps(run: Invocation, canvas: Canvas, node: Node, args: Args) -> Iterator[edits.Edit]:
     """The version is chosen first and the answer is accepted last, since the others depend on them."""
     id = node.id
     question, answer, role = (None if text is None else text_of(text) for text in map(vars(args).get, _TEXTS))
@@ -60,7 +61,7 @@ def _steps(canvas: Canvas, node: Node, args: Args) -> Iterator[edits.Edit]:
         role = node.role if role is None else role
         yield partial(edits.set_role, id=id, role=role, mode=args.role_mode or node.role_mode)
     if args.model is not None:
-        yield partial(edits.set_model, id=id, model=args.model)
+        yield partial(pins.pin, id=id, spec=args.model, connections=run.connections)
     if args.branch is not None:
         yield partial(edits.name_branch, id=id, name=args.branch)
     for attachment in args.exclude + args.include:

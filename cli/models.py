@@ -11,7 +11,15 @@ from ..core.files import MEGABYTE
 from ..core.models import hub, local
 from ..core.models.call import check_connection
 from ..core.models.catalogue import find_window, list_models
-from ..core.models.endpoint import PRESETS, Endpoint, Model, check_url, public_url
+from ..core.models.endpoint import (
+    PRESETS,
+    Endpoint,
+    Model,
+    as_configured,
+    check_url,
+    deployment_in,
+    public_url,
+)
 from ..core.store.usage import check_counter
 from . import output
 from .grammar import Args, UsageError, command, flag, one_of, value
@@ -40,6 +48,7 @@ def run_connect(run: Invocation, args: Args) -> None:
         raise UsageError("--window must be above 0")
     endpoint = _endpoint(run, args)
     name = _model_file(run, args.model, args.yes) if endpoint.api == "local" else args.model
+    name = name or deployment_in(args.url or args.target)
     if not name:
         _offer_models(run, endpoint)
         return
@@ -80,6 +89,8 @@ def run_models(run: Invocation, args: Args) -> None:
 def _endpoint(run: Invocation, args: Args) -> Endpoint:
     url = args.url
     saved, preset = run.connections.endpoints.get(args.target), _PRESETS.get(args.target.lower())
+    if preset and not url and (configured := as_configured(preset)) != preset:
+        url = None if saved and saved.url == configured.url else configured.url
     # A saved key belongs to its server, and does not follow the name to another address.
     endpoint = (preset or (saved and Endpoint(saved.name, saved.api))) if url else (saved or preset)
     if endpoint is None:
@@ -93,7 +104,8 @@ def _endpoint(run: Invocation, args: Args) -> Endpoint:
         endpoint = replace(endpoint, url=check_url(url or endpoint.url, endpoint.api))
     if args.key_env or args.key_file:
         endpoint = replace(endpoint, key_env=args.key_env or "", key_file=args.key_file or "")
-    return replace(endpoint, name=args.name or endpoint.name, window=args.window or endpoint.window)
+    endpoint = replace(endpoint, window=args.window or endpoint.window)
+    return replace(endpoint, name=args.name) if args.name else run.connections.named_apart(endpoint)
 
 
 def _offer_models(run: Invocation, endpoint: Endpoint) -> None:

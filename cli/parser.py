@@ -1,7 +1,7 @@
 """argparse, as every command uses it."""
 
 import argparse
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ..core.text import visible
 from . import output
@@ -25,8 +25,14 @@ class Parser(argparse.ArgumentParser):
         if self.takes_literal and "--" not in words:
             words = self._with_literals_last(words)
         # Only the intermixed parser takes an optional positional after a flag, but it can lose a `--`.
-        parse = self.parse_args if "--" in words else self.parse_intermixed_args
-        return Args(**vars(parse(words)))
+        # So each word after that goes through behind a NUL, which no real argument can hold.
+        if "--" in words:
+            at = words.index("--")
+            words = [*words[:at], *(f"\0{word}" for word in words[at + 1 :])]
+        return Args(**vars(self.parse_intermixed_args(words)))
+
+    def _get_value(self, action: argparse.Action, word: str) -> Any:
+        return super()._get_value(action, word.removeprefix("\0"))
 
     def _with_literals_last(self, words: list[str]) -> list[str]:
         """Whatever is neither an option nor its value goes after a `--`."""
@@ -44,4 +50,4 @@ class Parser(argparse.ArgumentParser):
         output.write(self.format_help())
 
     def error(self, message: str) -> NoReturn:
-        super().error(visible(message))
+        super().error(visible(message.replace("\0", "")))

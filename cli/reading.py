@@ -10,7 +10,7 @@ from ..core.graph.canvas import Canvas
 from ..core.graph.lanes import Lanes
 from ..core.graph.model import Node, Wire
 from ..core.graph.tree import Tree, TreeLayout
-from ..core.materials.citations import unsent_pages, unsent_warning
+from ..core.materials.citations import numbered, unsent_pages, unsent_warning
 from . import output, rows
 from .grammar import CANVAS, NODE, VERSION, Args, command, flag, value
 from .invocation import Invocation
@@ -50,6 +50,7 @@ def run_show(run: Invocation, args: Args) -> None:
     node = canvas.nodes[id]
     document = _node_json(canvas, node) | {
         "reasoning": node.version.reasoning,
+        "citations": [{"url": url, "title": title} for url, title in node.version.cited],
         "passage": node.passage,
         "role": node.role,
         "role_mode": node.role_mode,
@@ -101,7 +102,8 @@ def _node_json(canvas: Canvas, node: Node) -> dict[str, Any]:
         "status": version.status,
         "notice": version.notice,
         "origin": version.origin,
-        "model": version.model,
+        "model": version.model or node.model,
+        "asks": node.model,
         "mark": version.mark,
         "branch": node.branch,
         "source": msgspec.to_builtins(node.source),
@@ -145,5 +147,6 @@ def _in_full(canvas: Canvas, node: Node) -> list[str]:
         *output.section("Question" if node.kind == "turn" else "Text", version.question),
         *output.section("Reasoning", version.reasoning),
         *output.section("Answer", version.answer),
+        *output.section("Cited", "\n".join(numbered(version.cited))),
         *output.section(f"Highlights ({node.highlight_mode})", "\n".join(version.highlights)),
     ]

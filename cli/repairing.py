@@ -7,6 +7,7 @@ from typing import get_args
 from ..core.answers.asker import Asker
 from ..core.answers.consultant import Consultant, decision_model
 from ..core.answers.gauge import Gauge
+from ..core.answers.pins import model_for
 from ..core.errors import Problem
 from ..core.graph.edits import quoted
 from ..core.repair.blame import CAVEAT, Attempt, Blame, Finding, Judge, Pattern
@@ -73,7 +74,7 @@ def run_repair(run: Invocation, args: Args) -> None:
         recipe = recipe if chosen and not chosen.items() <= begun.actions.items() else begun
     repair = Repair(Asker(workspace, run.connections), recipe)
     if repair.plan.prices:
-        model = run.connections.resolve(canvas.nodes[next(iter(repair.plan.prices))].model)
+        model = model_for(run.connections, canvas.nodes[next(iter(repair.plan.prices))])
         overrun = budget_warning(run, repair.plan.tokens, model, replies=0)
         approve_spending(f"This {_price(recipe, workspace)}.", overrun, args.yes)
     outcome = until_stopped(repair.run, repair.stop)
@@ -150,7 +151,7 @@ def run_blame(run: Invocation, args: Args) -> None:
     workspace = run.workspace(args.canvas)
     id = workspace.canvas.resolve(args.node)
     blame = Blame(workspace.canvas, id, args.max_calls)
-    model = run.connections.resolve(args.model or workspace.canvas.nodes[id].model)
+    model = model_for(run.connections, workspace.canvas.nodes[id], args.model or "")
     overrun = budget_warning(run, blame.most_tokens, model, blame.cap)
     approve_spending(blame.price(Gauge.of(run.store, run.connections, model).price), overrun, args.yes)
     consultant = Consultant(run.store, run.connections, model, "blame", workspace.id, id)

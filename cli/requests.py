@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from ..core.answers.gauge import Gauge
+from ..core.answers.pins import model_for
 from ..core.errors import Problem
 from ..core.graph import edits
 from ..core.graph.compare import Piece, diff_requests, diff_text
@@ -50,7 +51,7 @@ def run_context(run: Invocation, args: Args) -> None:
             return
         canvas = export.content(masked=True).canvas
     request = compile_request(canvas, id)
-    gauge = _gauge(run, canvas.nodes[id])
+    gauge = _gauge(run, workspace.id, canvas.nodes[id])
     price = gauge.price(request.tokens)
     window = f"window {gauge.window:,}" if gauge.window else "window unknown"
     lines = [f"{count(len(request.parts), 'message')} · ≈{price:,} tokens · {window} · {request.hash[:12]}"]
@@ -73,9 +74,9 @@ def _image_fact(url: str) -> str:
     return url and f" · with an image ({kind}, {-(-len(data) * 3 // 4096):,} KB)"
 
 
-def _gauge(run: Invocation, node: Node) -> Gauge:
+def _gauge(run: Invocation, canvas: str, node: Node) -> Gauge:
     try:
-        return Gauge.of(run.store, run.connections, run.connections.resolve(node.model))
+        return Gauge.of(run.store, run.connections, model_for(run.connections, node), canvas)
     except Problem:  # a request can be read with no model, or a badly configured one
         return Gauge()
 

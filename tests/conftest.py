@@ -15,7 +15,9 @@ settings.load_profile("quick")
 def scratch_home(tmp_path, monkeypatch):
     """No test sees the real home folder, keys or proxies, however pytest was started."""
     for name in list(os.environ):
-        if name.upper().endswith(("_KEY", "_TOKEN", "_PROXY")) or name.startswith(("TDAG_", "XDG_", "TMUX")):
+        if name.upper().endswith(("_KEY", "_TOKEN", "_PROXY")) or name.startswith(
+            ("TDAG_", "XDG_", "TMUX", "OLLAMA_")
+        ):
             monkeypatch.delenv(name)
     monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.setenv("TERM", "xterm-256color")

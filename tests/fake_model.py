@@ -53,7 +53,8 @@ class FakeModel:
 
     name = "fake"
 
-    def __init__(self, reply: Callable[[list[dict]], str] | str = "OK.", window=None, delay=0.0):
+    def __init__(self, reply: Callable[[list[dict]], str] | str = "OK.", window=None, delay=0.0, tls=None):
+        self.tls = tls
         self.reply = reply
         self.window = window
         self.delay = delay
@@ -71,7 +72,9 @@ class FakeModel:
     def __enter__(self):
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.fake = self
-        self.origin = f"http://127.0.0.1:{self._server.server_port}"
+        if self.tls:
+            self._server.socket = self.tls.wrap_socket(self._server.socket, server_side=True)
+        self.origin = f"{'https' if self.tls else 'http'}://127.0.0.1:{self._server.server_port}"
         self.url = f"{self.origin}/v1"
         self.environ = {"TDAG_BASE_URL": self.url, "TDAG_MODEL": self.name}
         self._thread = threading.Thread(target=self._serve, daemon=True)

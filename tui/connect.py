@@ -7,9 +7,20 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ..core.answers.pins import model_for
 from ..core.errors import Problem
 from ..core.files import MEGABYTE
-from ..core.models.endpoint import PRESETS, Endpoint, Model, ModelInfo, Preset, check_url, public_url
+from ..core.graph.model import Node
+from ..core.models.endpoint import (
+    PRESETS,
+    Endpoint,
+    Model,
+    ModelInfo,
+    Preset,
+    as_configured,
+    check_url,
+    public_url,
+)
 from .background import waited_for
 from .dialogs.pager import confirmed
 from .dialogs.picker import Menu, Picker
@@ -18,11 +29,17 @@ from .widgets.cells import Pieces, progress_bar, short
 from .widgets.rows import Row
 
 
-async def ensure_model(page: Page, spec: str = "") -> bool:
+async def ensure_model(page: Page, node: Node | None = None) -> bool:
     """Whether there is a model to ask. With none, offer to connect one, but send nothing yet."""
     connections = page.workbench.connections
-    if spec or connections.configured:
-        connections.resolve(spec)
+    if await page.take_up_model():
+        page.say(f"{page.footer.message} Nothing was sent: ask again when you are ready.", "warning")
+        return False
+    if node and node.model and not node.model_suggested:
+        model_for(connections, node)
+        return True
+    if connections.configured:
+        connections.resolve()
         return True
     if await connect(page):
         page.say(f"{page.footer.message} Nothing else was sent: ask again when you are ready.")
@@ -39,7 +56,9 @@ async def connect(page: Page) -> bool:
     rows = [Row([("Connected", palette.heading)]), *rows, Row([("New", palette.heading)])] if rows else []
     for preset in PRESETS:
         where = (
-            "runs here; needs no key and no server" if preset.endpoint.api == "local" else preset.endpoint.url
+            "runs here; needs no key and no server"
+            if preset.endpoint.api == "local"
+            else public_url(as_configured(preset.endpoint).url)
         )
         rows.append(Row([(f"{preset.title:28}", palette.text), (where, palette.dim)], preset))
     chosen = await page.ask(Menu("Connect a model", rows, "Nothing is called until you pick it."))
@@ -110,7 +129,7 @@ def _window(typed: str) -> int | None:
 
 
 async def _set_up(page: Page, preset: Preset) -> Endpoint | None:
-    endpoint, connections = preset.endpoint, page.workbench.connections
+    endpoint, connections = as_configured(preset.endpoint), page.workbench.connections
     if endpoint.api == "local":
         return endpoint
     if not preset.needs_key:
@@ -123,10 +142,10 @@ async def _set_up(page: Page, preset: Preset) -> Endpoint | None:
         if url is None:
             return None
         endpoint = replace(endpoint, url=check_url(url, endpoint.api))
-    if saved := connections.endpoints.get(endpoint.name):
-        # Setting a server up again keeps its settings; another server must not replace it.
-        host = public_url(endpoint.url).split("/")[2]
-        endpoint = saved if saved.url == endpoint.url else replace(endpoint, name=host)
+    endpoint = connections.named_apart(endpoint)
+    # Setting a server up again keeps its settings.
+    if (saved := connections.endpoints.get(endpoint.name)) and saved.url == endpoint.url:
+        endpoint = saved
     if endpoint.api == "ollama":
         return endpoint
 

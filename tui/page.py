@@ -95,9 +95,22 @@ class Page(Screen[None], inherit_bindings=False):
     async def poll(self) -> None:
         """Keep what is being typed, and pick up what other processes saved."""
 
+    async def take_up_model(self) -> bool:
+        """Whether the default model was changed elsewhere, which is then shown and said."""
+        connections = self.workbench.connections
+        if not await asyncio.to_thread(connections.refresh):
+            return False
+        await self.sync()
+        if model := connections.default:
+            self.say(f"The model is now {model.spec}, which was connected elsewhere.", "warning")
+        else:
+            self.say("The model was disconnected elsewhere.", "warning")
+        return True
+
     async def _poll_once(self) -> None:
         self._polling = True
         try:
+            await self.take_up_model()
             await self.poll()
             await self.workbench.save_others()
         except Problem as problem:

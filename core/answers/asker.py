@@ -21,6 +21,7 @@ from ..store.workspace import Workspace
 from ..text import storable
 from .drafts import Draft, drop_unsent, keep_unsent
 from .gauge import Gauge
+from .pins import model_for, substitution, with_server
 
 if TYPE_CHECKING:
     from .generation import Generation
@@ -35,7 +36,7 @@ class Asker:
         self.windows: dict[Model, int | None] = {}  # what the servers have said in this process
 
     def gauge(self, model: Model | None) -> Gauge:
-        return Gauge.of(self.workspace.store, self.connections, model)
+        return Gauge.of(self.workspace.store, self.connections, model, self.workspace.id)
 
     def ask(self, draft: Draft, previewed: Canvas | None = None, batch: str = "") -> Generation:
         """Add a turn. `previewed` is the canvas that the user saw, which must still give the same request."""
@@ -82,7 +83,8 @@ class Asker:
             if node.archived:
                 raise Problem(f"{edits.quoted(node)} is archived. Restore it first.")
             edits.require_text(node.question, "question")
-            model = self.connections.resolve(spec or node.model)
+            node = with_server(self.connections, node)
+            model = model_for(self.connections, node, spec)
             model = replace(model, name=storable(model.name))
             request = compile_request(after, node.id, canvas.stale)
             for id in request.nodes:
@@ -100,7 +102,8 @@ class Asker:
             return change.put(_with_active(node, pending))
 
         saved = self.workspace.commit(with_pending_version, batch)
-        start = Start(*begun[0], version, saved.operation, draft, only_whole=bool(batch))
+        notice = "" if spec else substitution(self.connections, begun[0][0])
+        start = Start(*begun[0], version, saved.operation, draft, bool(batch), notice)
         return Generation(self.workspace, self.connections, self.windows, start)
 
 

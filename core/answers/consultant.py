@@ -17,7 +17,7 @@ from ..store.settings import Settings, load_settings
 from ..store.store import Store
 from ..store.usage import count_call
 from ..text import storable
-from .gauge import Gauge, TooLong, discover_window
+from .gauge import Gauge, TooLong, compare_usage, discover_window
 
 DECISION_SECONDS = 30
 
@@ -41,6 +41,7 @@ class Consultant:
         self.node = node  # that the next call is counted for
         self.call: Call | None = None  # the newest
         self.calls = 0
+        self.warning = ""  # if the server cut the newest request
         self._store, self._connections, self._job = store, connections, job
         self._canvas = canvas
         self._gauge: Gauge | None = None
@@ -49,7 +50,9 @@ class Consultant:
         """It asks the server for its window, once, so call it only when the user has asked for the job."""
         if self._gauge is None:
             window = await discover_window(self._connections, self.model)
-            self._gauge = Gauge.of(self._store, self._connections, self.model)._replace(window=window)
+            self._gauge = Gauge.of(self._store, self._connections, self.model, self._canvas)._replace(
+                window=window
+            )
         return self._gauge
 
     async def ask(
@@ -57,8 +60,12 @@ class Consultant:
         messages: Conversation,
         seconds: float | None = None,
         on_delta: Callable[[], None] = lambda: None,
+        partly: bool = False,
     ) -> str:
-        """The reply, which `call.capped` may say is cut short. Any failure is a `Problem`."""
+        """The reply, which `call.capped` may say is cut short. Any failure is a `Problem`.
+
+        So is a reply to a request that the server cut, unless the caller says `partly` and shows `warning`.
+        """
         try:
             async with asyncio.timeout(seconds):
                 gauge, tokens = await self.gauge(), size(messages)
@@ -78,6 +85,11 @@ class Consultant:
                     await asyncio.shield(counting)
         except TimeoutError:
             raise Problem(f"{self.model.name} did not answer within {seconds:g} seconds.") from None
+        if call.refused:
+            raise Problem(call.refusal_notice)
+        self.warning = await asyncio.to_thread(compare_usage, self._store, call, gauge.window, self._canvas)
+        if self.warning and not partly:
+            raise Problem(f"The reply was not used. {self.warning}")
         if not call.clean and not call.capped:
             raise Problem(f"The provider ended the reply: {call.finish_reason}. Try again.")
         return call.text

@@ -14,7 +14,7 @@ from ..graph.context import Request
 from ..graph.model import Node, Status, now
 from ..models.connections import Connections
 from ..models.endpoint import Model
-from ..models.failures import ImageRefused, Overflow, Unreachable
+from ..models.failures import ImageRefused, OverAllowance, Overflow, Unreachable
 from ..store import receipts
 from ..store.failures import Damaged, Unwritable
 from ..store.usage import count_call
@@ -37,6 +37,7 @@ class Start(NamedTuple):
     operation: int
     draft: Draft | None  # what to hand back if the question cannot be delivered
     only_whole: bool  # a partial answer is kept, but the old one stays in use
+    notice: str = ""  # on the choice of the model
 
     @property
     def job(self) -> str:
@@ -68,7 +69,7 @@ class Generation:
         self.call: Call | None = None
         self._connections = connections
         self._windows = windows
-        self._gauge = Gauge.of(workspace.store, connections, start.model)
+        self._gauge = Gauge.of(workspace.store, connections, start.model, workspace.id)
         self._time = now()
         self._stopped = False
         self._sending: asyncio.Task[None] | None = None
@@ -178,24 +179,30 @@ class Generation:
             if error.window:
                 self._connections.remember_window(start.model, error.window)
             return Outcome("failed", f"{error} {self._gauge.remedy(start.request)}")
+        if isinstance(error, OverAllowance):
+            return Outcome("failed", f"{error} {self._gauge.heaviest(start.request)}")
         if error or call is None:
             return Outcome("interrupted" if self.text else "failed", str(error))
-        warning = compare_usage(
-            self.workspace.store, start.model, start.request.tokens, call.input_tokens, call.images
-        )
+        if call.refused:
+            return Outcome("interrupted" if call.text.strip() else "failed", call.refusal_notice)
+        cut = compare_usage(self.workspace.store, call, self._gauge.window, self.workspace.id)
+        warning = f"{start.notice} {cut}".strip()
         if call.capped and call.text.strip():
             return Outcome("capped", f"The answer hit the output cap, so it is cut short. {warning}".strip())
         if not call.text.strip():
             cause = "spent the output cap before it answered" if call.capped else "gave an empty answer"
             return Outcome("failed", f"The model {cause} ({call.finish_reason}). Regenerate to try again.")
         if not call.clean:
-            return Outcome("interrupted", f"The provider ended the answer: {call.finish_reason}.")
+            return Outcome(
+                "interrupted", f"The provider ended the answer: {call.finish_reason}. {warning}".strip()
+            )
         return Outcome("done", warning)
 
     def _fields(self) -> dict[str, Any]:
         text = self.text
         highlights = tuple(each for each in self.start.node.version.highlights if each in text)
-        return {"answer": text, "reasoning": self.reasoning, "highlights": highlights}
+        cited = tuple(self.call.cited.items()) if self.call else ()
+        return {"answer": text, "reasoning": self.reasoning, "highlights": highlights, "cited": cited}
 
     def _filling(
         self, fields: dict[str, Any], receipt: receipts.Receipt | None, fall_back: bool = False

@@ -68,7 +68,8 @@ def _price(canvas: Canvas, node: Node, known: dict[str, int]) -> int:
         special = (
             node.role or node.passage or node.attachments or node.excluded or node.included or parent.included
         )
-        if not (special or node.recall or parent.recall) and node.role_mode == parent.role_mode == "inherit":
+        own = node.recall or parent.recall or node.role_from or parent.role_from
+        if not (special or own) and node.role_mode == parent.role_mode == "inherit":
             return known[parent.id] + parent.answer_tokens + node.question_tokens
     return compile_request(canvas, node.id, stale=()).tokens
 

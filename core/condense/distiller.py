@@ -7,7 +7,6 @@ from functools import partial
 from msgspec.structs import replace
 
 from ..answers.consultant import Consultant
-from ..answers.gauge import compare_usage
 from ..errors import Problem
 from ..graph.blobs import digest_of
 from ..graph.model import now
@@ -136,14 +135,12 @@ class Distiller:
 
         for messages in requests:
             time, tokens = now(), size(messages)
-            await consultant.ask(messages, on_delta=show_call)
+            await consultant.ask(messages, on_delta=show_call, partly=True)
             show_call()
             if not (call := self._calls[-1]).text.strip():
                 raise Problem(f"The model gave an empty distillate ({call.finish_reason}). Try again.")
             notices.append("The distillate hit the output cap, so it is cut short." * call.capped)
-            notices.append(
-                await asyncio.to_thread(compare_usage, self.workspace.store, model, tokens, call.input_tokens)
-            )
+            notices.append(consultant.warning)
             receipt = receipts.of_call(
                 call, digest_of(repr(messages)), list(run.ids), [], time, tokens, gauge.window
             )

@@ -107,12 +107,12 @@ class Canvas:
     def between(self, source: str, target: str) -> list[Wire]:
         return [wire for wire in self.incoming[target] if wire.source == source]
 
-    def descendants(self, *ids: str) -> set[str]:
-        """The nodes themselves and all that any wire leads to from them, off wires included."""
+    def descendants(self, *ids: str, paths_only: bool = False) -> set[str]:
+        """The nodes themselves and all that wires lead to from them, off wires included."""
         found, queue, outgoing = set(ids), list(ids), self.outgoing
         for id in queue:
             for wire in outgoing[id]:
-                if wire.target not in found:
+                if wire.target not in found and (wire.kind == "path" or not paths_only):
                     found.add(wire.target)
                     queue.append(wire.target)
         return found
@@ -188,8 +188,8 @@ def _patched(records: dict[str, _Record], patch: Mapping[str, _Record | None]) -
 def _bearing(node: Node | None) -> object:
     """All of a node that staleness reads."""
     return node and (
-        (node.kind, node.digest, node.version.fingerprint, node.archived),
-        (node.role, node.role_mode, node.attachments, node.excluded, node.included),
+        (node.kind, node.digest, node.answer_tokens, node.version.fingerprint, node.archived),
+        (node.role, node.role_mode, node.role_from, node.attachments, node.excluded, node.included),
     )
 
 

@@ -9,7 +9,7 @@ import msgspec
 
 from ..models.tokens import MESSAGE_OVERHEAD, estimate, estimate_message
 from .canvas import Canvas
-from .model import MATERIALS, Node, Wire
+from .model import MATERIALS, NO_ROLE, Node, Wire
 from .recall import decode
 from .walk import Reach, Reference, reach
 from .wording import STALE_NOTICE, attachment_heading, sent_answer, sent_passage, sent_question
@@ -149,7 +149,7 @@ def compile_request(canvas: Canvas, target: str, stale: Container[str] | None = 
                 image = f"data:{each.mime};base64,{canvas.blobs[each.original]}" if each.image else ""
                 yield Part("user", content, each.tokens, layer, node.id, each.id, image)
 
-    if speaker := role_source(special):
+    if speaker := role_source(canvas, special):
         parts.append(Part("system", speaker.role, estimate_message(speaker.role), "role", speaker.id))
 
     if walked[-1].recall:
@@ -186,8 +186,12 @@ def deciding_wires(request: Request) -> list[Wire]:
     return found
 
 
-def role_source(walked: list[Node]) -> Node | None:
+def role_source(canvas: Canvas, walked: list[Node]) -> Node | None:
     """The turn whose role applies to the last of `walked`."""
+    if walked[-1].role_from == NO_ROLE:
+        return None
+    if (chosen := canvas.nodes.get(walked[-1].role_from)) and chosen.role:
+        return chosen
     for node in reversed(walked):
         own = node is walked[-1]
         if node.kind != "turn" or (own and node.role_mode == "set-next"):

@@ -225,13 +225,12 @@ def set_highlight_mode(canvas: Canvas, id: str, mode: HighlightMode) -> Change:
 
 
 def set_role(canvas: Canvas, id: str, role: str, mode: RoleMode = "inherit") -> Change:
-    return _set(
-        "set the role of", turn(canvas, id), role=storable(role) if role.strip() else "", role_mode=mode
-    )
+    role = storable(role) if role.strip() else ""
+    return _set("set the role of", turn(canvas, id), role=role, role_mode=mode, role_from="")
 
 
 def set_model(canvas: Canvas, id: str, model: str) -> Change:
-    return _set("set the model of", turn(canvas, id), model=storable(model))
+    return _set("set the model of", turn(canvas, id), model=storable(model), server="", model_suggested=False)
 
 
 def name_branch(canvas: Canvas, id: str, name: str) -> Change:

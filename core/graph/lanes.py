@@ -11,8 +11,10 @@ from heapq import heapify, heappop, heappush
 from operator import attrgetter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from .canvas import Canvas
+from .canvas import Canvas, Change
+from .dependencies import backward_references
 from .drawing import CUT, Line, Stroke, strokes_for
 from .model import Wire
 
@@ -75,6 +77,14 @@ def row_order(canvas: Canvas) -> list[str]:
     return order
 
 
+def _turned_round(canvas: Canvas, ids: frozenset[str]) -> Canvas:
+    """Lanes have no arrows, so a wire that runs up the page is laid out as one that runs down."""
+    wires = [
+        replace(wire, source=wire.target, target=wire.source) for wire in map(canvas.wires.__getitem__, ids)
+    ]
+    return canvas.apply(Change("").put(*wires)) if wires else canvas
+
+
 def _heirs(canvas: Canvas, order: list[str]) -> set[str]:
     """At each fork, the wire that keeps the lane: the one with the longest way ahead."""
     depth: dict[str, int] = {}
@@ -108,6 +118,11 @@ class LaneLayout:
     def __init__(self, canvas: Canvas) -> None:
         self.shape = canvas.shape
         self.order = row_order(canvas)
+        self.turned: frozenset[str] = frozenset()  # the references that run up the page
+        if len(self.order) < len(canvas.nodes):
+            self.turned = backward_references(canvas)
+            canvas = _turned_round(canvas, self.turned)
+            self.order = row_order(canvas)
         self.lines: list[str | _Link] = []  # a node's id, a link, or empty for a gap
         self.place: dict[str, tuple[int, int]] = {}  # a node's line and lane
         self.ends: dict[str, int] = {}  # the line at which a wire leaves its source's lane
@@ -222,6 +237,7 @@ class Lanes:
         self.canvas = canvas
         self.layout = layout = layout if layout and layout.shape is canvas.shape else LaneLayout(canvas)
         self.order = layout.order
+        self._drawn = canvas = _turned_round(canvas, layout.turned)
         self.limit = max(1, limit)
         self._leaving: dict[str, tuple[Wire, ...]] = {}  # a node's wires, in the order that they end
         # Only a plain path goes without saying. Any other wire needs a cell to show its style in, and
@@ -275,12 +291,12 @@ class Lanes:
         index = bisect_right(spans, line, key=_TOP) - 1
         if index < 0 or spans[index].bottom <= line:
             return ()
-        span, ends = spans[index], self.layout.ends
+        span, ends, real = spans[index], self.layout.ends, self.canvas.wires
         if span.arriving:
-            return tuple(wire for wire in self.canvas.incoming[span.node] if ends[wire.id] <= line)
+            return tuple(real[wire.id] for wire in self._drawn.incoming[span.node] if ends[wire.id] <= line)
         if span.node not in self._leaving:
-            wires = sorted(self.canvas.outgoing[span.node], key=lambda wire: ends[wire.id])
-            self._leaving[span.node] = tuple(wires)
+            wires = sorted(self._drawn.outgoing[span.node], key=lambda wire: ends[wire.id])
+            self._leaving[span.node] = tuple(real[wire.id] for wire in wires)
         leaving = self._leaving[span.node]
         return leaving[bisect_right(leaving, line, key=lambda wire: ends[wire.id]) :]
 

@@ -19,6 +19,7 @@ Status = Literal["done", "running", "stopped", "interrupted", "capped", "failed"
 
 MATERIALS: frozenset[NodeKind] = frozenset({"note", "file", "link"})
 TITLE_LENGTH = 60
+NO_ROLE = "__none__"
 
 
 def new_id() -> str:
@@ -103,6 +104,7 @@ class Version(Struct, frozen=True, omit_defaults=True, gc=False):
     mark: Mark = ""
     takeaway: str = ""
     highlights: tuple[str, ...] = ()
+    cited: tuple[tuple[str, str], ...] = ()  # the address and the title of each page that the answer cites
 
 
 class Node(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -117,7 +119,10 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     passage: str = ""
     role: str = ""
     role_mode: RoleMode = "inherit"
+    role_from: str = ""  # the node whose role this turn's own request takes, or NO_ROLE
     model: str = ""  # empty for whichever model is connected
+    server: str = ""  # where the endpoint in `model` was when the turn was pinned to it
+    model_suggested: bool = False  # another program's file named `model`, so it may not exist here
     highlight_mode: HighlightMode = "off"
     attachments: tuple[Attachment, ...] = ()
     excluded: tuple[str, ...] = ()

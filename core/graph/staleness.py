@@ -18,7 +18,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from .canvas import Canvas
-from .model import Node, Wire
+from .model import NO_ROLE, Node, Wire
 from .walk import walk
 from .wording import attachment_heading, digest
 
@@ -151,7 +151,7 @@ def _descend(canvas: Canvas, ids: Collection[str]) -> tuple[dict[str, int], dict
         for _ in range(len(walked) - depth):
             walked.popitem()
         while True:
-            if len(parents[id]) > 1 or id in citing:
+            if len(parents[id]) > 1 or id in citing or id in extras.cited:
                 added = walk(canvas, id, walked)
                 walked.update(dict.fromkeys(added))
                 for other in added[:-1]:
@@ -170,7 +170,10 @@ def _descend(canvas: Canvas, ids: Collection[str]) -> tuple[dict[str, int], dict
             if node.plain:
                 all_extras[id] = extras
             else:
-                all_extras[id], extras = _own(extras, node), _passed_on(extras, node)
+                all_extras[id], extras = (
+                    _own(extras, node, nodes.get(node.role_from)),
+                    _passed_on(extras, node),
+                )
             if node.plain or (node.kind == "turn" and not node.archived):
                 conversation = (conversation * _BASE + node.digest) % _PRIME
 
@@ -248,13 +251,18 @@ def _with_materials(extras: _Extras, node: Node) -> int:
     return extras.materials + _material(node) + sum(digest("without", id) for id in node.excluded)
 
 
-def _own(extras: _Extras, node: Node) -> _Extras:
-    """With what a turn sends ahead of its own question."""
+def _own(extras: _Extras, node: Node, chosen: Node | None) -> _Extras:
+    """With what a turn sends ahead of its own question. `chosen` is the node that it takes its role from."""
     has_role = node.role_mode == "reset" or (node.role and node.role_mode == "inherit")
     materials = _with_materials(extras, node) + sum(digest("with", id) for id in node.included)
     if node.passage and not node.archived:
         materials += digest("passage", node.passage)
-    return replace(extras, role=_role(node) if has_role else extras.role, materials=materials)
+    role = _role(node) if has_role else extras.role
+    if node.role_from == NO_ROLE:
+        role = 0
+    elif chosen and chosen.role:
+        role = _role(chosen)
+    return replace(extras, role=role, materials=materials)
 
 
 def _passed_on(extras: _Extras, node: Node) -> _Extras:

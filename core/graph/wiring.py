@@ -1,4 +1,4 @@
-"""Edits to wires. None of them can make a cycle."""
+"""Edits to wires. None of them can make a cycle of paths."""
 
 from collections.abc import Sequence
 
@@ -27,10 +27,13 @@ def connect(canvas: Canvas, source: str, target: str, kind: WireKind = "path") -
     """Add a wire, or give the one that is there this kind and switch it on."""
     ends = _ends(canvas, wireable(canvas, source).id, wireable(canvas, target).id)
     change = Change(f"wire {ends} as a {KIND_NAMES[kind]}", target)
+    # A reference brings no references of its own, so a loop that it closes still compiles.
+    if source == target or (kind == "path" and source in canvas.descendants(target, paths_only=True)):
+        raise Problem(
+            f"The wire {ends} would make a cycle. Wire an earlier node into a later one, or quote it."
+        )
     if wires := canvas.between(source, target):
         return change.put(*(replace(wire, kind=kind, on=True) for wire in wires))
-    if source in canvas.descendants(target):
-        raise Problem(f"The wire {ends} would make a cycle. Wire an earlier node into a later one.")
     return change.put(Wire(unused_id(canvas), source, target, canvas.next_order, kind))
 
 

@@ -68,11 +68,12 @@ def measured(node: Node) -> Node:
     passage, question, answer = sent_passage(node), sent_question(node), sent_answer(node)
     # Twins do not stand in for each other: a reference leaves out the very turns that were walked.
     identity = node.id if node.kind == "turn" else ""
-    extras = passage or node.role or node.attachments or node.excluded or node.included
+    extras = passage or node.role or node.role_from or node.attachments or node.excluded or node.included
     return replace(
         node,
         digest=digest(identity, passage, question, answer) if identity or question else 0,
         plain=node.kind == "turn" and node.role_mode != "reset" and not node.archived and not extras,
         question_tokens=estimate_message(question),
-        answer_tokens=estimate_message(answer),
+        # A blank answer is sent as none, since Anthropic refuses a message of white space.
+        answer_tokens=0 if answer.isspace() else estimate_message(answer),
     )

@@ -1,7 +1,7 @@
 """The pages that an answer cites, held against those that were really sent."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..graph.canvas import Canvas
@@ -10,14 +10,14 @@ from ..graph.model import Anchor, Attachment, Node
 from ..store.receipts import unpack
 from .documents import document_of, holder_of
 from .extract import PDF
-from .pages import MARKER, format_range
+from .pages import MARKER, THEIR_MARKER, format_range
 
 _SPAN = r"\d{1,6}(?:\s*[-–]\s*(?:p\.\s*)?\d{1,6})?"
 CITATION = re.compile(
     rf"[(（\[]pp?\.\s*{_SPAN}(?:\s*[,;]\s*(?:pp?\.\s*)?{_SPAN}){{0,50}}[)）\]]", re.IGNORECASE
 )
 _LONGEST_SPAN = 200
-_UNMARKED_PDF = re.compile(r"^\[PDF: .*\]\n(?!\(p\.\d+\)$)", re.MULTILINE)
+_UNMARKED_PDF = re.compile(r"^\[PDF: .*\]\n(?!\(p\.\d+\)$|\s*<!--\s*tdag-page:)", re.MULTILINE)
 
 
 class Citation(NamedTuple):
@@ -54,7 +54,7 @@ def _documents(canvas: Canvas, node: Node) -> Iterator[tuple[Node, Attachment]]:
 def _sent_pages(canvas: Canvas, node: Node) -> set[int] | None:
     """By the receipt where there is one, since the wires may have changed after the answer.
 
-    None if a PDF went without page markers, as one from ThoughtDAG does: any page may be in it.
+    None if a PDF went without page markers, as an imported one may: any page may be in it.
     """
     texts: list[str] = []
     if node.version.receipt:
@@ -68,7 +68,7 @@ def _sent_pages(canvas: Canvas, node: Node) -> set[int] | None:
         texts = [part.content for part in compile_request(canvas, node.id).parts if part.attachment]
     if any(map(_UNMARKED_PDF.search, texts)):
         return None
-    return {int(number) for text in texts for number in MARKER.findall(text)}
+    return {int(number) for text in texts for number in MARKER.findall(text) + THEIR_MARKER.findall(text)}
 
 
 def citations(canvas: Canvas, id: str) -> list[Citation]:
@@ -101,3 +101,8 @@ def places_of(canvas: Canvas, id: str, page: int) -> list[Anchor]:
         ):
             found[origin] = Anchor(holder.id, file.id, page)
     return list(found.values())
+
+
+def numbered(cited: Iterable[tuple[str, str]]) -> list[str]:
+    """The web pages that an answer cites, each under the number that the answer gives it."""
+    return [" ".join(f"[{number}] {title} {url}".split()) for number, (url, title) in enumerate(cited, 1)]

@@ -9,6 +9,7 @@ from ..errors import Problem
 from ..text import count, excerpt
 
 MARKER = re.compile(r"^\(p\.(\d{1,6})\)$", re.MULTILINE)
+THEIR_MARKER = re.compile(r"<!--\s*tdag-page:(\d{1,6})\s*-->")
 _SPAN = re.compile(r"(\d{0,9})(?:(-)(\d{0,9}))?")
 
 
@@ -24,10 +25,19 @@ def join_pages(pages: Iterable[Page]) -> str:
 
 
 def split_pages(text: str) -> list[Page]:
-    """Empty unless the text starts with a marker."""
-    before, *rest = MARKER.split(text)
+    """Empty unless the text starts with a marker, ours or ThoughtDAG's."""
+    before, *rest = (THEIR_MARKER if THEIR_MARKER.match(text.lstrip()) else MARKER).split(text)
     pages = zip(rest[::2], rest[1::2], strict=True)
     return [] if before.strip() else [Page(int(number), body.strip("\n")) for number, body in pages]
+
+
+def in_their_markers(text: str) -> str:
+    """As ThoughtDAG marks pages. `in_our_markers` gives the same text back."""
+    return text if THEIR_MARKER.search(text) else MARKER.sub(r"<!-- tdag-page:\1 -->", text)
+
+
+def in_our_markers(text: str) -> str:
+    return THEIR_MARKER.sub(r"(p.\1)", text)
 
 
 def parse_range(typed: str, total: int, unit: str = "page") -> list[int]:

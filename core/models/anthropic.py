@@ -43,6 +43,7 @@ def read_event(event: Json) -> Delta:
     # An answer that was not streamed is one message; a stream opens with an empty one.
     message = pick(dict, event, "message") or event
     blocks = pick(list, message, "content") or [event.get("content_block"), event.get("delta")]
+    details = pick(dict, event, "delta", "stop_details") or pick(dict, event, "stop_details")
     return Delta(
         text="".join(pick(str, block, "text") or "" for block in blocks),
         reasoning="".join(pick(str, block, "thinking") or "" for block in blocks),
@@ -51,6 +52,7 @@ def read_event(event: Json) -> Delta:
         model=pick(str, message, "model"),
         request_id=pick(str, message, "id"),
         last=event.get("type") == "message_stop",
+        refusal=pick(str, details, "explanation") or pick(str, details, "category"),
     )
 
 

@@ -8,28 +8,31 @@ from contextlib import aclosing, suppress
 
 from msgspec.structs import replace
 
-from ..text import excerpt, storable
+from ..text import excerpt, one_line, storable
 from . import anthropic, local, ollama, ollama_server, openai
 from .catalogue import find_window
 from .endpoint import Api, Model, public_url
-from .failures import ImageRefused, ModelError, Transient, Unreachable
+from .failures import CapTooLow, ImageRefused, ModelError, Transient, Unreachable
 from .framing import read_events
 from .refusals import explain, is_error
 from .reshaping import Misshapen
 from .tokens import estimate_message
 from .transcript import Transcript
 from .transport import Link, connect
-from .wire import Adapter, Conversation, Delta, Image, Json, Message, join_roles
+from .wire import Adapter, Conversation, Delta, Image, Json, Message, join_roles, pick
 
 RETRIES = 2
+LONGEST_REFUSAL = 10_000
 BACKOFF_SECONDS = 0.5
 SILENCE_SECONDS = 900  # a hosted queue, or a CPU reading a long prompt, can take ten minutes
+LONGEST_ANSWER = 4_000_000  # characters, which is several times any model's output cap
 USAGE_SECONDS = 5  # how long to wait for the usage that follows the finish reason
 
 _GREETING = "Say OK."
 _ADAPTERS: dict[Api, Adapter] = {"openai": openai, "ollama": ollama, "anthropic": anthropic, "local": openai}
 CLEAN = {"stop", "end_turn", "stop_sequence", "eos", "eos_token"}
 CAPPED = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
+REFUSED = {"refusal", "content_filter", "safety", "prohibited_content"}
 
 
 class _IsOllama(Misshapen):
@@ -50,19 +53,21 @@ class Call:
         self.retries = 0
         self.errors: list[str] = []
         self.status = ""
+        self.refusal = ""
+        self.cited: dict[str, str] = {}  # the titles of the pages that the answer cites, by their addresses
         self._window = window or model.endpoint.window
-        self._messages = [Message(*each)._replace(content=storable(each[1])) for each in messages]
-        self.images = [each.image for each in self._messages if each.image]
-        self._transcript = Transcript()
+        self.messages = [Message(*each)._replace(content=storable(each[1])) for each in messages]
+        self.images = [each.image for each in self.messages if each.image]
+        self.transcript = Transcript()
         self._build()
 
     @property
     def text(self) -> str:
-        return self._transcript.text
+        return self.transcript.text
 
     @property
     def reasoning(self) -> str:
-        return self._transcript.reasoning
+        return self.transcript.reasoning
 
     @property
     def clean(self) -> bool:
@@ -71,6 +76,15 @@ class Call:
     @property
     def capped(self) -> bool:
         return (self.finish_reason or "").lower() in CAPPED
+
+    @property
+    def refused(self) -> bool:
+        return bool(self.refusal) or (self.finish_reason or "").lower() in REFUSED
+
+    @property
+    def refusal_notice(self) -> str:
+        reason = f"“{one_line(self.refusal, 600)}”" if self.refusal else f"{self.finish_reason}."
+        return f"The provider refused or filtered the answer: {reason} Try another wording or another model."
 
     @property
     def input_tokens(self) -> int | None:
@@ -82,8 +96,10 @@ class Call:
 
     @property
     def cost(self) -> float | None:
-        cost = (self.usage or {}).get("cost")
-        return cost if type(cost) in (int, float) and 0 <= (cost or 0) < 1e9 else None
+        cost = _amount(self.usage, "cost")
+        # With the user's own provider key, OpenRouter's `cost` is only its fee.
+        upstream = _amount(self.usage, "cost_details", "upstream_inference_cost")
+        return (cost or 0) + upstream if upstream and pick(bool, self.usage, "is_byok") else cost
 
     async def run(self, on_delta: Callable[[], None] = lambda: None) -> None:
         """Returns once a finish reason has arrived, and raises ModelError otherwise."""
@@ -103,7 +119,7 @@ class Call:
             self.errors.append(str(error))
             raise
         finally:
-            self._transcript.close()
+            self.transcript.close(whole=self.clean)
             self.latency = time.monotonic() - self._began
             self.status = ""
 
@@ -111,7 +127,7 @@ class Call:
         model = ollama_server.prefer_native(self.model)
         self._api = model.endpoint.api
         adapter = _ADAPTERS[self._api]
-        self.body = adapter.build_body(model, self._messages, self._window)
+        self.body = adapter.build_body(model, self.messages, self._window)
         if model.endpoint.join_roles:
             self.body["messages"] = join_roles(self.body["messages"])
         self.url = "" if self._api == "local" else public_url(adapter.chat_url(model.endpoint.url))
@@ -125,7 +141,7 @@ class Call:
             except ModelError as error:
                 if self.finish_reason:
                     return None  # the answer is whole; only what follows it was lost
-                if self._transcript.started:
+                if self.transcript.size:
                     raise  # another attempt would repeat the text
                 reached |= not isinstance(error, Unreachable)
                 if isinstance(error, Misshapen) and self._reshape(error):
@@ -164,6 +180,7 @@ class Call:
     async def _attempt(self, link: Link) -> None:
         url = _ADAPTERS[self._api].chat_url(link.endpoint.url)
         self.usage = self.returned_model = self.request_id = None
+        self.refusal, self.cited = "", {}
         if self._api == "ollama":
             await ollama_server.check_version(link)
             if self.images:
@@ -202,11 +219,27 @@ class Call:
         if delta.usage:
             # Counts are running totals, so a later one replaces an earlier one.
             self.usage = (self.usage or {}) | link.redact(delta.usage)
+        if delta.refusal and len(self.refusal) < LONGEST_REFUSAL:
+            self.refusal += link.redact(delta.refusal)
+        for url, title in delta.cited:
+            self.cited[storable(url)] = storable(title) or self.cited.get(url, "")
         if delta.text or delta.reasoning:
             if self.first_token is None:
                 self.first_token = time.monotonic() - self._began
-            self._transcript.add(delta.text or "", delta.reasoning or "")
+            self.transcript.add(delta.text or "", delta.reasoning or "")
             self._on_delta()
+            if self.transcript.size > LONGEST_ANSWER:
+                raise ModelError(
+                    f"The answer passed {LONGEST_ANSWER:,} characters and was stopped as a runaway. "
+                    "Check the server, or set the endpoint's max_tokens."
+                )
+
+
+def _amount(usage: Json | None, *path: str) -> float | None:
+    amount = pick(float, usage, *path)
+    if amount is None:
+        amount = pick(int, usage, *path)
+    return amount if amount is not None and 0 <= amount < 1e9 else None
 
 
 def _about_images(model: Model, images: list[Image], cause: str) -> str:
@@ -222,11 +255,18 @@ def _about_images(model: Model, images: list[Image], cause: str) -> str:
 
 async def check_connection(model: Model, count: Callable[[Call, int], None] = lambda call, sent: None) -> str:
     """Generate a few tokens, and say in one line that it worked. `count` is called in a thread."""
-    brief = Model(replace(model.endpoint, max_tokens=16), model.name)
     # With the window of later calls, so that Ollama loads the model only once.
-    call = Call(brief, [("user", _GREETING)], await find_window(model))
+    window = await find_window(model)
+
+    async def greet(model: Model) -> str:
+        call = Call(model, [("user", _GREETING)], window)
+        try:
+            await call.run()
+        finally:
+            await asyncio.shield(asyncio.to_thread(count, call, estimate_message(_GREETING)))
+        return f"{call.returned_model or model.name} answered in {call.latency:.1f} s."
+
     try:
-        await call.run()
-    finally:
-        await asyncio.shield(asyncio.to_thread(count, call, estimate_message(_GREETING)))
-    return f"{call.returned_model or model.name} answered in {call.latency:.1f} s."
+        return await greet(Model(replace(model.endpoint, max_tokens=16), model.name))
+    except CapTooLow:
+        return f"{model.name} took the request, and thought for longer than this short test allows."

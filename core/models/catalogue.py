@@ -1,6 +1,7 @@
 """Which models an endpoint serves, and how large their windows are."""
 
 from typing import Any
+from urllib.parse import quote
 
 from . import local, ollama_server
 from .endpoint import Endpoint, Model, ModelInfo, server_root
@@ -14,6 +15,7 @@ _WINDOW_FIELDS = (
     ("context_length",),  # OpenRouter
     ("max_input_tokens",),  # Anthropic
     ("context_window",),
+    ("max_context_length",),  # Mistral
 )
 
 
@@ -45,10 +47,19 @@ async def find_window(model: Model) -> int | None:
         entries = _entries(await link.probe(_listing_url(link.endpoint)))
         if "library" in _owners(entries) and await ollama_server.recognise(link):
             return await ollama_server.find_window(link, model.name)
-        models = await _describe(link, entries)
-    if len(models) == 1 and "llamacpp" in _owners(entries):
-        return models[0].window  # it answers to any name
-    return next((info.window for info in models if info.name == model.name), None)
+        windows = {info.name: info.window for info in await _describe(link, entries)}
+        if len(windows) == 1 and "llamacpp" in _owners(entries):
+            return next(iter(windows.values()))  # it answers to any name
+        # OpenRouter's routing variants, such as NAME:nitro, are not listed.
+        for name in (model.name, model.name.rpartition(":")[0]):
+            if name in windows:
+                return windows[name]
+        if endpoint.api != "anthropic":
+            return None
+        # The list has only dated names, and this route resolves an alias.
+        return _window_of(
+            await link.probe(f"{server_root(endpoint.url)}/v1/models/{quote(model.name, safe='')}")
+        )
 
 
 def _listing_url(endpoint: Endpoint) -> str:
@@ -72,9 +83,13 @@ async def _describe(link: Link, entries: list[Any]) -> list[ModelInfo]:
     models = []
     for entry in entries:
         if name := pick(str, entry, "id"):
-            sizes = (loaded.get(name), *(pick(int, entry, *field) for field in _WINDOW_FIELDS))
-            models.append(ModelInfo(link.redact(name), next((n for n in sizes if n and n > 0), None)))
+            window = loaded.get(name) if lm_studio else _window_of(entry)
+            models.append(ModelInfo(link.redact(name), window or None))
     return models
+
+
+def _window_of(entry: Any) -> int | None:
+    return next(filter(None, (pick(int, entry, *field) for field in _WINDOW_FIELDS)), None)
 
 
 async def _lm_studio_windows(link: Link) -> dict[str | None, int | None]:

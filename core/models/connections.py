@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from ..errors import Problem, TooNew
 from ..files import locked, read_toml, write_text
 from ..paths import Paths
-from .endpoint import Api, Endpoint, Model, Tokens, check_url, public_url
+from ..text import excerpt
+from .endpoint import Api, Endpoint, Model, Tokens, check_url, origin_of, public_url
 from .keys import check_key
 
 VERSION = 1
@@ -25,6 +26,7 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
     version: int = VERSION
     default: str = ""
     endpoints: dict[str, dict[str, Any]] = {}
+    removed: list[str] = []  # so that ENDPOINT/MODEL is never taken for a model's name on another server
 
 
 class _WindowCache(msgspec.Struct):
@@ -67,6 +69,11 @@ class Connections:
         prefix, _, name = spec.partition("/")
         if name and (endpoint := self.endpoints.get(prefix)):
             return Model(endpoint, name)
+        if name and (prefix in self._removed or prefix == FROM_VARIABLES):
+            raise Problem(
+                f"Not sent: {excerpt(spec, 80)} names the endpoint {prefix}, which is no longer connected. "
+                f"Connect it again with --name {prefix}, or choose another model."
+            )
         if self._chosen:
             endpoint, name = self._chosen.endpoint, self._chosen.name
         elif self._variable("TDAG_BASE_URL") or self._variable("TDAG_MODEL"):
@@ -81,6 +88,22 @@ class Connections:
                 "No model is connected. Run `thoughtdag connect`, or set TDAG_BASE_URL and TDAG_MODEL."
             )
         return Model(endpoint, spec or name)
+
+    def refresh(self) -> bool:
+        """Take up what another process has saved. True if that changes the default model."""
+        if self._stamp == _stamp_of(self.path):
+            return False
+        before = self.default
+        self._load()
+        self._chosen, self._windows = None, self._read_windows()
+        return self.default != before
+
+    def named_apart(self, endpoint: Endpoint) -> Endpoint:
+        """A new server never takes a saved one's name, or what was meant for that one would go to it."""
+        if endpoint.name not in self._saved or self._saved[endpoint.name].url == endpoint.url:
+            return endpoint
+        twin = next((name for name, saved in self._saved.items() if saved.url == endpoint.url), "")
+        return replace(endpoint, name=twin or origin_of(endpoint.url).partition("://")[2])
 
     def choose(self, model: Model) -> None:
         """Save the model's endpoint, and make the model the default."""
@@ -156,6 +179,7 @@ class Connections:
             yield
 
     def _load(self) -> None:
+        self._stamp = _stamp_of(self.path)
         table = _lower_keys(read_toml(self.path))
         if re.fullmatch("[0-9]{1,9}", version := str(table.get("version"))) and int(version) > VERSION:
             raise TooNew(self.path, version, "version")
@@ -171,7 +195,7 @@ class Connections:
         prefix, _, name = file.default.partition("/")
         if file.default and not (name and prefix in saved):
             raise Problem(f'{self.path}: `default` names no model here. Write it as "ENDPOINT/MODEL".')
-        self._saved, self._default = saved, file.default
+        self._saved, self._default, self._removed = saved, file.default, set(file.removed)
 
     def _save(self, endpoints: dict[str, Endpoint], default: str) -> None:
         import tomli_w
@@ -179,12 +203,23 @@ class Connections:
         tables = {name: msgspec.to_builtins(endpoint) for name, endpoint in endpoints.items()}
         for table in tables.values():
             del table["name"]
-        write_text(self.path, tomli_w.dumps({"version": VERSION, "default": default, "endpoints": tables}))
+        removed = self._removed.union(self._saved).difference(endpoints)
+        file = {"version": VERSION, "default": default, "removed": sorted(removed), "endpoints": tables}
+        write_text(self.path, tomli_w.dumps({key: value for key, value in file.items() if value != []}))
         in_use = {endpoint.key_file for endpoint in endpoints.values()}
         for old in self._saved.values():
             if old.key_file == str(self._key_path(old)) and old.key_file not in in_use:
                 Path(old.key_file).unlink(missing_ok=True)
-        self._saved, self._default = endpoints, default
+        self._saved, self._default, self._removed = endpoints, default, removed
+        self._stamp = _stamp_of(self.path)
+
+
+def _stamp_of(path: Path) -> object:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_mtime_ns, found.st_size
 
 
 def _checked(name: str, fields: dict[str, Any], folder: Path) -> Endpoint:

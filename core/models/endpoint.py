@@ -1,9 +1,12 @@
 """Where a model is served, and the servers known by name."""
 
+import os
+import re
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from ..errors import Problem
 
@@ -61,9 +64,43 @@ PRESETS = (
 )
 
 
+_AZURE = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
+
+
+def as_configured(preset: Endpoint) -> Endpoint:
+    """Ollama's preset follows OLLAMA_HOST, so that it asks the server that `ollama list` does."""
+    host = os.environ.get("OLLAMA_HOST", "").strip("\"' ")
+    if preset.api != "ollama" or not host:
+        return preset
+    try:
+        return replace(preset, url=check_url(host, "ollama"))
+    except Problem as problem:
+        raise Problem(f"OLLAMA_HOST: {problem}") from None
+
+
+def _by_ollamas_rules(text: str) -> str:
+    """With no scheme it is HTTP, and port 11434 unless one is given."""
+    if "://" in text:
+        return text
+    address, slash, path = text.partition("/")
+    if address.count(":") > 1 and "[" not in address and "@" not in address:
+        address = f"[{address}]"
+    address = re.sub(r"^(0\.0\.0\.0)?(?=:|$)", "127.0.0.1", address)
+    port = "" if re.search(r":\d+$", address) else ":11434"
+    return f"http://{address}{port}{slash}{path}"
+
+
+def deployment_in(url: str) -> str:
+    """The model that an Azure deployment's URL names; empty for any other."""
+    found = re.search(r"\.azure\.com(?::\d+)?/openai/deployments/([^/?#]+)", url)
+    return unquote(found[1]) if found else ""
+
+
 def check_url(text: str, api: Api = "openai") -> str:
     """A typed address as a base URL: with a scheme, and without a pasted chat route."""
     text = text.strip()
+    if text and api == "ollama":
+        text = _by_ollamas_rules(text)
     try:
         parts = urlsplit(text if "://" in text else f"//{text}")
         host, port = parts.hostname or "", parts.port
@@ -73,6 +110,9 @@ def check_url(text: str, api: Api = "openai") -> str:
     # The text is not quoted back: it may hold a password, or be a key in the wrong field.
     if not host or parts.scheme not in ("", "http", "https") or " " in text or not text.isprintable():
         raise Problem("That is not a server's URL. Write it like http://127.0.0.1:8080/v1.")
+    if api == "openai" and host.endswith(_AZURE):
+        # This route needs no api-version, and takes the deployment as the model.
+        return f"{parts.scheme or 'https'}://{parts.netloc}/openai/v1"
     if parts.query or parts.fragment:
         raise Problem("A server's URL cannot hold ? or #. Remove that part, and give any key separately.")
     scheme = parts.scheme or ("http" if is_loopback(host) or port not in (None, 443) else "https")
@@ -84,6 +124,12 @@ def public_url(url: str) -> str:
     """Without a user name or password."""
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+
+def origin_of(url: str) -> str:
+    """The scheme, host and port, which say whose server it is."""
+    parts = urlsplit(public_url(url))
+    return f"{parts.scheme}://{parts.netloc}".lower() if url else "local"
 
 
 def server_root(url: str) -> str:

@@ -23,6 +23,14 @@ class Overflow(ModelError):
         self.window = window
 
 
+class OverAllowance(ModelError):
+    """One request is more than the account may send in a minute. Waiting cannot help, nor can a window."""
+
+
+class CapTooLow(ModelError):
+    """Reasoning used up the output cap before the answer began."""
+
+
 class Transient(ModelError):
     """Trying again may work. `wait` is the pause that the server asked for, in seconds."""
 

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import re
+from codecs import BOM_UTF8
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
 from typing import Any
 
@@ -13,6 +15,8 @@ EVENT_LIMIT = 16 * MEGABYTE
 STREAM_LIMIT = 256 * MEGABYTE
 
 _DEEPEST = 32
+_LINE_END = re.compile(rb"\r\n|\r|\n")
+_KEEP_ALIVE = re.compile(rb"(?i)\W*(ping|pong|keep.?alive|heartbeat)\W*")
 
 
 def _count(digits: str) -> int | None:
@@ -44,24 +48,28 @@ def _shallow(value: Any, levels: int) -> Any:
 async def read_events(chunks: AsyncIterable[bytes]) -> AsyncGenerator[Json, None]:
     """Ends at `[DONE]` or with the bytes. An event that was cut short is left out."""
     pending = bytearray()  # an event that spans lines
+    name = b""  # of the server-sent event that is being read
     server_sent = False
     async for line in _lines(chunks):
-        field, colon, value = line.partition(b":")
-        if colon and field in (b"", b"event", b"id", b"retry"):
-            continue
-        if colon and field in (b"data", b"error"):
+        field, _, value = line.partition(b":")
+        if field in (b"data", b"error"):
             server_sent = True
             line = value.strip() if field == b"data" else b'{"error":%b}' % value
             if line == b"[DONE]":
                 return
             if not line:
                 continue
+        elif field == b"event":
+            name = value.strip()
+            continue
+        elif line.strip() and (server_sent or not pending) and not line.lstrip().startswith((b"{", b"[")):
+            continue  # the standard has clients ignore comments, and fields that they do not know
         if not line.strip():
             if pending and server_sent:
-                if not isinstance(event := parse(pending), dict):
-                    raise ModelError("The server sent a garbled event. Check the server, then ask again.")
+                if event := _event(name, bytes(pending)):
+                    yield event
                 pending.clear()
-                yield event
+            name = b""
         elif not pending and isinstance(event := parse(line), dict):
             yield event
         else:
@@ -69,6 +77,17 @@ async def read_events(chunks: AsyncIterable[bytes]) -> AsyncGenerator[Json, None
             check_size(len(pending))
     if isinstance(event := parse(pending), dict):
         yield event
+
+
+def _event(name: bytes, data: bytes) -> Json | None:
+    """None for one that only keeps the connection alive."""
+    if isinstance(event := parse(data), dict):
+        return event
+    if name == b"error":
+        return {"error": data.decode(errors="replace").strip()}
+    if _KEEP_ALIVE.fullmatch(data) or (name not in (b"", b"message") and not data.startswith(b"{")):
+        return None
+    raise ModelError("The server sent a garbled event. Check the server, then ask again.")
 
 
 def check_size(size: int, limit: int = EVENT_LIMIT) -> None:
@@ -82,11 +101,13 @@ async def _lines(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
     # Split as bytes: text splitters also break at U+2028 and U+0085, which servers send raw in JSON.
     line = bytearray()
     total = count = 0
+    after_return = False
     async for chunk in chunks:
         total += len(chunk)
-        *ends, rest = chunk.split(b"\n")
+        *ends, rest = _LINE_END.split(chunk.removeprefix(b"\n") if after_return else chunk)
+        after_return = chunk.endswith(b"\r") if chunk else after_return
         for end in ends:
-            yield bytes(line + end)
+            yield bytes(line + end).removeprefix(BOM_UTF8)
             line.clear()
             count += 1
             if count % 64 == 0:
@@ -95,4 +116,4 @@ async def _lines(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
         check_size(len(line))
         check_size(total, STREAM_LIMIT)
     if line:
-        yield bytes(line)
+        yield bytes(line).removeprefix(BOM_UTF8)

@@ -11,6 +11,7 @@ from .wire import pick
 
 OLDEST = (0, 12, 6)  # the first to honour `truncate` and `shift`
 USUAL_WINDOW = 4096  # what Ollama gives by default on a small machine
+LOAD_SECONDS = 300  # as long as Ollama itself waits
 ROOMY_WINDOW = 8192  # a trained maximum of 128k would take gigabytes
 
 # OpenAI-style URLs that turned out to be Ollama's, where it truncates whatever it is told.
@@ -61,12 +62,19 @@ async def find_window(link: Link, name: str) -> int | None:
     trained = pick(int, shown, "model_info", f"{architecture}.context_length")
     parameter = re.search(r"^num_ctx\s+(\d{1,9})", pick(str, shown, "parameters") or "", re.MULTILINE)
     own = int(parameter[1]) if parameter else None
-    window = link.endpoint.window
-    if not window:
-        # Any other size reloads the model, which is only worth it if the loaded one is cramped.
-        loaded = await _loaded_window(link, name)
-        window = loaded if loaded >= (own or USUAL_WINDOW) else own or ROOMY_WINDOW
+    if pick(str, shown, "remote_host") or name.endswith((":cloud", "-cloud")):
+        return link.endpoint.window or trained  # a cloud model runs at its maximum, whatever it is told
+    window = link.endpoint.window or await _local_window(link, name, own)
     return min(window, trained or window)
+
+
+async def _local_window(link: Link, name: str, own: int | None) -> int:
+    """The server's own choice, raised if it is cramped. Any other size reloads the model."""
+    if loaded := await _loaded_window(link, name):
+        return loaded if loaded >= (own or USUAL_WINDOW) else own or ROOMY_WINDOW
+    # Only a loaded model shows what the server was set to. With no prompt, this generates nothing.
+    await link.probe(_route(link.endpoint, "generate"), {"model": name, "stream": False}, LOAD_SECONDS)
+    return max(await _loaded_window(link, name), own or ROOMY_WINDOW)
 
 
 async def _loaded_window(link: Link, name: str) -> int:

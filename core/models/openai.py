@@ -1,6 +1,7 @@
 """OpenAI's chat completions, as most servers speak them."""
 
 from collections.abc import Sequence
+from typing import Any
 from urllib.parse import urlsplit
 
 from .endpoint import Model
@@ -44,15 +45,39 @@ def read_event(event: Json) -> Delta:
     choice = pick(dict, event, "choices", 0)
     message = pick(dict, choice, "delta") or pick(dict, choice, "message")
     parts = pick(list, message, "content") or []
+    # Mistral's reasoning is a part that holds parts.
+    thoughts = "".join(
+        pick(str, part, "thinking") or _text_of(pick(list, part, "thinking")) for part in parts
+    )
     return Delta(
-        text=pick(str, message, "content") or "".join(pick(str, part, "text") or "" for part in parts),
-        reasoning=pick(str, message, "reasoning_content") or pick(str, message, "reasoning"),
+        text=pick(str, message, "content") or _text_of(parts),
+        reasoning=pick(str, message, "reasoning_content") or pick(str, message, "reasoning") or thoughts,
         finish_reason=pick(str, choice, "finish_reason"),
         usage=pick(dict, event, "usage"),
         model=pick(str, event, "model"),
         request_id=pick(str, event, "id"),
+        refusal=pick(str, message, "refusal"),
+        cited=_cited(event, message),
     )
 
 
+def _text_of(parts: list[Any] | None) -> str:
+    return "".join(pick(str, part, "text") or "" for part in parts or ())
+
+
+def _cited(event: Json, message: Json | None) -> list[tuple[str, str]]:
+    """Perplexity lists them beside the choices, in the order of their numbers. Others annotate the text."""
+    pages = [
+        *({"url": url} for url in pick(list, event, "citations") or ()),
+        *(pick(list, event, "search_results") or ()),
+        *(pick(dict, note, "url_citation") for note in pick(list, message, "annotations") or ()),
+    ]
+    return [(url, pick(str, page, "title") or "") for page in pages if (url := pick(str, page, "url"))]
+
+
 def count_tokens(usage: Json | None) -> tuple[int | None, int | None]:
-    return pick(int, usage, "prompt_tokens"), pick(int, usage, "completion_tokens")
+    sent, written = pick(int, usage, "prompt_tokens"), pick(int, usage, "completion_tokens")
+    # Some servers count reasoning in the total alone.
+    if sent and (total := pick(int, usage, "total_tokens")) and total - sent > (written or 0):
+        return sent, total - sent
+    return sent, written

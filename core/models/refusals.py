@@ -8,7 +8,7 @@ from typing import Any
 
 from ..text import one_line
 from .endpoint import Endpoint
-from .failures import ImageRefused, ModelError, Overflow, Transient
+from .failures import CapTooLow, ImageRefused, ModelError, OverAllowance, Overflow, Transient
 from .reshaping import FAULTS
 from .wire import Json, pick
 
@@ -20,6 +20,13 @@ _OVERFLOW = re.compile(
     r"|exceeds the maximum number of tokens"
 )
 _WINDOW = re.compile(r"(?:context (?:length|size|window)(?: is| of(?: only)?)? \(?|tokens > )(\d{1,9})\b")
+_RATE = re.compile(r"per (?:min|hour|day)|\b[io]?tp[md]\b|rate.limit")
+_ALLOWANCE = re.compile(r"limit:? (\d[\d,]{0,14}), requested:? ~?(\d[\d,]{0,14})")
+_CAP_REACHED = re.compile(r"output limit was reached|try again with higher max_\w*tokens")
+_STATED_WAIT = re.compile(
+    r"(?:retrydelay\W+|(?:retry|try again) (?:in|after) )"
+    r"(?:(\d{1,6})h)?(?:(\d{1,6})m(?!s))?(\d{1,9}(?:\.\d+)?) ?(ms|s)"
+)
 _NO_CREDIT = re.compile("insufficient_quota|enforced_spend_limit_reached")
 _BUSY = re.compile("overloaded|rate_limit|server_error|api_error|unavailable")
 _NO_IMAGES = re.compile(
@@ -64,6 +71,13 @@ def explain(
     if status == 200:
         status = pick(int, error, "code") or (503 if _BUSY.search(clues) else status)
 
+    if _exceeds_allowance(status, clues):
+        return OverAllowance(
+            f"{cause} That is the account's cap on tokens per minute, so waiting will not help. "
+            "Send less, lower the endpoint's max_tokens, or move to a higher tier."
+        )
+    if status == 400 and _CAP_REACHED.search(clues):
+        return CapTooLow(f"{cause} Raise the endpoint's max_tokens.")
     # It is an image's bytes, and not tokens, that make a body too large for a gateway.
     if images and (_NO_IMAGES.search(clues) or (status == 413 and not _OVERFLOW.search(clues))):
         return ImageRefused(cause)
@@ -88,14 +102,23 @@ def explain(
         return ImageRefused(cause)
     advice = headers.get("x-should-retry")
     if advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500)):
-        wait = _asked_wait(headers)
+        wait = _asked_wait(headers, clues)
         if wait and wait > LONGEST_WAIT:
             return ModelError(f"{cause} Ask again in {wait:,.0f} seconds.")
         return Transient(f"{cause} Ask again in a moment.", wait)
     return ModelError(f"{cause} Check the server and the endpoint's settings, then ask again.")
 
 
-def _asked_wait(headers: Mapping[str, str]) -> float | None:
+def _exceeds_allowance(status: int, clues: str) -> bool:
+    if status not in (413, 429) or not _RATE.search(clues):
+        return False
+    if figures := _ALLOWANCE.search(clues):
+        limit, requested = (int(each.replace(",", "")) for each in figures.groups())
+        return requested > limit
+    return status == 413 or "request too large" in clues
+
+
+def _asked_wait(headers: Mapping[str, str], clues: str) -> float | None:
     from email.utils import parsedate_to_datetime
 
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
@@ -103,4 +126,8 @@ def _asked_wait(headers: Mapping[str, str]) -> float | None:
             return max(0.0, float(headers[name]) * unit)
     with suppress(KeyError, ValueError, OverflowError):
         return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    # Gemini sends no header, and states the wait in the error.
+    if stated := _STATED_WAIT.search(clues):
+        hours, minutes, rest = (float(each or 0) for each in stated.groups()[:3])
+        return 3600 * hours + 60 * minutes + (rest / 1000 if stated[4] == "ms" else rest)
     return None

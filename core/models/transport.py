@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import functools
 import importlib
 import re
 import ssl
@@ -15,7 +14,7 @@ from ..errors import Problem
 from ..text import one_line, storable
 from . import anthropic
 from .body import encode_body
-from .endpoint import Endpoint, is_loopback, public_url
+from .endpoint import Endpoint, public_url
 from .failures import ModelError, Transient, Unreachable
 from .framing import check_size, parse
 from .images import has_images
@@ -38,30 +37,18 @@ async def open_client(url: str, follow_redirects: bool = False) -> "httpx.AsyncC
 def _client(url: str, follow_redirects: bool) -> "httpx.AsyncClient":
     import httpx
 
+    from .network import RoutedTransport
+
     with suppress(ImportError):  # httpx would import this at its first connection, on the event loop
         importlib.import_module("anyio._backends._asyncio")
-    parts = urlsplit(url)
-    loopback = is_loopback(parts.hostname or "")
-    plain = loopback and parts.scheme == "http" and not follow_redirects
-    try:
-        return httpx.AsyncClient(
-            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain else _certificates(),
-            trust_env=not loopback,
-            follow_redirects=follow_redirects,
-            headers={"user-agent": "thoughtdag", "accept-encoding": "identity"},
-        )
-    except (ImportError, ValueError, OSError, httpx.InvalidURL):
-        raise Unreachable(
-            "The proxy or certificate variables cannot be used. "
-            "Check HTTPS_PROXY, ALL_PROXY (SOCKS needs the socksio package) and SSL_CERT_FILE."
-        ) from None
-
-
-@functools.cache
-def _certificates() -> ssl.SSLContext:
-    import httpx
-
-    return httpx.create_ssl_context()
+    transport = RoutedTransport()
+    transport.route(url)
+    return httpx.AsyncClient(
+        transport=transport,
+        trust_env=False,
+        follow_redirects=follow_redirects,
+        headers={"user-agent": "thoughtdag", "accept-encoding": "identity"},
+    )
 
 
 @asynccontextmanager
@@ -115,6 +102,8 @@ class Link:
         """A successful response, not yet read. `patience` is the longest silence, in seconds."""
         import httpx
 
+        from .network import remedy_for
+
         name = self.endpoint.name
         try:
             async with self._client.stream(
@@ -133,9 +122,10 @@ class Link:
                     raise ModelError(f"{name} answered with a web page, not a model's API. Check the URL.")
                 yield response
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            remedy = remedy_for(url, error) or "Check that the server is running and the URL is right."
+            cause = self.redact(reason(error))
             raise Unreachable(
-                f"Cannot reach {name} at {public_url(self.endpoint.url)} ({self.redact(reason(error))}). "
-                "Check that the server is running and the URL is right."
+                f"Cannot reach {name} at {public_url(self.endpoint.url)} ({cause}). {remedy}"
             ) from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
             raise Unreachable(f"{name} has no usable URL. Connect it again.") from None
@@ -144,15 +134,15 @@ class Link:
         except (httpx.HTTPError, ssl.SSLError):
             raise Transient(f"The connection to {name} broke. Check the server, then ask again.") from None
 
-    async def fetch(self, url: str, body: Json | None = None) -> Any:
+    async def fetch(self, url: str, body: Json | None = None, patience: float = LOOKUP_SECONDS) -> Any:
         """The JSON answer to a quick question; None if it is not JSON."""
-        async with self.request(url, body, LOOKUP_SECONDS) as response:
+        async with self.request(url, body, patience) as response:
             return parse(await _read(response))
 
-    async def probe(self, url: str, body: Json | None = None) -> Any:
+    async def probe(self, url: str, body: Json | None = None, patience: float = LOOKUP_SECONDS) -> Any:
         """Like `fetch`, for a route that the server need not have."""
         try:
-            return await self.fetch(url, body)
+            return await self.fetch(url, body, patience)
         except Unreachable:
             raise
         except ModelError:

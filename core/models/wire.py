@@ -37,6 +37,8 @@ class Delta(NamedTuple):
     model: str | None = None
     request_id: str | None = None
     last: bool = False
+    refusal: str | None = None  # the provider's words on why it will not answer
+    cited: Sequence[tuple[str, str]] = ()  # the address and the title of each page that the answer cites
 
 
 class Adapter(Protocol):

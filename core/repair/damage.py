@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..errors import Problem
 from ..graph import edits
 from ..graph.canvas import Canvas
-from ..graph.dependencies import dependency_graph, in_order
+from ..graph.dependencies import backward_references, dependency_graph, in_order
 from ..paths import Paths
 from .echoes import Echo, echoes, introduced
 
@@ -23,7 +23,7 @@ def assess(canvas: Canvas, bad: str, target: str = "") -> Damage:
     import networkx
 
     edits.wireable(canvas, bad)
-    graph = dependency_graph(canvas)
+    graph = dependency_graph(canvas, loops=True)
     # A condensed tree has no wire from its original, and still says what that said.
     graph.add_edges_from(
         (original, id)
@@ -39,6 +39,8 @@ def assess(canvas: Canvas, bad: str, target: str = "") -> Damage:
                 "Name a turn that comes after the wrong one."
             )
         following &= networkx.ancestors(graph, target)
+    backward = [canvas.wires[id] for id in backward_references(canvas)] if canvas.references else []
+    graph.remove_edges_from([(wire.source, wire.target) for wire in backward])
     ordered = in_order(canvas, networkx.DiGraph(graph.subgraph(following)))
     live = [id for id in ordered if not canvas.nodes[id].archived]
     leaves = [id for id in live if not any(not canvas.nodes[each].archived for each in graph.successors(id))]

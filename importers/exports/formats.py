@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from ...core.answers.pins import model_for
 from ...core.graph.canvas import Canvas
 from ...core.graph.context import Request, compile_request
 from ...core.models.connections import Connections
@@ -115,7 +116,7 @@ class Export:
         from ...core.answers.messages import messages_of
         from ...core.models.call import Call
 
-        model = connections.resolve(request.canvas.nodes[request.target].model)
+        model = model_for(connections, request.canvas.nodes[request.target])
         return Call(model, messages_of(request), connections.window(model)).body
 
 

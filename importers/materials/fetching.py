@@ -8,6 +8,7 @@ import httpx
 
 from ...core.errors import Problem
 from ...core.models.endpoint import is_loopback
+from ...core.models.network import certificates_for, proxy_for, remedy_for
 from ...core.text import excerpt
 from . import limits
 from .formats import HEAD_BYTES, check_size
@@ -36,8 +37,9 @@ def download(url: str, silence: float) -> Iterator[tuple[bytes, str, str]]:
                 body = _body(response, f"The page from {host}")
         except httpx.TimeoutException:
             raise Problem(f"{host} sent nothing for {silence:g} seconds. Try again later.") from None
-        except httpx.ConnectError as error:
-            raise Problem(f"Cannot reach {host}: {excerpt(error, 120)}. Check the address.") from None
+        except (httpx.ConnectError, httpx.ProxyError) as error:
+            remedy = remedy_for(url, error) or "Check the address."
+            raise Problem(f"Cannot reach {host}: {excerpt(error, 120)}. {remedy}") from None
         except (httpx.InvalidURL, UnicodeError):
             raise Problem(f"'{excerpt(url, 80)}' is not a web address. Check it.") from None
         except httpx.HTTPError as error:
@@ -55,18 +57,15 @@ def _client(url: str, silence: float) -> httpx.Client:
         if response.has_redirect_location:
             response.extensions["target"] = response.headers.pop("location")
 
-    try:
-        return httpx.Client(
-            auth=httpx.Auth(),  # none, whatever .netrc holds
-            headers=_HEADERS,
-            timeout=silence,
-            trust_env=not is_loopback(urlsplit(url).hostname or ""),
-            event_hooks={"response": [take_target]},
-        )
-    except (ImportError, ValueError, OSError, httpx.InvalidURL):
-        raise Problem(
-            "The proxy or certificate variables cannot be used. Check HTTPS_PROXY and SSL_CERT_FILE."
-        ) from None
+    return httpx.Client(
+        auth=httpx.Auth(),  # none, whatever .netrc holds
+        headers=_HEADERS,
+        timeout=silence,
+        trust_env=False,
+        proxy=proxy_for(url),
+        verify=certificates_for(url),
+        event_hooks={"response": [take_target]},
+    )
 
 
 def redirected(url: str, target: str) -> str:

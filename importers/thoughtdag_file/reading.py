@@ -1,6 +1,8 @@
 """From a canvas file to a canvas. The whole file is checked before anything is stored."""
 
+import math
 import re
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, TypeVar, cast, get_args
 
@@ -23,9 +25,10 @@ from ...core.graph.model import (
     Wire,
     WireKind,
 )
-from ...core.graph.recall import Recall, item_tokens
+from ...core.graph.recall import Item, Recall, item_tokens
 from ...core.graph.staleness import fingerprints
 from ...core.graph.wording import attachment_tokens
+from ...core.materials.pages import in_our_markers
 from ...core.models.wire import pick
 from ...core.store import receipts
 from ...core.store.store import NewCanvas
@@ -44,6 +47,11 @@ class _Fault(Exception):
 
 def read_canvas(path: Path) -> NewCanvas:
     table = read_json(path, SIZE_LIMIT)
+    if pick(str, table, "kind") == schema.PARADIGM:
+        raise Problem(
+            f"{path} is a paradigm, a recipe of steps and not a conversation, and cannot be run here. "
+            "Run it in ThoughtDAG, and export the canvas that it makes."
+        )
     if not isinstance(table, dict) or not isinstance(table.get("nodes"), list):
         raise Problem(
             f"{path} is not a ThoughtDAG canvas: it has no list of nodes. Choose a *.thoughtdag.json."
@@ -102,10 +110,9 @@ def _content(file: schema.File) -> Change:
     edges = [(table, True) for table in file.edges]
     for off in sorted(ours.off_edges, key=lambda off: off.index):
         edges.insert(max(0, min(off.index, len(edges))), (off.edge, False))
-    for order, (table, on) in enumerate(edges, 1):
-        wire = _wire(table, order, on)
+    for wire in _in_context_order([_wire(table, order, on) for order, (table, on) in enumerate(edges, 1)]):
         missing = [end for end in (wire.source, wire.target) if end not in content.nodes]
-        if missing and not on:
+        if missing and not wire.on:
             continue  # ThoughtDAG cannot see an off wire, so it leaves one behind when it deletes a node
         if missing:
             raise _Fault(f"the edge '{wire.id}' leads to a node that is not there, '{missing[0]}'")
@@ -140,7 +147,9 @@ def _node(table: dict[str, Any], order: int, blobs: dict[str, str]) -> Node:
         others["stepKind"] = data.step_kind
     if not isinstance(data.created_at, str):
         others["createdAt"] = outer.data["createdAt"]
-    versions, active = _versions(data, what)
+    versions, active = _versions(data, schema.cited_in(others.get("references")), what)
+    model = data.model or (data.tdag.model if data.tdag else "")
+    recall = (data.tdag and data.tdag.recall) or _their_recall(others.pop("recallItems", None))
     if data.tdag:
         _check_numbers(data.tdag, what)
     return Node(
@@ -155,7 +164,10 @@ def _node(table: dict[str, Any], order: int, blobs: dict[str, str]) -> Node:
         passage=data.branch_context,
         role=data.role_prompt,
         role_mode=cast(RoleMode, _choice(data.role_mode, RoleMode, "inherit")),
-        model=data.tdag.model if data.tdag else "",
+        role_from=data.role_source_node_id,
+        model=model,
+        server=data.tdag.server if data.tdag and model == data.tdag.model else "",
+        model_suggested=bool(model) and not (data.tdag and model == data.tdag.model),
         highlight_mode=cast(HighlightMode, _choice(data.highlight_mode, HighlightMode, "off")),
         attachments=tuple(_attachment(each, f"an attachment of {what}", blobs) for each in data.attachments),
         excluded=data.excluded_attachment_ids,
@@ -165,7 +177,7 @@ def _node(table: dict[str, Any], order: int, blobs: dict[str, str]) -> Node:
         pinned=bool(data.tdag and data.tdag.pinned),
         copied_from=data.tdag.copied_from if data.tdag else "",
         condensed_from=data.condensed_from,
-        recall=keep(blobs, _priced(data.tdag.recall).encode()) if data.tdag and data.tdag.recall else "",
+        recall=keep(blobs, _priced(recall).encode()) if recall else "",
         source=replace(data.tdag.source, secret="") if data.tdag and data.tdag.source else None,
         anchor=(data.tdag and data.tdag.anchor) or _anchor(others.get("anchor")),
         foreign=_json(foreign | {"data": others}),
@@ -185,12 +197,31 @@ def _priced(recall: Recall) -> Recall:
     return replace(recall, items=tuple(items))
 
 
+def _their_recall(items: Any) -> Recall | None:
+    found = tuple(
+        Item(
+            f"imported {number}",
+            "excerpt",
+            pick(str, item, "title") or "",
+            text,
+            0,
+            "struck" if pick(bool, item, "excluded") else "sent",
+            "It came with the file.",
+        )
+        for number, item in enumerate(pick(list, items) or ())
+        if (text := pick(str, item, "text"))
+    )
+    return Recall(found) if found else None
+
+
 def _anchor(theirs: Any) -> Anchor | None:
     page, attachment = pick(int, theirs, "page"), pick(str, theirs, "attId")
     return Anchor("", attachment, page) if attachment and page and 0 < page < 10**6 else None
 
 
-def _versions(data: schema.Data, what: str) -> tuple[tuple[Version, ...], int]:
+def _versions(
+    data: schema.Data, cited: tuple[tuple[str, str], ...], what: str
+) -> tuple[tuple[Version, ...], int]:
     answers = [answer or "" for answer in data.responses] or [data.response or ""]
     active = len(answers) - 1
     if data.response_index is not None and 0 <= data.response_index < len(answers):
@@ -231,6 +262,7 @@ def _versions(data: schema.Data, what: str) -> tuple[tuple[Version, ...], int]:
             mark="wrong" if ours.wrong else cast(Mark, _choice(at(data.summary_types, index), Mark, "")),
             takeaway=at(data.summaries, index),
             highlights=tuple(filter(None, highlights if index == active else ours.highlights)),
+            cited=cited if index == active else ours.cited,
         )
         versions.append(version)
     return tuple(versions), active
@@ -241,6 +273,7 @@ def _attachment(table: dict[str, Any], what: str, blobs: dict[str, str]) -> Atta
     mime = file.type.lower()
     text = file.extracted_text or ("" if schema.is_binary(mime) else file.content)
     ours = file.tdag or schema.OurAttachment()
+    text = in_our_markers(text) if ours.remarked else text
     headings = [replace(each, level=min(max(each.level, 1), _DEEPEST_HEADING)) for each in ours.outline]
     outline = keep(blobs, msgspec.json.encode(headings).decode()) if headings else ""
     image = bool(ours.image_tokens and text and file.content not in ("", text)) and mime.startswith("image/")
@@ -257,31 +290,46 @@ def _attachment(table: dict[str, Any], what: str, blobs: dict[str, str]) -> Atta
     return replace(attachment, tokens=attachment_tokens(attachment, text) + ours.image_tokens * image)
 
 
-def _wire(table: dict[str, Any], order: int, on: bool) -> Wire:
+def _wire(table: dict[str, Any], order: int, on: bool) -> tuple[Wire, float]:
+    """The wire, and its rank among those into its target."""
     edge, foreign = _split(table, schema.Edge, f"edge {order}")
     data, others = _split(edge.data, schema.EdgeData, f"edge {order}")
     kind: WireKind = "path"
     if data.is_cross_link:
         kind = "full" if data.context_depth.lower() == "full" else "quote"
     id = str(edge.id) or f"edge-{order}"
-    return Wire(id, str(edge.source), str(edge.target), order, kind, on, _json(foreign | {"data": others}))
+    wire = Wire(id, str(edge.source), str(edge.target), order, kind, on, _json(foreign | {"data": others}))
+    return wire, math.inf if data.context_order is None else data.context_order
+
+
+def _in_context_order(ranked: list[tuple[Wire, float]]) -> list[Wire]:
+    """The wires into one node trade places among themselves. Those of equal rank keep the file's order."""
+    into: dict[str, list[tuple[Wire, float]]] = {}
+    for wire, rank in ranked:
+        into.setdefault(wire.target, []).append((wire, rank))
+    return [
+        replace(wire, order=place.order)
+        for wires in into.values()
+        for (place, _), (wire, _) in zip(wires, sorted(wires, key=lambda each: each[1]), strict=True)
+    ]
 
 
 def _refuse_cycle(canvas: Canvas) -> None:
-    waiting = {id: len(wires) for id, wires in canvas.incoming.items()}
-    ready = [id for id, left in waiting.items() if not left]
-    for id in ready:
-        for wire in canvas.outgoing[id]:
-            waiting[wire.target] -= 1
-            if not waiting[wire.target]:
-                ready.append(wire.target)
-    if len(ready) < len(waiting):
-        import networkx
-
-        edges = [(wire.source, wire.target) for wire in canvas.wires.values()]
-        cycle = [str(edge[0]) for edge in networkx.find_cycle(networkx.DiGraph(edges))]
+    """Only paths can make one, since a reference brings no references of its own."""
+    edges = [
+        (each.source, each.target)
+        for each in canvas.wires.values()
+        if each.kind == "path" or each.source == each.target
+    ]
+    order: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(canvas.nodes, ()))
+    for source, target in edges:
+        order.add(target, source)
+    try:
+        order.prepare()
+    except CycleError as error:
+        cycle = error.args[1][:-1]
         shown = cycle if len(cycle) <= 6 else [*cycle[:5], "…"]
-        raise _Fault(f"its edges make a cycle, {' → '.join([*shown, cycle[0]])}")
+        raise _Fault(f"its edges make a cycle, {' → '.join([*shown, cycle[0]])}") from None
 
 
 def _bring_receipts(canvas: Canvas, offered: dict[str, str], blobs: dict[str, str]) -> None:

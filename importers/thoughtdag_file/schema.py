@@ -7,8 +7,10 @@ from msgspec import Meta, Struct
 from ...core.graph.model import Anchor, Origin, Snapshot, Source, Status
 from ...core.graph.recall import Recall
 from ...core.materials.extract import Heading
+from ...core.models.wire import pick
 
 FORMAT_VERSION = 1
+PARADIGM = "thoughtdag-paradigm"
 # What only we have goes under this key, at the top and in a node's data.
 OURS = "tdag"
 OUR_VERSION = 1
@@ -37,6 +39,7 @@ class OurVersion(Struct, omit_defaults=True):
     fingerprint: str = ""  # hexadecimal, because JavaScript would round the number
     highlights: tuple[str, ...] = ()
     wrong: bool = False  # ThoughtDAG has no such mark, and is told that the turn is ruled out
+    cited: tuple[tuple[str, str], ...] = ()
 
 
 class OurData(Struct, omit_defaults=True):
@@ -48,6 +51,7 @@ class OurData(Struct, omit_defaults=True):
     source: Source | None = None
     recall: Recall | None = None
     anchor: Anchor | None = None
+    server: str = ""
 
 
 class OffEdge(Struct):
@@ -93,6 +97,8 @@ class Data(Struct, rename="camel"):
     highlight_mode: str = "off"
     role_prompt: str = ""
     role_mode: str = "inherit"
+    role_source_node_id: str = ""
+    model: str = ""
     branch_context: str = ""
     attachments: list[dict[str, Any]] = []
     excluded_attachment_ids: tuple[str, ...] = ()
@@ -111,6 +117,7 @@ class OurAttachment(Struct, omit_defaults=True):
     snapshot: Snapshot | None = None
     outline: tuple[Heading, ...] = ()
     image_tokens: Annotated[int, Meta(ge=0, le=1_000_000)] = 0  # not zero for an image that is sent
+    remarked: bool = False  # our page markers were written as ThoughtDAG's
 
 
 class FileAttachment(Struct, rename="camel"):
@@ -132,8 +139,15 @@ class Edge(Struct):
 class EdgeData(Struct, rename="camel"):
     is_cross_link: bool = False
     context_depth: str = ""
+    context_order: float | None = None
 
 
 def is_binary(mime: str) -> bool:
     """Whether an attachment's `content` is base64."""
     return mime == "application/pdf" or mime.startswith("image/")
+
+
+def cited_in(references: Any) -> tuple[tuple[str, str], ...]:
+    """A node's `references`. One with no address stays, since the answer cites them by their places."""
+    pages = pick(list, references) or ()
+    return tuple((pick(str, page, "url") or "", pick(str, page, "title") or "") for page in pages)

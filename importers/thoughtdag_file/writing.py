@@ -10,7 +10,8 @@ from ...core.graph.lanes import LaneLayout
 from ...core.graph.model import Attachment, Node, Wire, now
 from ...core.graph.recall import Recall
 from ...core.graph.wording import attachment_tokens
-from ...core.materials.extract import Heading
+from ...core.materials.extract import PDF, Heading
+from ...core.materials.pages import in_their_markers
 from ...core.store import receipts
 from . import schema
 
@@ -22,7 +23,9 @@ def write_canvas(canvas: Canvas, name: str, foreign: str = "") -> str:
     nodes = sorted(canvas.nodes.values(), key=lambda node: node.order)
     wires = sorted(canvas.wires.values(), key=lambda wire: wire.order)
     ours = schema.OurFile(schema.OUR_VERSION)
-    ours.off_edges = [schema.OffEdge(index, _edge(wire)) for index, wire in enumerate(wires) if not wire.on]
+    ours.off_edges = [
+        schema.OffEdge(index, _edge(canvas, wire)) for index, wire in enumerate(wires) if not wire.on
+    ]
     for node in nodes:
         for version in node.versions:
             if version.receipt:
@@ -36,7 +39,7 @@ def write_canvas(canvas: Canvas, name: str, foreign: str = "") -> str:
         "name": name,
         "exportedAt": now(),
         "nodes": [_node(canvas, node, positions[node.id]) for node in nodes],
-        "edges": [_edge(wire) for wire in wires if wire.on],
+        "edges": [_edge(canvas, wire) for wire in wires if wire.on],
         "events": [],
         **_fields(foreign),
         schema.OURS: ours,
@@ -55,6 +58,8 @@ def _node(canvas: Canvas, node: Node, position: dict[str, int]) -> dict[str, Any
     if isinstance(placed, dict) and all(isinstance(placed.get(axis), int | float) for axis in "xy"):
         position = placed
     known = {each["text"]: each for each in others.pop("highlights", ())}
+    if schema.cited_in(others.get("references")) != node.version.cited and node.version.origin != "import":
+        others.pop("references", None)
     versions = node.versions
     data = {
         "question": node.question,
@@ -90,6 +95,9 @@ def _node(canvas: Canvas, node: Node, position: dict[str, int]) -> dict[str, Any
         "linkFetchedAt": node.fetched,
         "archived": node.archived,
         "rolePrompt": node.role,
+        "roleSourceNodeId": node.role_from,
+        "model": node.model,
+        "references": [{"title": title, "url": url} for url, title in node.version.cited],
         "branchContext": node.passage,
         "condensedFrom": node.condensed_from,
         "createdAt": node.created,
@@ -97,6 +105,8 @@ def _node(canvas: Canvas, node: Node, position: dict[str, int]) -> dict[str, Any
         and node.anchor.page
         and {"page": node.anchor.page, "attId": node.anchor.attachment},
     }
+    if node.model:
+        others.pop("model", None)
     data |= (
         {key: value for key, value in optional.items() if value} | others | {schema.OURS: _ours(canvas, node)}
     )
@@ -114,6 +124,7 @@ def _ours(canvas: Canvas, node: Node) -> schema.OurData:
             f"{version.fingerprint:x}",
             () if index == node.active else version.highlights,
             version.mark == "wrong",
+            () if index == node.active else version.cited,
         )
         for index, version in enumerate(node.versions)
     ]
@@ -121,8 +132,9 @@ def _ours(canvas: Canvas, node: Node) -> schema.OurData:
     source = node.source and msgspec.structs.replace(node.source, secret="")
     # Nor does history that was only offered.
     recall = Recall(recall_of(canvas, node.id).sent) if node.recall else None
+    model = "" if node.model_suggested else node.model
     return schema.OurData(
-        node.branch, node.model, versions, node.pinned, node.copied_from, source, recall, node.anchor
+        node.branch, model, versions, node.pinned, node.copied_from, source, recall, node.anchor, node.server
     )
 
 
@@ -130,8 +142,9 @@ def _attachment(canvas: Canvas, attachment: Attachment) -> dict[str, Any]:
     text = canvas.blobs[attachment.text] if attachment.text else ""
     original = canvas.blobs[attachment.original] if attachment.original else ""
     fields: dict[str, Any] = {"id": attachment.id, "name": attachment.name, "type": attachment.mime}
+    marked = in_their_markers(text) if attachment.mime == PDF else text
     if original or schema.is_binary(attachment.mime):
-        fields |= {"content": original} | ({"extractedText": text} if text else {})
+        fields |= {"content": original} | ({"extractedText": marked} if text else {})
     else:
         fields["content"] = text
     if snapshot := attachment.snapshot:
@@ -140,13 +153,19 @@ def _attachment(canvas: Canvas, attachment: Attachment) -> dict[str, Any]:
             msgspec.structs.replace(snapshot, outline=""),
             msgspec.json.decode(outline, type=tuple[Heading, ...]),
             (attachment.tokens - attachment_tokens(attachment, text)) * attachment.image,
+            marked != text,
         )
+    elif marked != text:
+        fields[schema.OURS] = schema.OurAttachment(remarked=True)
     return fields | {"size": len((original or text).encode())} | _fields(attachment.foreign)
 
 
-def _edge(wire: Wire) -> dict[str, Any]:
+def _edge(canvas: Canvas, wire: Wire) -> dict[str, Any]:
     foreign = _fields(wire.foreign)
     data = foreign.pop("data", {})
+    data.pop("contextOrder", None)
+    if len(into := canvas.incoming[wire.target]) > 1:
+        data["contextOrder"] = into.index(wire)
     if wire.kind != "path":
         data["isCrossLink"] = True
     if wire.kind == "full":

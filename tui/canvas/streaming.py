@@ -65,10 +65,10 @@ async def start(page: CanvasPage, generation: Generation) -> None:
             app.page.say(f"{outcome.notice}{offer} {kept}", "error")
         elif outcome.status in ("failed", "interrupted"):
             app.page.say(f"{quoted(start.node)}: {outcome.notice}{offer}", "error")
-        elif outcome.notice and outcome.status != "stopped":
-            app.page.say(f"{quoted(start.node)}: {outcome.notice}", "warning")
-        elif outcome.answered and "p." in generation.text.lower():
-            await _check_citations(app, state, generation.node)
+        elif outcome.answered:
+            warnings = (outcome.notice, await _citation_warning(state, generation))
+            if warning := " ".join(filter(None, warnings)):
+                app.page.say(f"{quoted(start.node)}: {warning}", "warning")
         if outcome.answered and start.draft and app.settings.memory.update:
             await _learn(page, generation.node)
 
@@ -81,12 +81,14 @@ async def start(page: CanvasPage, generation: Generation) -> None:
         app.spawn(answer())
 
 
-async def _check_citations(app: Workbench, state: CanvasState, id: str) -> None:
+async def _citation_warning(state: CanvasState, generation: Generation) -> str:
+    canvas = state.workspace.canvas
+    if "p." not in generation.text.lower() or generation.node not in canvas.nodes:
+        return ""
     from ...core.materials.citations import unsent_pages, unsent_warning
 
-    canvas = state.workspace.canvas
-    if id in canvas.nodes and (pages := await asyncio.to_thread(unsent_pages, canvas, id)):
-        app.page.say(f"{quoted(canvas.nodes[id])}: {unsent_warning(pages)}", "warning")
+    pages = await asyncio.to_thread(unsent_pages, canvas, generation.node)
+    return unsent_warning(pages) if pages else ""
 
 
 async def _learn(page: CanvasPage, id: str) -> None:

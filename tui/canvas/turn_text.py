@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
+from ...core.answers.pins import substitution
 from ...core.graph.drawing import MARK_GLYPHS, MARK_NAMES
 from ...core.graph.model import HighlightMode, Node, RoleMode
+from ...core.materials.citations import numbered
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, markdown, paragraph, plain, ruled
 from .labels import STATUS_BADGES
@@ -82,6 +84,9 @@ def turn_blocks(state: CanvasState, node: Node, palette: Palette, key: Callable[
     elif not answer and version.status != "running":
         offer = f"None yet. {key('regenerate')} asks the model; {key('edit_answer')} lets you write one."
         blocks.append(paragraph((offer, palette.dim)))
+    if version.cited:
+        blocks += [BLANK, ruled(("Cited", palette.muted))]
+        blocks += plain("\n".join(numbered(version.cited)), palette.muted)
     if version.highlights:
         blocks += [
             BLANK,
@@ -130,6 +135,9 @@ def _notices(state: CanvasState, node: Node, palette: Palette, key: Callable[[st
             palette.muted,
         ),
         (node.role and f"Role, {ROLE_MODES[node.role_mode]}: {node.role[:2000]}", palette.muted),
-        (node.model and f"Always asks {node.model}", palette.muted),
+        (
+            node.model and (substitution(state.asker.connections, node) or f"Always asks {node.model}"),
+            palette.muted,
+        ),
     ]
     return [paragraph((text, style)) for text, style in notices if isinstance(text, str) and text]

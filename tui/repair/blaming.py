@@ -6,6 +6,7 @@ from functools import partial
 from textual.app import ComposeResult
 
 from ...core.answers.consultant import Consultant
+from ...core.answers.pins import model_for
 from ...core.errors import Problem
 from ...core.graph import edits
 from ...core.repair.blame import CAVEAT, Blame, Finding, Judge, Pattern
@@ -111,7 +112,7 @@ async def begin(page: CanvasPage) -> None:
     app, state = page.workbench, page.state
     node = state.node
     blame = await asyncio.to_thread(Blame, state.canvas, node.id)
-    if not await ensure_model(page, node.model):
+    if not await ensure_model(page, node):
         return
     rows = [Row([(text, page.palette.text)], test, key=key) for test, (key, text) in _TESTS.items()]
     about = f"{blame.price(state.gauge.price)} The canvas is not changed."
@@ -125,7 +126,7 @@ async def begin(page: CanvasPage) -> None:
             return
         judge = as_test(typed)
         described = f"A {'right' if test == 'good' else 'wrong'} answer matches: {one_line(typed, 200)}"
-    model = app.connections.resolve(node.model)
+    model = model_for(app.connections, node)
     if not await within_budget(page, state.gauge.price(blame.most_tokens), model, blame.cap):
         return
     consultant = Consultant(app.store, app.connections, model, "blame", state.workspace.id, node.id)

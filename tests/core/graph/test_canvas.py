@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.graphs import build, edited, meaning, random_content, random_edit, sent
+from thoughtdag.core.answers.replay import plan_replay
 from thoughtdag.core.errors import Problem
 from thoughtdag.core.graph import edits, wiring
 from thoughtdag.core.graph.canvas import Canvas
@@ -13,6 +14,8 @@ from thoughtdag.core.graph.context import compile_request
 from thoughtdag.core.graph.lanes import Lanes
 from thoughtdag.core.graph.tree import Tree, TreeLayout
 from thoughtdag.core.graph.walk import walk
+from thoughtdag.core.graph.wording import STALE_NOTICE
+from thoughtdag.core.repair.damage import assess
 from thoughtdag.importers.exports import canvas_markdown, canvas_mermaid
 from thoughtdag.importers.thoughtdag_file import read_canvas, write_canvas
 
@@ -65,11 +68,21 @@ def test_deleting_keeps_the_order_where_an_imported_file_doubles_a_wire():
     assert sent(edited(canvas, wiring.delete, ["b"]), "c") == ["x?", "x.", "a?", "a.", "c?"]
 
 
-def test_a_wire_that_is_off_still_forbids_a_cycle():
-    canvas = build("a!~b>c")
-    for source, target in ("ca", "aa"):
+def test_a_path_that_is_off_still_forbids_a_cycle():
+    canvas = build("a!>b>c")
+    for source, target, kind in (("c", "a", "path"), ("a", "a", "quote")):
         with pytest.raises(Problem, match="would make a cycle"):
-            wiring.connect(canvas, source, target, "quote")
+            wiring.connect(canvas, source, target, kind)
+
+
+def test_a_reference_may_close_a_loop_and_cannot_then_become_a_path():
+    canvas = edited(build("a>b>c"), wiring.connect, "c", "a", "quote")
+    assert sent(canvas, "c") == ["a?", f"{STALE_NOTICE}\na.", "b?", f"{STALE_NOTICE}\nb.", "c?"]
+    assert sent(canvas, "a")[0].startswith("[Reference: c?]\nTrail (upstream questions): b?\n")
+    assert Lanes(canvas).order == list(plan_replay(canvas).prices) == ["a", "b", "c"]
+    assert assess(canvas, "c").followers == ["a", "b"]
+    with pytest.raises(Problem, match="would make a cycle"):
+        wiring.connect(canvas, "c", "a", "path")
 
 
 def test_switching_a_wire_keeps_the_layout():

@@ -13,7 +13,7 @@ from thoughtdag.core.models.tokens import MESSAGE_OVERHEAD, estimate, estimate_m
         ("2026", 4),
         ('{"a":[1]}', 5),
         ("if x:\n        pass", 5),
-        ("我们每天晚上备份数据", 8),
+        ("我们每天晚上备份数据", 20),
         ("привет мир", 4),
         ("😀😀", 2),
     ],

@@ -40,7 +40,9 @@ def test_undo_and_redo_retrace_any_edits_across_restarts(store, random):
     for _ in range(15):
         if workspace.commit(partial(random_edit, random)).label:
             history.append(meaning(workspace.canvas))
-        edges = [(wire.source, wire.target) for wire in workspace.canvas.wires.values()]
+        edges = [
+            (wire.source, wire.target) for wire in workspace.canvas.wires.values() if wire.kind == "path"
+        ]
         assert networkx.is_directed_acyclic_graph(networkx.DiGraph(edges))
     for step, states in ((Workspace.undo, history[-2::-1]), (Workspace.redo, history[1:])):
         for state in states:

@@ -3,6 +3,7 @@
 import asyncio
 from functools import partial
 
+from ....core.answers import pins
 from ....core.errors import Problem
 from ....core.graph import edits
 from ....core.graph.drawing import MARK_GLYPHS, MARK_NAMES
@@ -154,7 +155,7 @@ async def role(page: CanvasPage, id: str = "") -> None:
 async def node_model(page: CanvasPage) -> None:
     node = edits.turn(page.state.canvas, page.state.node.id)
     if (spec := await pick_other_model(page, f"The model for {quoted(node)}")) is not None:
-        await page.commit(lambda canvas: edits.set_model(canvas, node.id, spec))
+        await page.commit(lambda canvas: pins.pin(canvas, node.id, spec, page.workbench.connections))
 
 
 @commands.add("undo", "u", "Undo", "undo")

@@ -40,10 +40,11 @@ async def _choose_for_wire(page: CanvasPage, request: Request, source: str, targ
     """Every choice, each with what it would do to the request."""
     state, palette, canvas = page.state, page.palette, request.canvas
     wire = next(iter(canvas.between(source, target)), None)
+    later = await asyncio.to_thread(canvas.descendants, target, paths_only=True)
     choices: list[tuple[str, str, str, Edit]] = [
         (key, name, about, partial(wiring.connect, source=source, target=target, kind=kind))
         for kind, (key, name, about) in _KINDS.items()
-        if wire is None or wire.kind != kind
+        if (wire is None or wire.kind != kind) and (kind != "path" or source not in later)
     ]
     if wire:
         switch = _switched(wire)
@@ -114,13 +115,21 @@ async def add_wire(page: CanvasPage) -> None:
     canvas, target = request.canvas, edits.wireable(request.canvas, request.target).id
 
     def candidates() -> list[Row[str]]:
-        unusable = canvas.descendants(target) | {wire.source for wire in canvas.incoming[target]}
-        nodes = sorted(canvas.nodes.values(), key=lambda node: (node.id in request.reach.walked, -node.order))
+        unusable = {target, *(wire.source for wire in canvas.incoming[target])}
+        later = canvas.descendants(target, paths_only=True)  # which can only be referred to
+        nodes = sorted(
+            canvas.nodes.values(),
+            key=lambda node: (node.id in later, node.id in request.reach.walked, -node.order),
+        )
+
+        def connecting(id: str) -> Edit:
+            return partial(wiring.connect, source=id, target=target, kind="quote" if id in later else "path")
+
         return [
             Row(
                 label(node, palette),
                 node.id,
-                priced(request, partial(wiring.connect, source=node.id, target=target), state.gauge, palette),
+                priced(request, connecting(node.id), state.gauge, palette),
                 words=node.id,
             )
             for node in nodes
@@ -128,7 +137,7 @@ async def add_wire(page: CanvasPage) -> None:
         ]
 
     if not (rows := await asyncio.to_thread(candidates)):
-        raise Problem("Every other node is already wired into this one, or comes after it.")
+        raise Problem("Every other node is already wired into this one.")
     title = f"Wire which node into {quoted(canvas.nodes[target])}?"
     if source := await page.ask(Picker(title, rows, slow=state.large)):
         await _choose_for_wire(page, request, source, target)

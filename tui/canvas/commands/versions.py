@@ -2,6 +2,7 @@
 
 import asyncio
 
+from ....core.answers.pins import model_for
 from ....core.errors import Problem
 from ....core.graph import edits
 from ....core.graph.context import compile_request
@@ -50,11 +51,11 @@ async def stop(page: CanvasPage) -> None:
 
 async def may_ask_again(page: CanvasPage, node: Node) -> bool:
     """Whether there is a model for a turn, and the budget or the user allows its request."""
-    if not await ensure_model(page, node.model):
+    if not await ensure_model(page, node):
         return False
     if not is_set(page.workbench.settings.budget):
         return True
-    state, model = page.state, page.workbench.connections.resolve(node.model)
+    state, model = page.state, model_for(page.workbench.connections, node)
     tokens = await asyncio.to_thread(
         lambda: state.asker.gauge(model).price(compile_request(state.canvas, node.id).tokens)
     )
