@@ -21,7 +21,7 @@ from ..core.text import count
 from . import output
 from .grammar import CANVAS, NODE, Args, UsageError, command, flag, one_of, value
 from .invocation import Invocation
-from .keyboard import text_of
+from .keyboard import STDIN, text_of
 from .signals import until_stopped
 from .usage import approve_spending, budget_warning, warn_of_budget
 
@@ -49,7 +49,7 @@ _KEPT = "The question is kept as a draft, which the workspace's composer offers.
         flag("--no-recall", "bring in no dossier and no excerpt; your profile still comes"),
         flag("--recall", "recall although the settings switch that off"),
     ),
-    flag("--everywhere", "recall from every project, not only this repository"),
+    flag("--everywhere", "recall from every project, not only the canvas's"),
 )
 def run_ask(run: Invocation, args: Args) -> None:
     if (args.question is not None) == args.synthesis:
@@ -59,7 +59,9 @@ def run_ask(run: Invocation, args: Args) -> None:
     workspace = run.workspace(args.canvas)
     parents = tuple(map(workspace.canvas.resolve, args.parents))
     question = edits.SYNTHESIS if args.synthesis else edits.require_text(text_of(args.question), "question")
-    draft = Draft(question, parents, args.passage, args.model)
+    # Piped text is someone else's as often as not, and several lines in an argument were not typed there.
+    pasted = args.question in (None, STDIN) or "\n" in question.strip()
+    draft = Draft(question, parents, args.passage, args.model, pasted=pasted)
     if args.pages is not None:
         from ..core.materials.passages import about_pages
 
@@ -85,7 +87,8 @@ def run_ask(run: Invocation, args: Args) -> None:
         keep_unsent(workspace, draft)  # a bad models.toml is met before the asker could keep it
         raise Problem(f"{problem} {_KEPT}") from None
     _answer(run, generation)
-    _learn(run, workspace, generation.node)
+    if not pasted:
+        _learn(run, workspace, generation.node)
 
 
 def _with_recall(run: Invocation, workspace: Workspace, draft: Draft, args: Args) -> Draft:
@@ -100,6 +103,8 @@ def _with_recall(run: Invocation, workspace: Workspace, draft: Draft, args: Args
         raise Problem(f"Recall failed, and --no-recall asks without it. {problem}") from None
     if recall.sent:
         output.tell(f"Memory brings {recall.summary}. `thoughtdag recalled` shows that, and strikes any.")
+    if recall.elsewhere:
+        output.tell(f"{recall.left_elsewhere} --everywhere brings them.")
     if recall.warning:
         output.tell(f"warning: {recall.warning}")
     return replace(draft, recall=recall)
@@ -113,7 +118,8 @@ def _learn(run: Invocation, workspace: Workspace, id: str) -> None:
     recaller = Recaller(run.paths, run.store, run.connections, load_settings(run.paths), workspace)
     try:
         for learned in asyncio.run(learn_from(recaller, id)):
-            output.tell(learned.message)
+            hint = f" `thoughtdag profile accept {learned.proposal.id}` adds it." if learned.proposal else ""
+            output.tell(learned.message + hint)
     except Problem as problem:  # the answer is saved
         output.tell(f"warning: {problem}")
 
@@ -205,6 +211,10 @@ def _answer(run: Invocation, generation: Generation) -> None:
     echo, start = _Echo(generation), generation.start
     with suppress(Problem):  # the turn is saved, and only its generation can close it
         warn_of_budget(run, start.request.tokens, start.model)
+    if masked := start.request.masked:
+        output.tell(
+            f"Secrets are masked in {count(len(masked), 'file')}. `thoughtdag mask --lift` sends them."
+        )
     outcome = until_stopped(
         generation.run if run.json else lambda: generation.run(echo.update), generation.stop
     )

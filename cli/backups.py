@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..core.errors import Problem
 from ..core.store import backups, backups_restore
-from ..core.store.backups_format import LEFT_OUT
+from ..core.store.backups_format import HOLDS, LEFT_OUT
 from ..core.text import count, excerpt
 from ..importers import canvas_backups
 from . import output
@@ -15,7 +15,7 @@ from .keyboard import require_approval
 
 
 @command(
-    value("file", "the zip to write, or a folder for it; by default a dated one here", nargs="?", type=str),
+    value("file", "the zip to write, or a folder for it; by default in the data folder", nargs="?", type=str),
     one_of(
         value("--folder", "from now on, keep copies of changed canvases there", type=str, metavar="DIR"),
         flag("--off", "switch those automatic backups off"),
@@ -30,7 +30,7 @@ def run_backup(run: Invocation, args: Args) -> None:
         return
     if args.file == "-":
         raise UsageError("a backup is written to a file, not to stdout")
-    file = _path(args.file or ".")
+    file = _path(args.file) if args.file else backups.default_folder(run.paths)
     if os.path.isdir(file) or (args.file or "").endswith("/"):  # noqa: PTH112  (it never raises)
         file /= backups.backup_name()
     if os.path.lexists(file):
@@ -43,6 +43,7 @@ def run_backup(run: Invocation, args: Args) -> None:
     run.report(
         written._asdict() | {"file": str(file)},
         f"Wrote {file} ({written.size}): {backups.contents(written.canvases)}.",
+        HOLDS,
         LEFT_OUT,
     )
 
@@ -84,9 +85,15 @@ def run_restore(run: Invocation, args: Args) -> None:
     finally:
         unpacked.discard()
     run.report(
-        {"created": unpacked.created, "canvases": unpacked.canvases, "set_aside": aside and str(aside)},
+        {
+            "created": unpacked.created,
+            "canvases": unpacked.canvases,
+            "left_out": unpacked.notes,
+            "set_aside": aside and str(aside),
+        },
         f"Restored the backup of {day}: {backups.contents(unpacked.canvases)}.",
         *[f"What was here is in {aside}. With TDAG_HOME set to that folder, it opens as it was."]
         * bool(aside),
+        *unpacked.notes,
         f"{LEFT_OUT} `thoughtdag connect` sets up any that are missing.",
     )

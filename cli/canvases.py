@@ -56,7 +56,9 @@ def run_delete(run: Invocation, args: Args) -> None:
     elif args.forever:
         entry = _to_erase(run, args.canvas)
         require_approval(f"Erasing '{entry.name}' cannot be undone.", args.yes)
-        store.erase(entry.id)
+        from ..core.memory.withdrawals import erase_canvas
+
+        erase_canvas(store, entry.id)
         state, line = "erased", f"Erased '{entry.name}'."
     else:
         entry = store.find(args.canvas)

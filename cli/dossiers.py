@@ -12,14 +12,14 @@ from ..core.text import count
 from . import output
 from .grammar import Args, UsageError, command, flag, one_of, value
 from .invocation import Invocation
-from .memory_jobs import approve_job, refresh_index, show_progress, source_of
+from .memory_jobs import EVERYWHERE, approve_job, refresh_index, scope_of, show_progress, source_of
 from .signals import until_stopped
 
 
 @command(
     value("topic", "a topic's id or name"),
     one_of(
-        flag("--build", "write it from the topic's newest hundred turns"),
+        flag("--build", "write it from the topic's newest hundred turns; the rest wait for --update"),
         flag("--update", "read the new turns, and the facts that wait"),
         flag("--rebuild", "start over; only what you wrote stays"),
         flag("--review", "list the changes that wait for an answer"),
@@ -36,6 +36,7 @@ from .signals import until_stopped
         value("--model", "the model that writes, as ENDPOINT/NAME or NAME", default=""),
     ),
     value("--cap", "the most tokens to spend; 80,000 by default", type=int, metavar="N"),
+    EVERYWHERE,
 )
 def run_dossier(run: Invocation, args: Args) -> None:
     writes = args.build or args.update or args.rebuild
@@ -74,7 +75,9 @@ def _write(run: Invocation, args: Args, topic: Topic) -> tuple[dict[str, object]
         raise UsageError("--cap is a number of tokens, above 0")
     model = None if args.extract else writing_model(run.connections, args.model)
     mode: Mode = "build" if args.build else "update" if args.update else "rebuild"
-    writer = Writer(run.paths, run.store, run.connections, topic, mode, model, args.cap or CAP)
+    writer = Writer(
+        run.paths, run.store, run.connections, topic, mode, model, args.cap or CAP, scope_of(args)
+    )
     approve_job(run, writer, args.yes)
     written = until_stopped(lambda: writer.run(show_progress), writer.stop)
     if writer.stopped:

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from ..core.errors import Problem
 from ..core.files import write_text
-from ..importers.exports import OF_ONE_NODE, SUFFIXES, Export, Format
+from ..importers.exports import OF_ONE_NODE, SUFFIXES, Export, Format, Masking
 from ..importers.exports.highlights import highlights_of
 from ..importers.thoughtdag_file import read_canvas
 from . import output
 from .canvases import report_canvases
-from .grammar import CANVAS, Args, UsageError, command, flag, value
+from .grammar import CANVAS, Args, UsageError, command, flag, one_of, value
 from .invocation import Invocation
 from .requests import MASK, tell_of_secrets
 
@@ -55,7 +55,9 @@ def _is_backup(path: Path) -> bool:
         choices=SUFFIXES,
     ),
     value("--node", "export only this node; may be repeated", action="append", default=[], metavar="NODE"),
-    MASK,
+    one_of(MASK, flag("--no-mask", "leave keys, tokens and passwords in")),
+    flag("--with-memory", "also your profile and recalled text, as the turns were sent them"),
+    flag("--with-paths", "also the absolute paths of files and folders"),
     value("-o --output", "a file to write, in place of stdout", type=str, default="-", metavar="FILE"),
 )
 def run_export(run: Invocation, args: Args) -> None:
@@ -66,11 +68,13 @@ def run_export(run: Invocation, args: Args) -> None:
         raise UsageError("a canvas file holds the whole canvas; choose another --format for --node")
     workspace = run.workspace(args.canvas)
     nodes = [workspace.canvas.resolve(each) for each in args.node]
-    export = Export(workspace, format, nodes, run.connections if format == "request" else None)
-    text, secrets = export.text(args.mask), export.count_secrets()
-    document = {"format": format, "secrets": secrets, "masked": args.mask}
+    connections = run.connections if format == "request" else None
+    export = Export(workspace, format, nodes, connections, memory=args.with_memory, paths=args.with_paths)
+    masking: Masking = "all" if args.mask else "none" if args.no_mask else "unlifted"
+    text, secrets = export.text(masking), export.count_secrets("all" if args.no_mask else masking)
+    document: dict[str, object] = {"format": format, "secrets": secrets, "masked": not args.no_mask}
     if format == "highlights":
-        found = highlights_of(export.content(args.mask).canvas, nodes)
+        found = highlights_of(export.content(masking).canvas, nodes)
         document["highlights"] = [each._asdict() for each in found]
     if args.output != "-":
         write_text(Path(args.output), text)
@@ -79,4 +83,6 @@ def run_export(run: Invocation, args: Args) -> None:
         output.write_json(document | {"text": text})
     else:
         output.write_exact(text)
-    tell_of_secrets(secrets, args.mask)
+    tell_of_secrets(secrets, not args.no_mask)
+    if export.lacks_memory:
+        output.tell("Your profile and recalled text are left out. --with-memory keeps them.")

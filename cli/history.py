@@ -39,7 +39,7 @@ class _Index:
     """`with _Index() as index:` refreshes it first. Only a command that writes outwaits another process."""
 
     def __init__(self, writes: bool = False) -> None:
-        self._behind = None if writes else _tell_behind
+        self._behind = None if writes else output.tell
 
     def __enter__(self) -> sqlite3.Connection:
         self._index = current_index(progress_bar, behind=self._behind)
@@ -190,10 +190,6 @@ def run_link(run: Invocation, args: Args) -> None:
         found = links(index)
     lines = [f"{excerpt(old, 4096)} → {excerpt(new, 4096)}" for old, new in found]
     run.report({"links": [{"old": old, "new": new} for old, new in found]}, *lines or ["Nothing is linked."])
-
-
-def _tell_behind() -> None:
-    output.tell("Another process is still indexing, so turns may be missing here. Ask again when it is done.")
 
 
 def _runner(index: sqlite3.Connection, name: str | None) -> str | None:

@@ -22,6 +22,8 @@ from ..importers.agents.choices import (
     forget_session,
     list_folder,
     lost_by_excluding,
+    only_in_index,
+    state_of,
 )
 from ..importers.agents.discovery import expanded, sources
 from ..importers.agents.freshness import current_index
@@ -118,12 +120,15 @@ def run_sources(run: Invocation, args: Args) -> None:
 
     settings = load_settings(run.paths).history
     found: list[dict[str, Any]] = [
-        each._asdict() | {"exists": Path(each.folder).exists()} for each in sources(settings, os.environ)
+        each._asdict()
+        | {"exists": (state := state_of(each.folder)) != "absent"}
+        | ({"unreadable": True} if state == "unreadable" else {})
+        for each in sources(settings, os.environ)
     ]
     rows = [
         (
             each["runner"] or "added",
-            "disabled" if not each["enabled"] else "found" if each["exists"] else "absent",
+            state_of(each["folder"]) if each["enabled"] else "disabled",
             each["folder"],
         )
         for each in found
@@ -143,18 +148,25 @@ def _confirm_exclusion(run: Invocation, folder: str, approved: bool) -> None:
         require_approval(f"This removes {count(lost, 'session')} whose logs are gone, for good.", approved)
 
 
-@command(value("session", "a session's id, or the start of it"), flag("--yes", "do not ask, on a terminal"))
+@command(
+    value("session", "a session's id, or the start of it"),
+    flag("--yes", "do not ask, even if its log is gone"),
+)
 def run_forget(run: Invocation, args: Args) -> None:
     from ..core.history.sessions import resolve_session
 
     with _using(run, current_index(progress_bar)) as index:
-        _, runner, id = resolve_session(index, args.session)[:3]
-        # Naming the session is approval enough for a script.
-        require_approval(
-            f"This removes {id} from the index for good.", args.yes or not output.is_terminal(sys.stdin)
-        )
+        row, runner, id = resolve_session(index, args.session)[:3]
+        if lost := only_in_index(index, row):
+            require_approval(
+                f"This erases the only copy of {count(lost, 'turn')} of {id}: its log is gone.", args.yes
+            )
+        elif output.is_terminal(sys.stdin):  # naming the session is approval enough for a script
+            require_approval(f"This removes {id} from the index for good.", args.yes)
         forks = forget_session(run.paths, index, runner, id)
-    lines = [f"Forgot {id}. Its log is untouched, and will not be indexed again."]
+    lines = [
+        f"Forgot {id}." if lost else f"Forgot {id}. Its log is untouched, and will not be indexed again."
+    ]
     lines += [
         f"The fork {fork} repeats some of its turns; forget that too to be rid of them." for fork in forks
     ]

@@ -117,7 +117,7 @@ COMMANDS = {
     },
     "mirroring": {
         "mirror": "mirror sessions onto a canvas, or append what is new",
-        "mask": "lift the mask from a mirror's secrets, or put it back",
+        "mask": "lift the mask from the secrets of files and mirrors, or put it back",
         "handoff": "print a node's context for an agent, or start one with it",
         "resume": "resume a session in its own agent",
     },

@@ -10,9 +10,10 @@ from ..core.errors import Problem
 from ..core.files import MEGABYTE, read_text
 from ..core.graph import edits
 from ..core.graph.model import Node, Snapshot, new_id
+from ..core.history.masking import mask
 from ..core.materials import passages, snapshots
 from ..core.materials.documents import document_of, headings_in
-from ..core.materials.extract import Extract, PasswordNeeded
+from ..core.materials.extract import AS_PAGE, Extract, PasswordNeeded
 from ..core.materials.pages import Page, is_past_the_end, join_pages
 from ..core.store.workspace import Workspace
 from ..core.text import count
@@ -76,6 +77,7 @@ def _read(read: Callable[..., Extract], password_file: str | None) -> Extract:
         value("--on", "a turn to attach it to, in place of a node of its own", metavar="NODE"),
     ),
     _RANGE,
+    flag("--as-page", "take the main text of a saved web page, in place of its HTML"),
     value("--name", "what stdin is called", default="stdin"),
     _PASSWORD,
 )
@@ -87,10 +89,13 @@ def run_attach(run: Invocation, args: Args) -> None:
         raise UsageError("only one of the document and its password can come from stdin")
     workspace = run.workspace(args.canvas)
     to, on = (None if each is None else workspace.canvas.resolve(each) for each in (args.to, args.on))
+    if args.as_page and args.selection:
+        raise UsageError("--as-page takes the whole page, and no range")
+    selection = AS_PAGE if args.as_page else args.selection or ""
     read = (
-        partial(read_bytes, bytes_of_stdin(FILE_BYTES), args.name, args.selection or "")
+        partial(read_bytes, bytes_of_stdin(FILE_BYTES), args.name, selection)
         if args.source == STDIN
-        else partial(read_material, args.source, args.selection or "")
+        else partial(read_material, args.source, selection)
     )
     extract = _read(read, args.password_file)
     if on is None:
@@ -98,6 +103,10 @@ def run_attach(run: Invocation, args: Args) -> None:
     else:
         id = workspace.commit(partial(snapshots.attach_to_turn, extract=extract, id=on)).subject
     run.report({"id": id, "tokens": workspace.canvas.nodes[id].tokens}, id)
+    if mask(extract.text) != extract.text and extract.kind != "web":
+        output.tell(
+            f"Its secrets are masked in all that is sent. `thoughtdag mask --lift` lifts that for {id}."
+        )
 
 
 def _to_refresh(workspace: Workspace, args: Args) -> list[tuple[Node, str, Snapshot]]:

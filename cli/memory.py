@@ -12,7 +12,6 @@ from ..core.answers.gauge import Gauge
 from ..core.errors import Problem
 from ..core.graph import edits
 from ..core.graph.recall import Item, Recall
-from ..core.history.projects import current_project
 from ..core.memory import excerpts
 from ..core.memory.recalling import Recaller
 from ..core.store.settings import AMOUNTS, Amount, load_settings
@@ -25,7 +24,7 @@ from .keyboard import text_of
 from .progress import progress_bar
 
 AMOUNT = value("--amount", "the most that recall may bring; by default as in the settings", choices=AMOUNTS)
-EVERYWHERE = flag("--everywhere", "look in every project, not only this repository")
+EVERYWHERE = flag("--everywhere", "with recall, look in every project, as search always does")
 
 
 @contextmanager
@@ -50,11 +49,13 @@ def recall_for(
     if not (recaller.settings.memory.recall if on is None else on):
         return recaller.by_rule(None)
     try:
-        gauge = Gauge.of(run.store, run.connections, run.connections.resolve(model))
+        gauge = Gauge.of(
+            run.store, run.connections, run.connections.resolve(model), workspace.id if workspace else ""
+        )
     except Problem:  # recall needs no model
         gauge = Gauge()
     with _ranked_index() as index:
-        shelf = recaller.shelf(index, question, "" if everywhere else current_project(), gauge, amount)
+        shelf = recaller.shelf(index, question, recaller.project(everywhere), gauge, amount)
     return asyncio.run(recaller.decided(shelf))
 
 
@@ -80,7 +81,7 @@ def run_memory(run: Invocation, args: Args) -> None:
     from ..core.memory.search import search
 
     with _ranked_index() as index:
-        found = search(run.paths, run.store, index, text, "" if args.everywhere else current_project())
+        found = search(run.paths, run.store, index, text, "")
         return run.report(found.document(), *found.lines())
 
 
@@ -130,7 +131,7 @@ def _report(run: Invocation, recall: Recall) -> None:
         facts = {"text": item.text, "tokens": item.tokens, "title": item.title, "reason": item.reason}
         return {"kind": item.kind, **place, **facts, "number": recall.items.index(item) + 1}
 
-    lines = [f"Brings {recall.summary}, ≈{recall.tokens:,} tokens."]
+    lines = [f"Brings {recall.summary}, ≈{recall.tokens:,} tokens. {recall.left_elsewhere}".strip()]
     for number, item in enumerate(recall.items, 1):
         heading = " · ".join(filter(None, [f"{number} {item.title}", f"≈{item.tokens:,}", item.reason]))
         lines += (
@@ -143,6 +144,7 @@ def _report(run: Invocation, recall: Recall) -> None:
             state: [described(item) for item in recall.items if item.state == state]
             for state in ("held", "struck")
         },
+        "elsewhere": recall.elsewhere,
         "how": recall.how,
         "warning": recall.warning,
     }

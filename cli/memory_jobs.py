@@ -2,9 +2,12 @@
 
 import sys
 
+from ..core.errors import Problem
+from ..core.history.scope import sent_scope
 from ..core.memory.refs import TurnRef
 from ..importers.agents.freshness import current_index
 from . import output
+from .grammar import Args, flag
 from .invocation import Invocation
 from .progress import progress_bar
 
@@ -13,8 +16,15 @@ if TYPE_CHECKING:
     from ..core.memory.jobs import Job
 
 
+EVERYWHERE = flag("--everywhere", "send a model the turns of every project, not only this one's")
+
+
+def scope_of(args: Args) -> str:
+    return "" if args.everywhere else sent_scope(None)
+
+
 def refresh_index() -> None:
-    current_index(progress_bar, behind=lambda: output.tell("Another process is indexing.")).close()
+    current_index(progress_bar, behind=output.tell).close()
 
 
 def show_progress(done: int, total: int) -> None:
@@ -25,6 +35,11 @@ def show_progress(done: int, total: int) -> None:
 def approve_job(run: Invocation, job: "Job", yes: bool) -> None:
     from .usage import approve_spending, budget_warning
 
+    if job.price.elsewhere and not job.price.calls:
+        raise Problem(
+            f"This project has no turn to send. Other projects have {job.price.elsewhere:,}: "
+            "run this in one of them, or add --everywhere."
+        )
     if job.price.calls:
         if yes:
             output.tell(job.price.line)

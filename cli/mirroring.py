@@ -108,20 +108,25 @@ def run_mask(run: Invocation, args: Args) -> None:
         dest="mode",
     ),
     value("--task", "with --to, what the agent is to do", default="", metavar="TEXT"),
+    flag("--no-mask", "leave in the secrets that you typed or a model wrote; `mask --lift` is for files"),
 )
 def run_handoff(run: Invocation, args: Args) -> None:
-    from ..importers.handoff import context_of, hand_off
+    from ..importers.handoff import context_of, document_of, hand_off
 
     if args.task and not args.to:
         raise UsageError("--task needs --to")
     workspace = run.workspace(args.canvas)
-    handoff = hand_off(workspace, context_of(workspace, workspace.canvas.resolve(args.node)), args.mode)
+    request = context_of(workspace, workspace.canvas.resolve(args.node))
+    written = document_of(request, "none" if args.no_mask else "unlifted")
+    handoff = hand_off(workspace, request, written, args.mode)
+    for note in written.notes:
+        output.tell(note)
     document = {"anchor": handoff.departure.token, "tokens": handoff.request.tokens, "text": handoff.text}
     if args.output:
         write_text(args.output, handoff.text)
         run.report(document | {"file": str(args.output)})
     elif not args.to:
-        output.write_json(document) if run.json else output.write_exact(handoff.text)
+        output.write_json(document) if run.json else output.write_utf8(handoff.text)
     elif _start(run, handoff.launch(run.paths, args.to, args.task)):
         run.report(document, "Started in a new tmux window. `thoughtdag mirror` or the workspace mounts it.")
     else:

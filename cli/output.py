@@ -47,6 +47,11 @@ def write_exact(text: str) -> None:
         _to_stdout(text, "utf-8")
 
 
+def write_utf8(text: str) -> None:
+    """For another program, which may well show it: control characters are symbols here too."""
+    write_exact(visible(text))
+
+
 def write_json(document: object) -> None:
     import json
 

@@ -14,14 +14,18 @@ from .grammar import Args, UsageError, command, value
 from .invocation import Invocation
 from .keyboard import STDIN, text_of
 
-_ACTIONS = ("show", "add", "remove", "import", "changelog", "undo")
+_ACTIONS = ("show", "add", "remove", "import", "changelog", "undo", "accept", "reject")
 
 
 @command(
     value(
         "action", "what to do; by default, show", choices=_ACTIONS, nargs="?", default="show", type=str.lower
     ),
-    value("text", "the line to add; part of the one to remove; the file to import; a change's id", nargs="?"),
+    value(
+        "text",
+        "the line to add; part of the one to remove; the file to import; a change's or a proposal's id",
+        nargs="?",
+    ),
     value("--in", "only this document", choices=profile.NAMES, dest="name", type=str.lower),
 )
 def run_profile(run: Invocation, args: Args) -> None:
@@ -34,8 +38,11 @@ def run_profile(run: Invocation, args: Args) -> None:
         _show(run, names)
     elif args.action == "add":
         text = text_of(args.text)
+        lines = [line for line in text.splitlines() if line.strip()] or [text]
         name: profile.Name = args.name or ("identity" if kind_of(text) == "identity" else "preferences")
-        _report(run, profile.observe(run.paths, name, [text]))
+        _report(run, profile.add(run.paths, name, lines))
+    elif args.action in ("accept", "reject"):
+        _answer(run, names, args.text, args.action == "accept")
     elif args.action == "remove":
         _remove(run, names, args.text)
     elif args.action == "import":
@@ -58,7 +65,26 @@ def _show(run: Invocation, names: list[profile.Name]) -> None:
         if texts
         for line in (name.title(), *(f"  - {text}" for text in texts))
     ]
-    run.report(documents, *lines or ["The profile is empty. `thoughtdag profile add TEXT` adds a line."])
+    proposed = [each for each in profile.proposals(run.paths) if each.name in names]
+    if proposed:
+        lines += ["Proposed, and not sent. `thoughtdag profile accept ID` adds one."]
+        lines += [f"  {each.id}  {each.text}" for each in proposed]
+    run.report(
+        documents | ({"proposed": msgspec.to_builtins(proposed)} if proposed else {}),
+        *lines or ["The profile is empty. `thoughtdag profile add TEXT` adds a line."],
+    )
+
+
+def _answer(run: Invocation, names: list[profile.Name], id: str | None, accepted: bool) -> None:
+    """With no id, the newest."""
+    waiting = [each for each in profile.proposals(run.paths) if each.name in names and id in (None, each.id)]
+    if not waiting:
+        raise Problem("No such proposal is waiting. `thoughtdag profile` lists those that are.")
+    if accepted:
+        _report(run, profile.accept(run.paths, waiting[-1]))
+    else:
+        profile.reject(run.paths, waiting[-1])
+        run.report({"id": waiting[-1].id, "changed": False}, f"Rejected “{excerpt(waiting[-1].text, 80)}”.")
 
 
 def _remove(run: Invocation, names: list[profile.Name], text: str) -> None:

@@ -22,7 +22,7 @@ _INLINE = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
 _MARGIN = {"same": "  ", "removed": "- ", "added": "+ "}
 
 
-MASK = flag("--mask", "replace keys, tokens and passwords with [masked]")
+MASK = flag("--mask", "replace every key, token and password with [masked], lifted ones too")
 
 
 def tell_of_secrets(number: int, masked: bool) -> None:
@@ -44,12 +44,12 @@ def run_context(run: Invocation, args: Args) -> None:
     if markdown or args.mask:
         from ..importers.exports import Export
 
-        export = Export(workspace, "context", [id])
+        export = Export(workspace, "context", [id], memory=True, paths=True)
         tell_of_secrets(export.count_secrets(), args.mask)
         if markdown:
-            output.write_exact(export.text(args.mask))
+            output.write_exact(export.text("all" if args.mask else "none"))
             return
-        canvas = export.content(masked=True).canvas
+        canvas = export.content("all").canvas
     request = compile_request(canvas, id)
     gauge = _gauge(run, workspace.id, canvas.nodes[id])
     price = gauge.price(request.tokens)

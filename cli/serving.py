@@ -4,19 +4,19 @@ import os
 from typing import get_args
 
 from ..core.errors import Problem
-from ..core.history.projects import project_of
+from ..core.history.scope import sent_scope
 from . import output
 from .grammar import Args, UsageError, command, flag, value
 from .invocation import Invocation
 
 
-@command(flag("--everywhere", "let the tools see every project, not only this repository"))
+@command(flag("--everywhere", "let the tools see every project, not only this one"))
 def run_mcp(run: Invocation, args: Args) -> None:
     from .mcp_server import serve
     from .mcp_tools import Scope
 
     folder = _working_folder()
-    serve(Scope(folder, "" if args.everywhere else project_of(folder)))
+    serve(Scope(folder, "" if args.everywhere else sent_scope(None)))
 
 
 @command(
@@ -51,6 +51,9 @@ def run_setup(run: Invocation, args: Args) -> None:
     elif any(state.changed for state in states):
         lines.append("An agent that is running sees this when it is restarted.")
     run.report({"files": [state._asdict() for state in states]}, *lines)
+    for state in states:
+        if state.warning:
+            output.tell(f"warning: {state.warning}")
 
 
 def _working_folder() -> str:

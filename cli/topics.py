@@ -14,7 +14,7 @@ from ..core.text import count, one_line
 from . import output
 from .grammar import Args, UsageError, command, flag, value
 from .invocation import Invocation
-from .memory_jobs import approve_job, refresh_index, show_progress, source_of
+from .memory_jobs import EVERYWHERE, approve_job, refresh_index, scope_of, show_progress, source_of
 from .signals import until_stopped
 
 _TOPIC_ACTIONS = {
@@ -52,6 +52,7 @@ def _number(word: str, name: str) -> int:
     value("--of", "list this topic's turns", metavar="TOPIC"),
     flag("--add", "with propose: add the proposed topics"),
     flag("--yes", "agree to the price of the decision model's work"),
+    EVERYWHERE,
 )
 def run_topics(run: Invocation, args: Args) -> None:
     action, words = _action(args.action, _TOPIC_ACTIONS), args.action[1:]
@@ -116,14 +117,14 @@ def _consult(run: Invocation, args: Args, action: str) -> tuple[dict[str, object
         model = None
         output.tell(f"warning: {problem} The rule is used instead.")
     if action == "label":
-        labeller = Labeller(run.paths, run.store, run.connections, model, show_progress)
+        labeller = Labeller(run.paths, run.store, run.connections, model, show_progress, scope_of(args))
         approve_job(run, labeller, args.yes)
         step = until_stopped(lambda: labeller.run(show_progress), labeller.stop)
         if step.notice:
             output.tell(f"warning: {step.notice}")
         document = {"by_model": step.labelled, "left": step.left, "notice": step.notice}
         return document, [step.message.removesuffix(step.notice).strip() if model else "Labelled by rule."]
-    proposer = Proposer(run.paths, run.store, run.connections, model)
+    proposer = Proposer(run.paths, run.store, run.connections, model, scope_of(args))
     approve_job(run, proposer, args.yes)
     proposals, notice = until_stopped(proposer.run, proposer.stop)
     if notice:

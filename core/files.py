@@ -142,7 +142,7 @@ def locked(path: Path) -> Iterator[None]:
 
     try:
         make_private_folder(path.parent)
-        lock = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
+        lock = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)  # NFS locks only a file that is open for writing
     except OSError as error:
         raise Problem(f"Cannot write in {path.parent}: {error.strerror}. Check its permissions.") from None
     try:

@@ -23,6 +23,7 @@ MODELS = {
     "version": "The file's format",
     "default": "The model that answers, as `ENDPOINT/MODEL`",
     "endpoints": "A table for each endpoint, by its name",
+    "removed": "The names of endpoints that were removed. `NAME/MODEL` with one of them is refused",
 }
 ENDPOINT = {
     "api": "How the server is spoken to",
@@ -72,7 +73,9 @@ VARIABLES = {
     "HF_ENDPOINT": "A mirror to download the built-in model from",
     "TESSDATA_PREFIX": "The folder of Tesseract's language files",
     "HTTPS_PROXY": "With `HTTP_PROXY`, `ALL_PROXY` and `NO_PROXY`, the proxy for all but loopback",
-    "SSL_CERT_FILE": "The certificates to trust",
+    "SSL_CERT_FILE": "A file of the certificates to trust, in place of the system's",
+    "SSL_CERT_DIR": "A folder of them",
+    "OLLAMA_HOST": "Where `connect ollama` looks for its server",
 }
 
 

@@ -60,7 +60,7 @@ def test_what_a_file_recalls_is_priced_by_its_text(cli, fake, tokens):
     talk("s", ("Count the depot crates", "We decided that each depot crate holds 30 parts."))
     cli.ok("new", "c")
     id = cli.ask("How many parts does a depot crate hold?")
-    file = cli.json("export", "c")
+    file = cli.json("export", "c", "--with-memory")
     (item,) = file["nodes"][0]["data"]["tdag"]["recall"]["items"]
     item["tokens"] = tokens
     assert imported(cli, file).status == 0
@@ -73,7 +73,7 @@ def test_a_snapshots_own_figures_are_not_relied_on(cli, fake):
     cli.ok("new", "c")
     manual = cli.json("attach", "c", write_pdf("manual.pdf"))["id"]
     asked = cli.json("ask", "c", "And?", "--from", manual, "--pages", "3")["id"]
-    file = cli.json("export", "c")
+    file = cli.json("export", "c", "--with-paths")
     whole, pages = (node["data"]["attachments"][0]["tdag"] for node in file["nodes"])
     whole["outline"][1][0] = 2**62
     pages["snapshot"] |= {"total": 2**62, "selection": "3-"}

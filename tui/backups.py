@@ -75,8 +75,8 @@ async def _tell(page: Page, title: str, *texts: str) -> None:
 @commands.add("backup", "", "Back up everything to one file")
 async def back_up(page: Page) -> None:
     await loaded(".core.store.backups")
-    from ..core.store.backups import backup_name, contents, write_backup
-    from ..core.store.backups_format import LEFT_OUT
+    from ..core.store.backups import backup_name, contents, default_folder, write_backup
+    from ..core.store.backups_format import HOLDS, LEFT_OUT
     from .background import stoppable, waited_for
     from .dialogs.prompt import PathPrompt, path_of
 
@@ -88,8 +88,11 @@ async def back_up(page: Page) -> None:
             raise Problem(f"There is no folder {typed}. Tab completes a path.")
         return file
 
-    about = f"Canvases with their undo history, memory, the history index and settings. {LEFT_OUT}"
-    if not (typed := await page.ask(PathPrompt("Back up to", f"~/{backup_name()}", about, check=file_of))):
+    about = f"Canvases with their undo history, memory, the history index and settings. {HOLDS} {LEFT_OUT}"
+    offered = Path("~", backup_name())
+    with suppress(Problem):  # with the data folder full or read-only, the user names another disk
+        offered = await asyncio.to_thread(default_folder, page.workbench.paths) / backup_name()
+    if not (typed := await page.ask(PathPrompt("Back up to", str(offered), about, check=file_of))):
         return
     paths, file = page.workbench.paths, file_of(typed)
 
@@ -169,7 +172,7 @@ async def restore(page: Page) -> None:
         await asyncio.to_thread(unpacked.discard)
     await app.start_afresh()
     where = f" What was here is in {aside}." if aside else ""
-    app.page.say(f"Restored. {LEFT_OUT}{where}", "warning" if aside else "good")
+    app.page.say(" ".join(["Restored.", *unpacked.notes, LEFT_OUT]) + where, "warning" if aside else "good")
 
 
 def _swap(app: "Workbench", unpacked: "Unpacked") -> Path | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -74,7 +73,7 @@ class Asker:
         from .generation import Generation, Start
 
         version = new_id()
-        begun: list[tuple[Node, Request, Model]] = []
+        begun: list[tuple[Node, Request, Model, str]] = []
 
         def with_pending_version(canvas: Canvas) -> Change:
             change = edit(canvas)
@@ -86,7 +85,17 @@ class Asker:
             node = with_server(self.connections, node)
             model = model_for(self.connections, node, spec)
             model = replace(model, name=storable(model.name))
+            notices = [] if spec else [substitution(self.connections, node)]
+            if node.sent_unmasked:
+                node = replace(node, sent_unmasked=False)
+                after = after.apply(Change("").put(node))
             request = compile_request(after, node.id, canvas.stale)
+            if request.masked and canvas.nodes.get(node.id, node).sent_unmasked:
+                notices.append("The secrets in its files were masked this time.")
+            if edits.recall_of(after, node.id).sent != edits.stored_recall(after, node.id).sent:
+                notices.append(
+                    "What has been forgotten, erased or marked wrong since was not recalled again."
+                )
             for id in request.nodes:
                 edits.settled(after.nodes[id])
             pending = Version(
@@ -94,16 +103,16 @@ class Asker:
                 id=version,
                 model=model.name,
                 status="running",
-                writer=os.getpid(),
+                writer=self.workspace.store.database.writers.own(),
                 fingerprint=fingerprints(after, [node.id])[node.id],
                 mark=node.version.mark,
             )
-            begun.append((node, request, model))
+            begun.append((node, request, model, " ".join(filter(None, notices))))
             return change.put(_with_active(node, pending))
 
         saved = self.workspace.commit(with_pending_version, batch)
-        notice = "" if spec else substitution(self.connections, begun[0][0])
-        start = Start(*begun[0], version, saved.operation, draft, bool(batch), notice)
+        node, request, model, notice = begun[0]
+        start = Start(node, request, model, version, saved.operation, draft, bool(batch), notice)
         return Generation(self.workspace, self.connections, self.windows, start)
 
 

@@ -19,7 +19,6 @@ class Mention(msgspec.Struct, frozen=True):
 
     text: str
     node: str
-    secret: bool = False  # its text seems to hold a password or a key
 
 
 def named_in(question: str, mentions: tuple[Mention, ...]) -> tuple[Mention, ...]:
@@ -41,6 +40,7 @@ class Draft(msgspec.Struct, frozen=True):
     anchor: Anchor | None = None  # in the document that is asked about
     pages: str = ""  # of that document; they alone are sent
     mentions: tuple[Mention, ...] = ()
+    pasted: bool = False  # some of it was not typed here, so memory learns nothing from it
 
     @property
     def sources(self) -> tuple[str, ...]:

@@ -37,7 +37,7 @@ class Start(NamedTuple):
     operation: int
     draft: Draft | None  # what to hand back if the question cannot be delivered
     only_whole: bool  # a partial answer is kept, but the old one stays in use
-    notice: str = ""  # on the choice of the model
+    notice: str = ""  # on how the request differs from what the turn was first asked with
 
     @property
     def job(self) -> str:

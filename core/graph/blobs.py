@@ -4,6 +4,7 @@ from collections.abc import Callable
 from hashlib import sha256
 
 from ..errors import Problem
+from ..history.masking import mask
 
 
 def digest_of(text: str) -> str:
@@ -19,6 +20,14 @@ def keep(blobs: dict[str, str], text: str) -> str:
 class Blobs(dict[str, str]):
     def __init__(self, load: Callable[[str], str | None] = lambda digest: None) -> None:
         self.load = load
+        self._masked: dict[str, str] = {}
+
+    def masked(self, digest: str) -> str:
+        """The very same object if it holds no secret."""
+        if digest not in self._masked:
+            masked = mask(self[digest])
+            self._masked[digest] = "" if masked == self[digest] else masked
+        return self._masked[digest] or self[digest]
 
     def __missing__(self, digest: str) -> str:
         text = self.load(digest)

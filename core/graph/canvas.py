@@ -1,7 +1,7 @@
 """A canvas at one moment, and the changes that lead from one moment to the next."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from operator import attrgetter
 from typing import TypeVar
@@ -9,6 +9,7 @@ from typing import TypeVar
 from ..errors import Problem
 from .blobs import Blobs
 from .model import Node, Wire
+from .recall import Recall
 from .wording import measured
 
 _ORDER = attrgetter("order")
@@ -43,7 +44,9 @@ class Canvas:
         wires: Iterable[Wire] = (),
         blobs: Blobs | None = None,
         stale_notice: bool = True,
+        screened: Callable[[Recall], Recall] = lambda recall: recall,
     ) -> None:
+        self.screened = screened  # strikes from a turn's recall whatever has been withdrawn since
         self.nodes = {node.id: node for node in nodes}
         self.wires = {wire.id: wire for wire in sorted(wires, key=_ORDER)}
         self.distilled = frozenset([id for id, node in self.nodes.items() if node.condensed_from])

@@ -12,7 +12,7 @@ from .canvas import Canvas
 from .model import MATERIALS, NO_ROLE, Node, Wire
 from .recall import decode
 from .walk import Reach, Reference, reach
-from .wording import STALE_NOTICE, attachment_heading, sent_answer, sent_passage, sent_question
+from .wording import STALE_NOTICE, attachment_heading, sent_answer, sent_passage, sent_question, sent_text
 
 Layer = Literal["role", "memory", "materials", "references", "conversation"]
 
@@ -29,6 +29,7 @@ class Part(msgspec.Struct, gc=False):
     node: str
     attachment: str = ""
     image: str = ""  # a data URL
+    masked: bool = False  # it is a file in which a secret is masked
 
 
 class Request:
@@ -65,7 +66,7 @@ class Request:
     def follow_up_tokens(self) -> int | None:
         """What a next turn would send before its question, where that needs no second compilation."""
         node = self.canvas.nodes[self.target]
-        if not node.plain or node.recall:
+        if not node.plain or node.recall or node.sent_unmasked:
             return None
         return self.tokens + (_answer(node, self._stale)[1] if node.answer_tokens else 0)
 
@@ -86,6 +87,11 @@ class Request:
     @cached_property
     def parts(self) -> list[Part]:
         return self.opening + self.parts_of(self.turns)
+
+    @property
+    def masked(self) -> list[Part]:
+        """The files in which a secret is masked."""
+        return [part for parts in (self.opening, *self.extras.values()) for part in parts if part.masked]
 
     @property
     def messages(self) -> list[dict[str, str]]:
@@ -145,15 +151,17 @@ def compile_request(canvas: Canvas, target: str, stale: Container[str] | None = 
         for each in node.attachments:
             if each.on and each.text and each.id not in left_out and each.text not in sent_texts:
                 sent_texts.add(each.text)
-                content = f"{attachment_heading(each)}\n{canvas.blobs[each.text]}"
+                whole = canvas.blobs[each.text]
+                text = whole if walked[-1].sent_unmasked else sent_text(canvas.blobs, each)
+                content = f"{attachment_heading(each)}\n{text}"
                 image = f"data:{each.mime};base64,{canvas.blobs[each.original]}" if each.image else ""
-                yield Part("user", content, each.tokens, layer, node.id, each.id, image)
+                yield Part("user", content, each.tokens, layer, node.id, each.id, image, text is not whole)
 
     if speaker := role_source(canvas, special):
         parts.append(Part("system", speaker.role, estimate_message(speaker.role), "role", speaker.id))
 
     if walked[-1].recall:
-        for name, text, tokens in decode(canvas.blobs[walked[-1].recall]).messages():
+        for name, text, tokens in canvas.screened(decode(canvas.blobs[walked[-1].recall])).messages():
             parts.append(Part("user", text, tokens, "memory", target, name))
 
     for node in special + sources:

@@ -108,6 +108,7 @@ def add_sibling(canvas: Canvas, id: str) -> Change:
         copied_from="",
         attachments=tuple(each for each in canvas.nodes[id].attachments if not each.kind),
         source=None,
+        sent_unmasked=False,
         foreign="",
     )
     change = Change(f"ask {quoted(node)} again", node.id).put(node)
@@ -125,8 +126,10 @@ def add_note(canvas: Canvas, text: str, to: str | None = None) -> Change:
     return change
 
 
-def rewrite(canvas: Canvas, id: str, question: str | None = None, answer: str | None = None) -> Change:
-    """Change a node's text. What a model wrote stays as a version of its own, beside its receipt."""
+def rewrite(
+    canvas: Canvas, id: str, question: str | None = None, answer: str | None = None, beside: bool = False
+) -> Change:
+    """What a model wrote stays as a version of its own, and with `beside` any text does."""
     node = settled(canvas.node(id) if answer is None else turn(canvas, id))
     old = new = node.version
     if question is not None and question != old.question:
@@ -143,7 +146,7 @@ def rewrite(canvas: Canvas, id: str, question: str | None = None, answer: str | 
         )
     if new is old:
         return Change("", id)
-    if old.answer and old.origin != "user" and not old.reworded:
+    if beside or (old.answer and old.origin != "user" and not old.reworded):
         return _set("edit", node, versions=(*node.versions, replace(new, id="")), active=len(node.versions))
     return _set(
         "edit", node, versions=tuple(new if i == node.active else v for i, v in enumerate(node.versions))
@@ -261,6 +264,11 @@ def send_attachment(canvas: Canvas, id: str, attachment: str, send: bool) -> Cha
 
 
 def recall_of(canvas: Canvas, id: str) -> Recall:
+    """As it would be sent now."""
+    return canvas.screened(stored_recall(canvas, id)) if canvas.node(id).recall else Recall()
+
+
+def stored_recall(canvas: Canvas, id: str) -> Recall:
     blob = canvas.node(id).recall
     return decode(canvas.blobs[blob]) if blob else Recall()
 
@@ -269,5 +277,5 @@ def choose_recalled(canvas: Canvas, id: str, send: Mapping[str, bool]) -> Change
     """Strike or bring items, by their ids."""
     node = canvas.node(id)
     change = Change(f"change what is recalled for {quoted(node)}", id)
-    chosen = recall_of(canvas, id).with_choices(send)
+    chosen = stored_recall(canvas, id).with_choices(send)
     return change.put(replace(node, recall=keep(change.blobs, chosen.encode()))) if chosen.items else change

@@ -63,6 +63,7 @@ class Attachment(Struct, frozen=True, omit_defaults=True, gc=False):
     secret: str = ""  # the blob of its text with secrets unmasked, if it has any
     image: bool = False  # its `original`, in base64, is sent with its text
     snapshot: Snapshot | None = None
+    lifted: bool = False  # a file's secrets are masked in all that is sent, until the user lifts the mask
 
     @property
     def label(self) -> str:
@@ -97,7 +98,7 @@ class Version(Struct, frozen=True, omit_defaults=True, gc=False):
     model: str = ""
     status: Status = "done"
     notice: str = ""  # why the answer is not to be taken as whole
-    writer: int = 0  # the process that is streaming it
+    writer: int = 0  # the lock of the process that is streaming it
     reworded: bool = False  # the question was edited after the answer was written
     receipt: str = ""  # a blob
     fingerprint: int = 0  # of what was sent before the question; see staleness
@@ -135,6 +136,9 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     source: Source | None = None
     anchor: Anchor | None = None
     recall: str = ""  # the blob of what memory brought for this question
+    sent_unmasked: bool = (
+        False  # format 1 sent its files as they were, and its request stays so until asked again
+    )
     foreign: str = ""
     # Set by `wording.measured`, and stored so that opening a canvas does not read every text.
     digest: int = 0

@@ -237,7 +237,7 @@ def _material(node: Node) -> int:
         return 0
     place, text = (node.id, 0) if node.kind == "turn" else ("", node.digest)
     return text + sum(
-        digest(place, each.id, attachment_heading(each), each.text)
+        digest(place, each.id, attachment_heading(each), f"{each.text} lifted" if each.lifted else each.text)
         for each in node.attachments
         if each.on and each.text
     )

@@ -5,6 +5,7 @@ from hashlib import blake2b
 from msgspec.structs import replace
 
 from ..models.tokens import estimate_message
+from .blobs import Blobs
 from .model import Attachment, Node
 
 STALE_NOTICE = "[This answer was written before a change earlier in the conversation.]"
@@ -52,6 +53,19 @@ def highlight_spans(text: str, highlights: tuple[str, ...]) -> list[tuple[int, i
 
 def attachment_heading(attachment: Attachment) -> str:
     return f"[{'PDF' if attachment.mime == 'application/pdf' else 'File'}: {attachment.name}]"
+
+
+def sent_text(blobs: Blobs, attachment: Attachment) -> str:
+    """A file's text as models and agents get it. What a mirror attaches is masked where it is stored."""
+    if not attachment.text:
+        return ""
+    return blobs[attachment.text] if attachment.lifted or attachment.kind else blobs.masked(attachment.text)
+
+
+def has_secrets(blobs: Blobs, attachment: Attachment) -> bool:
+    """Whether the mask has anything to hide in a file, lifted or not."""
+    digest = attachment.text
+    return bool(digest) and not attachment.kind and blobs.masked(digest) is not blobs[digest]
 
 
 def attachment_tokens(attachment: Attachment, text: str) -> int:

@@ -9,8 +9,16 @@ from ..errors import Problem
 FILE = "passages.sqlite3"
 
 
+def folder_of(index: sqlite3.Connection) -> str:
+    # As bytes, since a path need not be UTF-8.
+    (file,) = index.execute(
+        "SELECT CAST(file AS BLOB) FROM pragma_database_list WHERE name = 'main'"
+    ).fetchone()
+    return os.path.dirname(os.fsdecode(file))
+
+
 def path_beside(index: sqlite3.Connection) -> str:
-    return os.path.join(os.path.dirname(index.execute("PRAGMA database_list").fetchone()[2]), FILE)
+    return os.path.join(folder_of(index), FILE)
 
 
 def discard(index: sqlite3.Connection) -> None:

@@ -7,20 +7,23 @@ import time
 from .projects import first_line, git_folders
 
 GIT_SECONDS = 10
-_RENAMES = ("-M", "--diff-filter=R", "--name-status", "-z", "--no-ext-diff", "--no-textconv", "--no-color")
+_RENAMES = ("--diff-filter=R", "--name-status", "-z", "--no-ext-diff", "--no-textconv", "--no-color")
 
 Rename = tuple[str, str, str]  # when, as the index writes times; the old path; the new path
 
 
-def renames(index: sqlite3.Connection, top: str, since: str) -> list[Rename]:
-    """In the checkout at `top`, newest first: those that are staged, then those committed after `since`."""
+def renames(index: sqlite3.Connection, top: str, since: str, notes: list[str]) -> list[Rename]:
+    """In the checkout at `top`, newest first: those that are staged, then those committed after `since`.
+
+    `notes` is told if some could not be read.
+    """
     own, common = git_folders(top)
     if not (head := _head(top, own, common)):
         return []
-    return _staged(index, top, own, head) + _committed(index, top, head, since)
+    return _staged(index, top, own, head, notes) + _committed(index, top, head, since, notes)
 
 
-def _staged(index: sqlite3.Connection, top: str, own: str, head: str) -> list[Rename]:
+def _staged(index: sqlite3.Connection, top: str, own: str, head: str, notes: list[str]) -> list[Rename]:
     try:
         stage = os.stat(f"{own}/index")
     except OSError:
@@ -28,14 +31,14 @@ def _staged(index: sqlite3.Connection, top: str, own: str, head: str) -> list[Re
     key, stamp = f"staged renames {top}", f"{head} {stage.st_mtime_ns} {stage.st_size} {stage.st_ino}"
     kept_stamp, found = _kept(index, key)
     if kept_stamp != stamp:
-        if (listing := _git(top, "diff", "--cached", *_RENAMES, head, "--")) is None:
-            return []
+        listing, whole = _listing(top, ["diff", "--cached", *_RENAMES, head], notes)
         found = _parse(f"{int(stage.st_mtime)}\0{listing}")
-        _keep(index, key, stamp, found)
+        if whole:
+            _keep(index, key, stamp, found)
     return found
 
 
-def _committed(index: sqlite3.Connection, top: str, head: str, since: str) -> list[Rename]:
+def _committed(index: sqlite3.Connection, top: str, head: str, since: str, notes: list[str]) -> list[Rename]:
     key, stamp = f"committed renames {top}", f"{head} {since}"
     kept_stamp, found = _kept(index, key)
     if kept_stamp == stamp:
@@ -48,10 +51,26 @@ def _committed(index: sqlite3.Connection, top: str, head: str, since: str) -> li
         log.append(f"^{kept_head}")
     else:
         found = []
-    if (listing := _git(top, *log, "--")) is not None:
-        found = sorted(dict.fromkeys(_parse(listing) + found), key=lambda rename: rename[0], reverse=True)
+    listing, whole = _listing(top, log, notes)
+    found = sorted(dict.fromkeys(_parse(listing) + found), key=lambda rename: rename[0], reverse=True)
+    if whole:
         _keep(index, key, stamp, found)
     return found
+
+
+def _listing(top: str, arguments: list[str], notes: list[str]) -> tuple[str, bool]:
+    """What git prints of renames, and whether that is all of them."""
+    if (listing := _git(top, *arguments, "-M", "--")) is not None:
+        return listing, True
+    # A partial clone lacks the old texts, which only a rename with edits needs.
+    listing = _git(top, *arguments, "-M100%", "--")
+    if not notes and listing is None:
+        notes.append("Git could not read this checkout, so renames are not followed. `git log` says why.")
+    elif not notes:
+        notes.append(
+            "Git lacks old texts here, as in a partial clone, so only renames without edits are followed."
+        )
+    return listing or "", False
 
 
 def _head(top: str, own: str, common: str) -> str:

@@ -22,7 +22,8 @@ class Hit:
     def __init__(self, index: sqlite3.Connection, row: int) -> None:
         found = index.execute(
             f"""SELECT sessions.id, {REFERENCE}, runner, kind, cwd, sessions.title, number, time, source_id,
-                sessions.gone OR coalesce(segments.gone, 0), question, answer, material, account
+                sessions.gone OR coalesce(segments.gone, 0) OR place IS NULL,
+                question, answer, material, account
             FROM turns JOIN sessions ON sessions.row = turns.session JOIN texts ON texts.turn = turns.row
             LEFT JOIN segments ON segments.session = turns.session AND segments.name = turns.segment
             WHERE turns.row = ?""",

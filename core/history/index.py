@@ -1,10 +1,12 @@
 """The index's file and its format. Every query opens it, so this imports little."""
 
+import errno
 import os
 import sqlite3
 
 from ..errors import Problem
 from ..store import schemas
+from ..store.disks import choose_journal
 
 FILE = "history.sqlite3"
 APPLICATION_ID = 0x54444149  # "TDAI"
@@ -75,6 +77,12 @@ STEPS = (
     -- Small things that can be worked out again.
     CREATE TABLE cache (key TEXT PRIMARY KEY, value BLOB NOT NULL)
     """,
+    """
+    -- A turn keeps its `position` for good. `place` is where its log has it now, or else NULL.
+    ALTER TABLE turns ADD COLUMN place INTEGER;
+    UPDATE turns SET place = position;
+    DELETE FROM cache
+    """,
 )
 
 
@@ -106,6 +114,8 @@ def open_index(data_folder: str) -> sqlite3.Connection:
         try:
             if schemas.version_of(index, path, APPLICATION_ID, len(STEPS)) < len(STEPS):
                 _migrate(index, path)
+            else:
+                choose_journal(index, path, BUSY_SECONDS)
             index.execute("PRAGMA foreign_keys = ON")
             index.execute("PRAGMA secure_delete = ON")
             # A log is written in one transaction with its offset, so a lost commit is read again.
@@ -118,6 +128,43 @@ def open_index(data_folder: str) -> sqlite3.Connection:
     except sqlite3.DatabaseError as error:
         raise unusable(path, error) from None
     return index
+
+
+def open_for_queries(data_folder: str) -> tuple[sqlite3.Connection, bool]:
+    """With whether it can be written to. An agent's sandbox lets our data folder be read, and no more."""
+    try:
+        return open_index(data_folder), True
+    except Problem as problem:
+        if not is_refusal(problem.__context__):
+            raise
+    return open_read_only(data_folder), False
+
+
+def is_refusal(error: BaseException | None) -> bool:
+    """Whether the system would not let us write."""
+    if isinstance(error, OSError):
+        return isinstance(error, PermissionError) or error.errno == errno.EROFS
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
+
+
+def open_read_only(data_folder: str) -> sqlite3.Connection:
+    from ..store.sqlite_files import open_to_read
+
+    path = os.path.join(data_folder, FILE)
+    try:
+        if os.path.exists(path):
+            index = open_to_read(path)
+            index.isolation_level = None
+            if schemas.version_of(index, path, APPLICATION_ID, len(STEPS)) == len(STEPS):
+                return index
+            index.close()
+    except sqlite3.DatabaseError as error:
+        raise unusable(path, error) from None
+    raise Problem(
+        f"Cannot use {path}: its folder is read-only here, and it has to be made or upgraded. "
+        "Run `thoughtdag index` once outside the sandbox."
+    )
 
 
 def unusable(path: str, error: sqlite3.DatabaseError) -> Problem:

@@ -65,10 +65,11 @@ def project_of(folder: str) -> str:
     return Locator().locate(os.path.realpath(folder))[0]
 
 
-def current_project() -> str:
+def working_project() -> str:
+    """The working folder's repository, or else the folder itself. Empty if it has been removed."""
     try:
-        return project_of(os.curdir)
-    except OSError:  # the working folder has been removed
+        return project_of(os.curdir) or os.path.realpath(os.curdir)
+    except OSError:
         return ""
 
 

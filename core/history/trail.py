@@ -18,6 +18,7 @@ class Trail:
         self._home = os.path.expanduser("~")
         real = os.path.realpath(path)
         self.path = path
+        self.notes: list[str] = []
         self.project, self.top, self.relative = self._place(real)
         self._roots = spellings(index, checkouts(self.project)) if self.project else []
         self._is_folder = os.path.isdir(path)
@@ -142,7 +143,7 @@ class Trail:
             "SELECT coalesce(date(min(started), '-1 year'), '') FROM sessions WHERE started != ''"
         ).fetchone()
         names = {self.relative: ALWAYS}
-        for time, old, new in renames(self._index, self.top, since):
+        for time, old, new in renames(self._index, self.top, since, self.notes):
             if old in names or holds(self.relative, old):
                 continue
             if new in names or holds(self.relative, new):

@@ -7,11 +7,14 @@ import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from ..locks import try_lock
 from ..store.schemas import Writing
-from .derived import discard
+from ..store.sqlite_files import drop_earlier_formats
+from . import forgotten
+from .derived import discard, folder_of
 from .index import FILE
 from .writer import Writer
 
@@ -36,6 +39,11 @@ def sole_writer(
         os.close(lock)
 
 
+# The turns that no log could bring back.
+ONLY_HERE = """FROM segments JOIN turns USING (session)
+    WHERE segment = name AND (segments.gone OR place IS NULL)"""
+
+
 class Tally(NamedTuple):
     sessions: int
     turns: int
@@ -47,7 +55,7 @@ class Status(NamedTuple):
     runners: dict[str, Tally]
     subthreads: int
     memory_files: int
-    gone: Tally  # whose logs no longer exist
+    gone: Tally  # that no log holds any more
     changes: int  # observed in tool calls
     bytes: int
     skipped: dict[str, int]  # by runner and reason
@@ -75,7 +83,11 @@ def status(index: sqlite3.Connection) -> Status:
         {runner: Tally(*counts) for runner, *counts in index.execute(runners)},
         tally("kind = 'subthread'").sessions,
         tally("kind = 'memory'").sessions,
-        tally("gone"),
+        Tally(
+            *index.execute(
+                f"SELECT count(DISTINCT session), ifnull(sum(asked AND NOT copy), 0) {ONLY_HERE}"
+            ).fetchone()
+        ),
         index.execute(changes).fetchone()[0],
         index.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0],
         dict(sorted(skipped.items())),
@@ -95,10 +107,30 @@ def forget(index: sqlite3.Connection, row: int) -> list[str]:
         forks = """SELECT id FROM sessions
             WHERE forked_from = ? AND EXISTS (SELECT 1 FROM turns WHERE session = sessions.row AND copy)"""
         repeated = [fork for (fork,) in index.execute(forks, (id,))]
-        for member, name in index.execute(family, (row, id, runner)).fetchall():
+        members = index.execute(family, (row, id, runner)).fetchall()
+        forgotten.add(folder_of(index), [(runner, name) for _, name in members])
+        for member, name in members:
             index.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", (runner, name))
             remove(index, [member])
     return repeated
+
+
+def forget_listed(index: sqlite3.Connection, data_folder: str) -> int:
+    """Make the index and the list agree, as after a restore. Returns how many sessions that removed."""
+    forgotten.add(data_folder, index.execute("SELECT runner, id FROM forgotten").fetchall())
+    index.executemany("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", forgotten.listed(data_folder))
+    rows = [row for (row,) in index.execute("SELECT row FROM sessions JOIN forgotten USING (runner, id)")]
+    if rows:
+        remove(index, rows)
+    return len(rows)
+
+
+def erase_canvas(index: sqlite3.Connection, id: str) -> None:
+    with _erasing(index):
+        sql = "SELECT row FROM sessions WHERE runner = 'canvas' AND id = ?"
+        remove(index, [row for (row,) in index.execute(sql, (id,))])
+        index.execute("DELETE FROM logs WHERE path = ?", (f"canvas:{id}",))
+        discard(index)
 
 
 def remove(index: sqlite3.Connection, rows: list[int]) -> None:
@@ -131,3 +163,4 @@ def _erasing(index: sqlite3.Connection) -> Iterator[None]:
     with Writing(index):
         yield
     index.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    drop_earlier_formats(Path(folder_of(index), FILE))

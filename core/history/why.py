@@ -51,6 +51,7 @@ def why(
 
         with Reading(index):
             found = author(index, path, line, _edits(index, trail, scope))
+    found.notes += trail.notes
     # Other projects' paths are not for a caller that is confined to one.
     if not project:
         found.moves = _moves(index, trail, cwd)

@@ -12,8 +12,9 @@ import msgspec
 from ..text import one_line
 from .derived import discard
 from .index import fold
+from .placing import Placed, Placing
 from .projects import Locator
-from .records import Session, Turn, number_of_key
+from .records import Session, Turn
 
 TITLE_LENGTH = 80
 _BATCH = 128
@@ -60,7 +61,7 @@ class Writer:
         self._files: dict[str, int] = {}
 
     def store(self, log: str, session: Session, first: int, turns: Sequence[Turn]) -> bool:
-        """Replace a segment's turns from the position `first` on. False if they were not taken."""
+        """Take a log's turns from its place `first` on. False if they were not taken."""
         sql, identity = self._index.execute, (session.runner, session.id)
         if sql(
             "SELECT 1 FROM forgotten WHERE runner = ? AND id IN (?, ?)", (*identity, session.parent)
@@ -70,17 +71,19 @@ class Writer:
         if known and self._has_more(known[0], session.segment, log, first + len(turns)):
             return False
         row = self._put_session(session, known)
+        placing = Placing(self._index, row, session, first, turns, new=not known)
         base, base_ordinal = session.base or (None, None)
+        leaf = placing.position_of(session.leaf)
         sql(
             "REPLACE INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0)",
-            (row, session.segment, log, session.title, session.forked_from, base, base_ordinal, session.leaf),
+            (row, session.segment, log, session.title, session.forked_from, base, base_ordinal, leaf),
         )
-        stretch = row, session.segment, first
+        stretch = row, session.segment, placing.lowest
         unsettled: list[int] = []
         if known:
             unsettled += [rival for (rival,) in sql(_RIVALS, stretch)]
-            sql("DELETE FROM turns WHERE session = ? AND segment = ? AND position >= ?", stretch)
-        rows = self._put_turns(row, session, first, turns)
+            placing.make_room()
+        rows = self._put_turns(row, session, placing)
         rivals = [rival for (rival,) in sql(_RIVALS, stretch)]
         if rivals or any(turn.inherited for turn in turns):
             unsettled += [*rivals, *rows]
@@ -131,12 +134,12 @@ class Writer:
         """Of two copies of one log, as from two machines, the longer is used."""
         sql = self._index.execute
         other = sql("SELECT log FROM segments WHERE session = ? AND name = ?", (row, segment)).fetchone()
-        if not other or other[0] == log:
+        if not other or other[0] == log or not os.path.exists(other[0]):
             return False
         (held,) = sql(
-            "SELECT count(*) FROM turns WHERE session = ? AND segment = ?", (row, segment)
+            "SELECT count(place) FROM turns WHERE session = ? AND segment = ?", (row, segment)
         ).fetchone()
-        return bool(held > turns or (held == turns and os.path.exists(other[0]) and other[0] < log))
+        return bool(held > turns or (held == turns and other[0] < log))
 
     def _put_session(self, session: Session, known: tuple[int, str, str] | None) -> int:
         # A worktree that has been removed since can no longer say whose it was.
@@ -160,29 +163,30 @@ class Writer:
         )
         return known[0]
 
-    def _put_turns(self, owner: int, session: Session, first: int, turns: Sequence[Turn]) -> range:
+    def _put_turns(self, owner: int, session: Session, placing: Placing) -> range:
+        turns = placing.to_write
         (start,) = self._index.execute("SELECT ifnull(max(row), 0) + 1 FROM turns").fetchone()
         # A few at a time, so that a long session is not in memory three times over.
         for done in range(0, len(turns), _BATCH):
-            self._put_batch(owner, session, first + done, start + done, turns[done : done + _BATCH])
+            self._put_batch(owner, session, placing, start + done, turns[done : done + _BATCH])
         return range(start, start + len(turns))
 
-    def _put_batch(self, owner: int, session: Session, first: int, start: int, turns: Sequence[Turn]) -> None:
+    def _put_batch(
+        self, owner: int, session: Session, placing: Placing, start: int, turns: Sequence[Placed]
+    ) -> None:
         # sqlite3 binds an int or a bytearray at once, but first looks for an adapter for a bool or bytes.
         heads: list[object] = []
         texts: list[object] = []
         folded: list[object] = []
         touches: list[object] = []
         files = self._files
-        for row, turn in enumerate(turns, start):
-            position = first + row - start
+        for row, (turn, key, place, position) in enumerate(turns, start):
             question, answer, material = turn.question, turn.answer, turn.material
-            key = number_of_key(session.runner, turn.key)
             origin = turn.origin or (session.forked_from if turn.inherited else "")
             heads += row, owner, session.segment, position, position + 1, key
-            heads += origin, turn.source_id, turn.parent, turn.ordinal, turn.time
+            heads += origin, turn.source_id, placing.parent_of(turn, position), turn.ordinal, turn.time
             heads += 1 if question or answer or not material else 0, 0
-            heads += +turn.inherited, +turn.interrupted, +turn.mid_turn, +turn.truncated
+            heads += +turn.inherited, +turn.interrupted, +turn.mid_turn, +turn.truncated, place
             calls = []
             for number, call in enumerate(turn.calls):
                 calls.append((call.name, call.command, call.ok))
@@ -194,7 +198,7 @@ class Writer:
             texts += row, question, account, answer, material, turn.compaction, _encode(calls).decode()
             folded += row, bytearray(fold(question)), bytearray(fold(answer))
             folded.append(bytearray(fold(material) if material else b""))
-        self._insert("turns", 17, heads)
+        self._insert("turns", 18, heads)
         self._insert("texts", 7, texts)
         self._insert("folded", 4, folded)
         self._insert("touches", 8, touches)

@@ -10,6 +10,7 @@ from ..errors import Problem
 from ..graph.canvas import Canvas
 from ..graph.edits import quoted
 from ..graph.model import Anchor, Attachment, Node
+from ..graph.wording import sent_text
 from .extract import PDF, Heading
 from .pages import Page, format_range, parse_range, split_pages
 
@@ -69,7 +70,7 @@ def document_of(canvas: Canvas, id: str, attachment: str = "") -> Document:
     if (file := file or main_attachment(node)) is None:
         text = node.answer or node.question
         return Document(id, "", node.title, [Page(0, text)], markdown=True, version=str(hash(text)))
-    text = canvas.blobs[file.text] if file.text else ""
+    text = sent_text(canvas.blobs, file)
     pages = list(_pages_of(text)) if file.mime == PDF else []
     outline = canvas.blobs[file.snapshot.outline] if file.snapshot and file.snapshot.outline else "[]"
     return Document(
@@ -79,7 +80,7 @@ def document_of(canvas: Canvas, id: str, attachment: str = "") -> Document:
         pages or [Page(0, text)],
         msgspec.json.decode(outline, type=tuple[Heading, ...]),
         any(kind in file.mime for kind in _MARKDOWN),
-        file.text,
+        f"{file.text} {file.lifted}",
     )
 
 

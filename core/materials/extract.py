@@ -7,6 +7,7 @@ from msgspec import Struct
 from ..errors import Problem
 
 PDF = "application/pdf"
+AS_PAGE = "page"  # in place of a range, it takes the main text of an HTML file, as of a web page
 
 
 class PasswordNeeded(Problem):

@@ -12,7 +12,7 @@ from ..graph.canvas import Canvas, Change
 from ..graph.model import Attachment, Node, Snapshot, Version, Wire, new_id, now
 from ..graph.wording import attachment_tokens
 from ..text import storable
-from .extract import PDF, Extract
+from .extract import AS_PAGE, PDF, Extract
 from .pages import Page, format_range, join_pages, parse_range, split_pages
 
 # Providers scale a large image down, and then charge about a token for this many pixels.
@@ -29,7 +29,11 @@ def attachment_of(extract: Extract, blobs: dict[str, str]) -> Attachment:
     location = storable(extract.location)
     snapshot = Snapshot(location, extract.sha256, now(), extract.selection, extract.total, outline)
     # A PDF's markers say which pages it has. Nothing but its name says that of a text's lines.
-    lines = f" (lines {extract.selection})" if extract.selection and extract.kind != "pdf" else ""
+    lines = (
+        f" (lines {extract.selection})"
+        if extract.selection not in ("", AS_PAGE) and extract.kind != "pdf"
+        else ""
+    )
     attachment = Attachment(new_id(), storable(extract.name) + lines, extract.mime, snapshot=snapshot)
     if extract.kind != "image":
         return _with_text(attachment, storable(extract.text), blobs)
@@ -47,7 +51,11 @@ def excerpt_of(whole: Attachment, pages: Iterable[Page], blobs: dict[str, str]) 
     pages = list(pages)
     selection = format_range(page.number for page in pages)
     snapshot = whole.snapshot and replace(whole.snapshot, selection=selection)
-    return _with_text(Attachment(new_id(), whole.name, PDF, snapshot=snapshot), join_pages(pages), blobs)
+    return _with_text(
+        Attachment(new_id(), whole.name, PDF, snapshot=snapshot, lifted=whole.lifted),
+        join_pages(pages),
+        blobs,
+    )
 
 
 def _content(node: Node) -> object:

@@ -108,4 +108,9 @@ def choose(shelf: Shelf, verdict: Verdict) -> Recall:
         f"Candidates: {count(len(shelf.excerpts), 'excerpt')}; {held:,} held back",
         f"Amount: ≈{recall.tokens:,} of {shelf.limit:,} tokens ({shelf.about_limit})",
     )
-    return replace(recall, how=how, warning=" ".join(filter(None, [verdict.warning, *shelf.notes])))
+    return replace(
+        recall,
+        how=how,
+        elsewhere=shelf.elsewhere,
+        warning=" ".join(filter(None, [verdict.warning, *shelf.notes])),
+    )

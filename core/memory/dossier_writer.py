@@ -64,8 +64,9 @@ class Writer(Job):
         mode: Mode,
         model: Model | None,
         cap: int = CAP,
+        project: str = "",
     ) -> None:
-        super().__init__(store, connections, model, "dossier")
+        super().__init__(store, connections, model, "dossier", project)
         self._paths, self.topic, self.mode, self._cap = paths, topic, mode, cap
         label_by_rule(paths)
         with history(paths) as index, desk(paths, topic, write=False) as at:
@@ -76,17 +77,15 @@ class Writer(Job):
             self._facts = [
                 each for each in facts_in(at.book, topic.id) if each.source.identity not in withdrawn
             ]
-            self._passed = []
-            if mode == "update" and (at.page.exists or at.notes.pending):
-                turns = [each for each in turns if each.new]
-                chosen, self._left = turns[:TURNS], max(0, len(turns) - TURNS)
-            else:
-                chosen, self._left = turns[-TURNS:], 0
-                self._passed = [each.ref for each in turns[:-TURNS]]
-                if not turns and not self._facts and not at.page.exists:
-                    raise Problem(
-                        f"No turn belongs to {topic.name}. Reword its sentence, or label some turns."
-                    )
+            updating = mode == "update" and (at.page.exists or at.notes.pending)
+            if not (updating or turns or self._facts or at.page.exists):
+                raise Problem(f"No turn belongs to {topic.name}. Reword its sentence, or label some turns.")
+            self._may_send = self._sendable(index)
+            self._in_scope = [each.ref for each in turns if self._may_send(each.ref)]
+            due = [each for each in turns if each.new or not updating]
+            turns = [each for each in due if self._may_send(each.ref)]
+            chosen = turns[:TURNS] if updating else turns[-TURNS:]
+            self._left = len(turns) - len(chosen)
             self._turns = [read_turn(index, each.ref, each.row) for each in chosen]
             held = held_back(paths, store, topic, at.notes.pending)
             notes = at.page.sentences()
@@ -96,8 +95,11 @@ class Writer(Job):
                 notes = _revised(
                     notes, [Draft(each.section, each.new, each.old) for each in at.notes.pending]
                 )
-            self._notes = [each for each in notes if each[1] not in held]
-        self.price = self._priced()
+            self._notes = [each for each in notes if each[1] not in held and self._may_show(each[1])]
+        self.price = self._priced()._replace(elsewhere=len(due) - len(turns))
+
+    def _may_show(self, sentence: Sentence) -> bool:
+        return all(map(self._may_send, sentence.sources))
 
     def _plan(self) -> tuple[list[str], list[range]]:
         """Each turn as it is sent, and the turns of each call."""
@@ -207,7 +209,9 @@ class Writer(Job):
                 facts = {text for (text,) in at.book.execute("SELECT text FROM facts")}
                 again = facts | {each.new.text for each in (*drafts, *extracts) if each.new}
                 gone = [
-                    Draft(title, None, old) for title, old in at.page.sentences() if old.text not in again
+                    Draft(title, None, old)
+                    for title, old in at.page.sentences()
+                    if old.text not in again and self._may_show(old)
                 ]
                 changes = at.changes_for(
                     gone, False, [each for each in changes if each.new and each.new.text in facts]
@@ -221,12 +225,12 @@ class Writer(Job):
                 extractive = not drafts and (at.page.extractive or not at.notes.written)
                 changes = at.changes_for([each.draft for each in facts_now], extractive, changes)
                 mark_merged(at.book, facts_now)
-            seen = [
-                *(self._passed if result.read else ()),
-                *(each.ref for each in self._turns[: result.read]),
-            ]
+            seen = [each.ref for each in self._turns[: result.read]]
             if self.mode != "update" and result.read:
-                at.book.execute("DELETE FROM seen WHERE topic = ?", (self.topic.id,))
+                at.book.executemany(
+                    "DELETE FROM seen WHERE (topic, runner, session, turn) = (?, ?, ?, ?)",
+                    [(self.topic.id, *ref.identity) for ref in self._in_scope],
+                )
             at.book.executemany(
                 "INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?)",
                 [(self.topic.id, *ref.identity) for ref in seen],

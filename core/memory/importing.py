@@ -61,7 +61,7 @@ def import_list(paths: Paths, store: Store, text: str) -> Imported:
     added, filed, steps = 0, 0, list[Callable[[], object]]()
     for name in profile.NAMES:
         texts = [line for kind, line in sorted_lines if kind == name and line]
-        if entry := profile.observe(paths, name, texts, "import"):
+        if entry := profile.add(paths, name, texts, "import"):
             added += len(entry.added)
             steps.append(partial(profile.undo, paths, entry.id))
     for kind, line in sorted_lines:

@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ..answers.consultant import Consultant
 from ..answers.gauge import Gauge
 from ..history.masking import mask
+from ..history.scope import Scope
 from ..models.connections import Connections
 from ..models.endpoint import Model
 from ..models.tokens import estimate
@@ -30,15 +31,17 @@ class Price(NamedTuple):
     tokens: int = 0  # sent
     model: str = ""
     cap: int = 0  # on what is sent and written together
+    elsewhere: int = 0  # turns of other projects, which are not sent
 
     @property
     def line(self) -> str:
+        left = f" Turns of other projects, not sent: {self.elsewhere:,}." if self.elsewhere else ""
         if not self.calls:
-            return "This calls no model."
+            return f"This calls no model.{left}"
         cap = f", and stops at {self.cap:,} tokens" if self.cap else ""
         return (
             f"This sends ≈{self.tokens:,} tokens ({count(self.turns, 'turn')}) to {self.model} "
-            f"in {count(self.calls, 'call')}{cap}."
+            f"in {count(self.calls, 'call')}{cap}.{left}"
         )
 
 
@@ -51,11 +54,22 @@ class Job:
 
     price: Price
 
-    def __init__(self, store: Store, connections: Connections, model: Model | None, name: str) -> None:
+    def __init__(
+        self, store: Store, connections: Connections, model: Model | None, name: str, project: str
+    ) -> None:
+        """`project` is the one whose turns a model may be sent; empty for every project."""
+        self._project = project if model else ""
         self.model, self.stopped = model, False
         self._consultant = Consultant(store, connections, model, name) if model else None
         self._gauge = Gauge.of(store, connections, model)
         self._asking: asyncio.Task[object] | None = None
+
+    def _sendable(self, index: sqlite3.Connection) -> Callable[[TurnRef], bool]:
+        if not self._project:
+            return lambda ref: True
+        scope = Scope(index, self._project)
+        sessions = set(index.execute(f"SELECT runner, id FROM sessions WHERE {scope.sql}", scope.values))
+        return lambda ref: (ref.runner, ref.session) in sessions
 
     def stop(self) -> None:
         """From the event loop. `run` then keeps what is done, and returns."""

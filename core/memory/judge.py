@@ -17,9 +17,9 @@ from ..paths import Paths
 from ..store.settings import Settings
 from ..store.store import Store
 from . import inbox, profile
-from .likeness import words
 from .refs import TurnRef
 from .statements import Kind, Statement, by_rule, own_sentences
+from .topic_words import stems
 
 MOST = 3  # statements from one turn
 _KINDS: dict[str, Kind] = {"preference": "preferences", "identity": "identity", "project": "project"}
@@ -36,7 +36,8 @@ Reply with JSON alone: {"keep": [{"sentence": NUMBER, "kind": KIND, "replaces": 
 
 class Learned(NamedTuple):
     message: str
-    undo: Callable[[], None] | None = None  # None for a notice
+    undo: Callable[[], None] | None = None  # None for a notice or a proposal
+    proposal: profile.Proposal | None = None
 
 
 async def learn(
@@ -57,18 +58,19 @@ async def learn(
     sentences = await asyncio.to_thread(_fresh, node.question, f"{recalled}\n{node.passage}")
     if not sentences:
         return []
-    statements, learned = by_rule(sentences), []
+    statements, learned, by_model = by_rule(sentences), [], False
     try:
         if model := decision_model(connections, settings):
             notes = await asyncio.to_thread(_notes, paths)
             consultant = Consultant(store, connections, model, "memory", canvas_id, node.id)
             statements = _chosen(await consultant.decide(_request(sentences, notes)), sentences, notes)
+            by_model = True
     except Problem as problem:
-        learned.append(Learned(f"The decision model failed, so a rule decided what to remember. {problem}"))
+        learned.append(Learned(f"The decision model failed, so a rule looked for what to propose. {problem}"))
     source = TurnRef("canvas", canvas_id, 0, node.id, f"{datetime.now(UTC):%Y-%m-%d}")
     for statement in statements[:MOST]:
         try:
-            learned += await asyncio.to_thread(_keep, paths, store, statement, source)
+            learned += await asyncio.to_thread(_keep, paths, store, statement, source, by_model)
         except Problem as problem:
             learned.append(Learned(f"Not remembered. {problem}"))
     return learned
@@ -102,7 +104,7 @@ def _chosen(reply: Any, sentences: list[str], notes: list[str]) -> list[Statemen
         text, kind = _numbered(sentences, each, "sentence"), _KINDS.get(str(pick(str, each, "kind")).lower())
         if not text or not kind:
             raise malformed
-        if words(text) and (kind != "identity" or _of_oneself(text)):
+        if stems(text) and (kind != "identity" or _of_oneself(text)):
             found.append(Statement(kind, text, _numbered(notes, each, "replaces")))
     return found
 
@@ -118,12 +120,15 @@ def _of_oneself(text: str) -> bool:
     return not text.isascii() or bool({"i", "i'm", "i've", "my", "me"} & set(said))
 
 
-def _keep(paths: Paths, store: Store, statement: Statement, source: TurnRef) -> list[Learned]:
+def _keep(paths: Paths, store: Store, statement: Statement, source: TurnRef, by_model: bool) -> list[Learned]:
     if statement.kind == "project":
         filed = inbox.file_fact(paths, store, statement.text, source)
         return [Learned(filed.message, filed.undo)] if filed.changed else []
     by = f"canvas {source.session} node {source.node}"
-    entry = profile.observe(paths, statement.kind, [statement.text], by, statement.replaces)
+    if not by_model:  # a rule cannot tell whose words they are, so it only proposes
+        proposal = profile.propose(paths, statement.kind, statement.text, by)
+        return [Learned(proposal.message, proposal=proposal)] if proposal else []
+    entry = profile.add(paths, statement.kind, [statement.text], by, statement.replaces)
     return [Learned(entry.message, partial(_take_back, paths, entry.id))] if entry else []
 
 

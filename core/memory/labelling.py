@@ -58,20 +58,25 @@ class Labeller(Job):
         connections: Connections,
         model: Model | None,
         progress: Progress = lambda done, total: None,
+        project: str = "",
     ) -> None:
-        super().__init__(store, connections, model, "label")
+        super().__init__(store, connections, model, "label", project)
         self._paths, self._topics = paths, load_topics(paths)
         if not self._topics:
             raise Problem("There are no topics to label by. Add one, or have some proposed.")
         label_by_rule(paths, progress)
         self._refs: list[TurnRef] = []
         self._texts: list[str] = []
-        self._due = 0
+        self._due = self._elsewhere = 0
         if model:
             self._gather(store)
         calls = [size(self._request(each)) for each in self._parts()]
         self.price = Price(
-            len(self._refs), len(calls), self._gauge.price(sum(calls)), model.spec if model else ""
+            len(self._refs),
+            len(calls),
+            self._gauge.price(sum(calls)),
+            model.spec if model else "",
+            elsewhere=self._elsewhere,
         )
 
     def _gather(self, store: Store) -> None:
@@ -82,12 +87,15 @@ class Labeller(Job):
             for topic in self._topics[1:]:
                 done.intersection_update(book.execute(sql, (topic.id,)))
             done.update(retracted(store, index))
+            sendable = self._sendable(index)
             for row, runner, id, number, source_id, time in index.execute(
                 f"""SELECT turns.row, runner, id, number, source_id, time FROM sessions
                 JOIN turns ON session = sessions.row WHERE {LABELLED} ORDER BY time DESC, turns.row DESC"""
             ):
                 ref = TurnRef.of(runner, id, number, source_id, time)
-                if ref.identity not in done:
+                if ref.identity not in done and not sendable(ref):
+                    self._elsewhere += 1
+                elif ref.identity not in done:
                     self._due += 1
                     if self._due <= STEP:
                         turn = read_turn(index, ref, row)

@@ -119,8 +119,8 @@ def _follows_up(question: bytes, before: tuple[bytes, bytes]) -> bool:
 
 def record(book: sqlite3.Connection, verdicts: Iterable[tuple[str, TurnRef, bool]], origin: str) -> None:
     book.executemany(
-        """INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-        SET yes = excluded.yes, origin = excluded.origin
+        """INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?)
+        ON CONFLICT (topic, runner, session, turn) DO UPDATE SET yes = excluded.yes, origin = excluded.origin
         WHERE origin != 'user' OR excluded.origin = 'user'""",
         [(topic, *ref.identity, yes, origin) for topic, ref, yes in verdicts],
     )

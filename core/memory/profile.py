@@ -1,7 +1,7 @@
 """Preferences and Identity: two Markdown files whose lines go with every question."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,13 +15,14 @@ from ..files import MEGABYTE, locked, read_text, write_text
 from ..history.masking import MASK, mask
 from ..paths import Paths
 from ..text import count, excerpt, storable
-from .likeness import relate
 
 Name = Literal["preferences", "identity"]
 NAMES: tuple[Name, ...] = ("preferences", "identity")
 VERSION = 1
 LONGEST = 500  # characters in a line that we write
 _KEPT = 500  # changes
+_PROPOSED = 50
+_LATER_WINS = "Where two lines disagree, the later one holds."
 _BULLET = r"^\s*(?:[-*+•](?:\s+|$)|\d{1,3}[.)]\s+)"
 
 
@@ -42,14 +43,30 @@ class Entry(msgspec.Struct, omit_defaults=True):
         if len(self.added) > 1 or len(self.removed) > 1:
             return f"{title}: {count(len(self.added), 'line')} added, {len(self.removed)} removed"
         new, old = (excerpt(mask("".join(lines)), 80) for lines in (self.added, self.removed))
+        if new and _folded(new) == _folded(old):
+            return f"{title}: “{new}” is now the last line"
         if new and old:
             return f"{title}: “{new}” replaces “{old}”"
         return f"{title}: added “{new}”" if new else f"{title}: removed “{old}”"
 
 
+class Proposal(msgspec.Struct, frozen=True):
+    """What a rule noticed in a question. It waits for the user's word."""
+
+    id: str
+    name: Name
+    text: str
+    by: str
+
+    @property
+    def message(self) -> str:
+        return f"Proposed for {self.name.title()}: “{excerpt(self.text, 80)}”"
+
+
 class _Log(msgspec.Struct):
     version: int = VERSION
     entries: list[Entry] = []
+    proposals: list[Proposal] = []
 
 
 def path_of(paths: Paths, name: Name) -> Path:
@@ -66,26 +83,91 @@ def lines_in(text: str) -> list[str]:
 
 def memory_block(paths: Paths) -> str:
     """A damaged file is a `Problem`, since a request without it would differ from what the user expects."""
-    parts = [
-        "\n".join([f"{name.title()}:", *(f"- {line}" for line in lines)])
-        for name in NAMES
-        if (lines := read(paths, name))
-    ]
-    return mask("\n".join(["[Memory]", *parts])) if parts else ""
+    documents = {name: lines for name in NAMES if (lines := read(paths, name))}
+    rows = ["[Memory]"]
+    for name, lines in documents.items():
+        rows += [f"{name.title()}:", *(f"- {line}" for line in lines)]
+    if any(lines[1:] for lines in documents.values()):
+        rows.append(_LATER_WINS)
+    return mask("\n".join(rows)) if documents else ""
 
 
-def observe(
-    paths: Paths, name: Name, texts: Sequence[str], by: str = "you", replaces: str = ""
-) -> Entry | None:
-    """Add lines, each in place of those that it refines or contradicts. None if all were known."""
+def without_removed(paths: Paths, block: str) -> str:
+    """A block that was kept with a turn, without the lines that the user has taken out since."""
+    try:
+        entries = changelog(paths)
+        gone = {line for each in entries for line in (each.added if each.undone else each.removed)}
+        gone.difference_update(*(read(paths, name) for name in NAMES if gone))
+    except Problem:  # the next new question reports it
+        return block
+    rows = [row for row in block.split("\n") if not (row.startswith("- ") and row[2:] in gone)]
+    return "\n".join(rows) if any(row.startswith("- ") for row in rows) else ""
+
+
+def add(paths: Paths, name: Name, texts: Sequence[str], by: str = "you", replaces: str = "") -> Entry | None:
+    """Add lines at the end, where they win over earlier ones. None if they stand there already.
+
+    No rule decides that one line contradicts another. A model may say so, of a line that it wrote itself.
+    """
+    lines = list(dict.fromkeys(map(fit, texts)))
     with _locked(paths):
         before = read(paths, name)
-        after = list(before)
-        for text in map(fit, texts):
-            relations = {line: relate(text, line) for line in after}
-            if "known" not in relations.values():
-                after = [line for line in after if not relations[line] and line != replaces] + [text]
-        return _record(paths, name, by, _without(after, before), _without(before, after))
+        known = list(map(_folded, before))
+        lines = [line for line in lines if by == "you" or _folded(line) not in known]
+        said = list(map(_folded, lines))
+        if not lines or known[-len(lines) :] == said:
+            return None
+        authors = (each.by for each in changelog(paths, name) if replaces in each.added and not each.undone)
+        replaced = [replaces] if replaces in before and next(authors, "").startswith("canvas ") else []
+        # A line that is said again moves to the end.
+        return _record(paths, name, by, lines, [line for line in before if _folded(line) in said] + replaced)
+
+
+def _folded(line: str) -> str:
+    return line.casefold().rstrip(".。")
+
+
+def proposals(paths: Paths) -> list[Proposal]:
+    """Oldest first. They are never sent."""
+    return _log(paths).proposals
+
+
+def propose(paths: Paths, name: Name, text: str, by: str) -> Proposal | None:
+    """None if it is in the profile, or waits already."""
+    proposal = Proposal(uuid4().hex[:8], name, fit(text), by)
+    with _locked(paths):
+        log = _log(paths)
+        if _folded(proposal.text) in map(
+            _folded, (*read(paths, name), *(each.text for each in log.proposals))
+        ):
+            return None
+        log.proposals = [*log.proposals[1 - _PROPOSED :], proposal]
+        _save(paths, log)
+    return proposal
+
+
+def accept(paths: Paths, proposal: Proposal) -> Entry | None:
+    entry = add(paths, proposal.name, [proposal.text])
+    reject(paths, proposal)
+    return entry
+
+
+def reject(paths: Paths, proposal: Proposal) -> None:
+    _drop(paths, lambda each: each.id == proposal.id)
+
+
+def drop_proposals(paths: Paths, by: str) -> None:
+    """Those whose source starts like that."""
+    if _log_path(paths).exists():
+        _drop(paths, lambda each: each.by.startswith(by))
+
+
+def _drop(paths: Paths, unwanted: Callable[[Proposal], bool]) -> None:
+    with _locked(paths):
+        log = _log(paths)
+        if any(map(unwanted, log.proposals)):
+            log.proposals = [each for each in log.proposals if not unwanted(each)]
+            _save(paths, log)
 
 
 def change(paths: Paths, name: Name, before: Sequence[str], after: Sequence[str]) -> Entry | None:
@@ -94,7 +176,7 @@ def change(paths: Paths, name: Name, before: Sequence[str], after: Sequence[str]
     with _locked(paths):
         now = read(paths, name)
         removed = [line for line in _without(before, after) if line in now]
-        return _record(paths, name, "you", _without(added, now), removed)
+        return _record(paths, name, "you", _without(added, now), removed, in_place=True)
 
 
 def changelog(paths: Paths, name: Name | None = None) -> list[Entry]:
@@ -111,7 +193,12 @@ def undo(paths: Paths, id: str = "") -> Entry:
         )
         if entry is None:
             raise Problem("There is no change to the profile left to undo.")
-        _rewrite(paths, entry.name, _without(entry.removed, read(paths, entry.name)), entry.added)
+        _rewrite(
+            paths,
+            entry.name,
+            _without(entry.removed, read(paths, entry.name)),
+            _without(entry.added, entry.removed),
+        )
         entry.undone = True
         _save(paths, log)
         return entry
@@ -156,27 +243,29 @@ def _load(paths: Paths, name: Name) -> list[str]:
     return (text.rstrip() or f"<!-- thoughtdag profile {VERSION} -->\n# {name.title()}\n").split("\n")
 
 
-def _rewrite(paths: Paths, name: Name, added: list[str], removed: list[str]) -> None:
-    """A new line takes the place of an old one, and every other row stays as the user wrote it."""
+def _rewrite(paths: Paths, name: Name, added: list[str], removed: list[str], in_place: bool = True) -> None:
+    """With `in_place`, a new line takes an old one's place. Every other row stays as it is."""
     rows, waiting, kept = _load(paths, name), [f"- {line}" for line in added], []
     for row, line in zip(rows, _stated(rows), strict=True):
         if line not in removed:
             kept.append(row)
-        elif waiting:
+        elif waiting and in_place:
             kept.append(waiting.pop(0))
     write_text(path_of(paths, name), "\n".join(kept + waiting) + "\n")
 
 
-def _record(paths: Paths, name: Name, by: str, added: list[str], removed: list[str]) -> Entry | None:
+def _record(
+    paths: Paths, name: Name, by: str, added: list[str], removed: list[str], in_place: bool = False
+) -> Entry | None:
     if not added and not removed:
         return None
     log = _log(paths)
     time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     entry = Entry(uuid4().hex[:8], time, name, by, added, [mask(line) for line in removed])
     # The log first, so that no change is made that could not be undone.
-    _save(paths, _Log(entries=[*log.entries[1 - _KEPT :], entry]))
+    _save(paths, _Log(VERSION, [*log.entries[1 - _KEPT :], entry], log.proposals))
     try:
-        _rewrite(paths, name, added, removed)
+        _rewrite(paths, name, added, removed, in_place)
     except Problem:
         _save(paths, log)
         raise

@@ -53,27 +53,38 @@ class Question(NamedTuple):
 class Proposer(Job):
     """`model` is the decision model. Questions that have a topic already are left out."""
 
-    def __init__(self, paths: Paths, store: Store, connections: Connections, model: Model | None) -> None:
-        super().__init__(store, connections, model, "topics")
+    def __init__(
+        self, paths: Paths, store: Store, connections: Connections, model: Model | None, project: str = ""
+    ) -> None:
+        super().__init__(store, connections, model, "topics", project)
         self._topics = load_topics(paths)
         self._questions = []
+        read = 0
         with history(paths) as index:
-            withdrawn = retracted(store, index)
-            for row, runner, id, number, source_id, project in index.execute(
+            withdrawn, sendable, elsewhere = retracted(store, index), self._sendable(index), 0
+            for row, runner, id, number, source_id, folder in index.execute(
                 f"""SELECT turns.row, runner, id, number, source_id, project FROM sessions
-                JOIN turns ON session = sessions.row WHERE {LABELLED} ORDER BY time DESC LIMIT {_QUESTIONS}"""
+                JOIN turns ON session = sessions.row WHERE {LABELLED} ORDER BY time DESC"""
             ).fetchall():
-                if TurnRef.of(runner, id, number, source_id, "").identity not in withdrawn:
+                if not sendable(ref := TurnRef.of(runner, id, number, source_id, "")):
+                    elsewhere += 1
+                elif ref.identity not in withdrawn and (read := read + 1) <= _QUESTIONS:
                     (question,) = index.execute(
                         "SELECT question FROM texts WHERE turn = ?", (row,)
                     ).fetchone()
                     text = mask(question)[:400].replace(MASK, "")
                     if not topics_named(text, self._topics):
-                        self._questions.append(Question(text, project))
-        self.price = Price(len(self._questions))
+                        self._questions.append(Question(text, folder))
+        self.price = Price(len(self._questions), elsewhere=elsewhere)
         if model and self._questions:
             request = self._request()
-            self.price = Price(request[1][1].count("\n") + 1, 1, self._gauge.price(size(request)), model.spec)
+            self.price = Price(
+                request[1][1].count("\n") + 1,
+                1,
+                self._gauge.price(size(request)),
+                model.spec,
+                elsewhere=elsewhere,
+            )
 
     def _request(self) -> Messages:
         lines = [f"- {clip(each.text, 40)}" for each in self._questions[:: len(self._questions) // _SENT + 1]]

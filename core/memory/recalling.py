@@ -11,6 +11,7 @@ from ..errors import Problem
 from ..graph.edits import recall_of
 from ..graph.recall import Recall
 from ..history.hits import Reading
+from ..history.scope import sent_scope
 from ..models.connections import Connections
 from ..paths import Paths
 from ..store.settings import Amount, Settings
@@ -29,6 +30,14 @@ class Recaller(NamedTuple):
     connections: Connections
     settings: Settings
     workspace: Workspace | None = None  # the canvas that is asked on
+
+    def project(self, everywhere: bool = False) -> str:
+        """The canvas's, or else the working folder's. Empty for every project."""
+        return (
+            ""
+            if everywhere
+            else sent_scope(self.store.project(self.workspace.id) if self.workspace else None)
+        )
 
     def shelf(
         self,
@@ -73,7 +82,7 @@ class Recaller(NamedTuple):
 
 
 async def learn_from(recaller: Recaller, id: str) -> "list[Learned]":
-    """Let memory learn from a turn that has just been answered."""
+    """Let memory learn from a turn that has just been answered, and whose question was typed."""
     from .judge import learn
 
     paths, store, connections, settings, workspace = recaller

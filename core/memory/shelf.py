@@ -53,6 +53,14 @@ class Bounds:
             or ref.identity in self._retracted
         )
 
+    @property
+    def leaves_any_out(self) -> bool:
+        projects = self._index.execute("SELECT DISTINCT project FROM sessions")
+        return self._projects is not None and any(name not in self._projects for (name,) in projects)
+
+    def allows_elsewhere(self, ref: TurnRef, key: int) -> bool:
+        return self.allows(ref, key) and not self.in_project(ref)
+
     def allows_source(self, ref: TurnRef) -> bool:
         found = self._index.execute("SELECT key FROM turns WHERE row = ?", (ref.row(self._index),)).fetchone()
         return bool(found) and self.allows(ref, found[0]) and self.in_project(ref)
@@ -72,6 +80,7 @@ class Shelf(NamedTuple):
     named: list[str]  # the topics that the question names, best first
     excerpts: list[Item]
     notes: list[str]
+    elsewhere: int = 0  # turns of other projects that would have been offered
 
 
 def ceiling(amount: Amount, window: int | None) -> tuple[int, str]:
@@ -99,7 +108,10 @@ def gather(
     # A question that was answered the same way on several days is brought once.
     distinct = {each.text.partition("\n")[2]: each for each in reversed(ranked)}
     items = [excerpt_item(each) for each in ranked if distinct[each.text.partition("\n")[2]] is each]
-    return Shelf(question, *limit, bounds.project, dossiers, named, items, notes)
+    elsewhere = []
+    if bounds.leaves_any_out:
+        elsewhere = excerpts.rank(index, question, limit[0], allowed=bounds.allows_elsewhere)
+    return Shelf(question, *limit, bounds.project, dossiers, named, items, notes, len(elsewhere))
 
 
 def excerpt_item(excerpt: excerpts.Excerpt) -> Item:
@@ -162,4 +174,5 @@ def _dossier_item(topic: Topic, dossier: Dossier, bounds: Bounds) -> Item | None
         text,
         item_tokens("dossier", text),
         reason=reason * bool(held),
+        sources=tuple(sorted(ref.identity for ref in allowed if allowed[ref])),
     )

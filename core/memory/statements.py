@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 
 from ..history.masking import MASK, mask
 from ..text import sentence_spans
-from .likeness import JOBS
 
 Kind = Literal["preferences", "identity", "project"]
 LONGEST = 240  # characters in a statement
@@ -49,6 +48,12 @@ _LEAD = (
 _MANNER = (
     r"answer|reply|respond|write|use|keep|give|explain|format|include|show|add|cite|put|call|address|be|speak"
 )
+_JOBS = (
+    r"(?:engineer|developer|programmer|scientist|researcher|student|manager|designer|analyst|architect|teacher|"
+    r"professor|lawyer|doctor|nurse|writer|editor|founder|consultant|administrator|sysadmin|sre|cto|ceo|lead|"
+    r"postdoc|physicist|biologist|chemist|mathematician|statistician|economist|journalist|accountant)\b|"
+    r"工程师|程序员|开发者|研究员|学生|研究生|博士生|经理|设计师|分析师|架构师|老师|教授|律师|医生|科学家"
+)
 _RULES: tuple[tuple[Kind, str], ...] = (
     (
         "project",
@@ -67,10 +72,10 @@ _RULES: tuple[tuple[Kind, str], ...] = (
     ),
     (
         "identity",
-        rf"^i(?: am|['’]m)(?: now)? an? (?!bit\b|little\b)(?:[\w+#./-]+ ){{0,4}}(?:{JOBS})|^my name is \w|"
+        rf"^i(?: am|['’]m)(?: now)? an? (?!bit\b|little\b)(?:[\w+#./-]+ ){{0,4}}(?:{_JOBS})|^my name is \w|"
         r"^i(?: now)? work as an? \w|^i(?:(?: now)? (?:work (?:at|for)|live in)|(?: am|['’]m) based in) "
         r"(?:the )?(?-i:[A-Z])|"
-        rf"^我(?:现在)?是[^，。]{{0,12}}(?:{JOBS})|^我叫(?![你他她了])|^我(?:现在)?住在|^我在[^，。]{{1,12}}工作",
+        rf"^我(?:现在)?是[^，。]{{0,12}}(?:{_JOBS})|^我叫(?![你他她了])|^我(?:现在)?住在|^我在[^，。]{{1,12}}工作",
     ),
 )
 

@@ -13,15 +13,15 @@ from pathlib import Path
 from urllib.parse import quote
 
 from ..errors import Problem
-from ..history import derived, masking
+from ..history import derived
 from ..history.index import BUSY_SECONDS
 from ..store.schemas import Writing
 from .passages import Texts, cut, masked, size_of
 from .terms import indexed
 
-_FORMAT = 2  # of the tables, and of how text is cut and split into words
-# The file records which turns hold no secret, so other rules for masking need another file.
-VERSION = zlib.crc32(Path(masking.__file__).read_bytes(), _FORMAT) >> 1
+# Of the tables, of how text is cut and split into words, and of the masker: the file records which turns
+# hold no secret.
+VERSION = 3
 BITS = 16  # a passage's rowid is its entry's number, and then its own in these bits
 RECALLED = "NOT copy AND kind IN ('conversation', 'memory')"
 _BATCH = 500  # turns between two commits

@@ -18,7 +18,7 @@ _TOKEN = rf"{ANCHOR}([0-9a-f]{{14}})"
 # The context itself, in the wrapper that Pi gives a file, and the line that points to it.
 _HANDED_OVER = (
     r"(?s)(?:<file [^>\n]*>\s*)?<!-- {0} -->.*?<!-- /{0} -->(?:\s*</file>)?",
-    r"\[{0}\] Read [^\n]* first: it is our conversation so far\.",
+    r"\[{0}\] Read [^\n]* first: it is our conversation so far\.(?: It has \d+ lines\. [^\n]* last line\.)?",
 )
 
 
@@ -32,8 +32,11 @@ class Departure(Struct):
     def wrap(self, context: str) -> str:
         return f"<!-- {ANCHOR}{self.token} -->\n{context}\n<!-- /{ANCHOR}{self.token} -->\n"
 
-    def pointer(self, file: str) -> str:
-        return f"[{ANCHOR}{self.token}] Read {file} first: it is our conversation so far."
+    def pointer(self, file: str, lines: int) -> str:
+        return (
+            f"[{ANCHOR}{self.token}] Read {file} first: it is our conversation so far. It has {lines} lines. "
+            "If you were given only its start, read on in ranges up to the closing anchor on its last line."
+        )
 
 
 def depart(store: Store, canvas: str, node: str, mode: Mode) -> Departure:

@@ -1,4 +1,4 @@
-"""Lifting the mask from mirrored turns, and putting it back. It changes their text, so every view agrees."""
+"""Lifting the mask from files and mirrored turns, and putting it back."""
 
 from collections.abc import Iterable
 
@@ -10,15 +10,24 @@ from ..graph.blobs import keep
 from ..graph.canvas import Canvas, Change
 from ..graph.edits import describe
 from ..graph.model import Node
+from ..graph.wording import has_secrets
 from ..history.masking import mask
 from .freshness import moved_prints, with_print
 from .turns import with_text
 
 
+def is_maskable(canvas: Canvas, node: Node) -> bool:
+    return node.has_secrets or any(has_secrets(canvas.blobs, each) for each in node.attachments)
+
+
+def is_lifted(node: Node) -> bool:
+    return bool(node.source and node.source.unmasked) or any(each.lifted for each in node.attachments)
+
+
 def set_masking(canvas: Canvas, ids: Iterable[str], masked: bool) -> Change:
-    nodes = [node for node in map(canvas.node, ids) if node.has_secrets]
+    nodes = [node for node in map(canvas.node, ids) if is_maskable(canvas, node)]
     if not nodes:
-        raise Problem("Nothing there is masked. Only a mirrored turn in which a secret was found is.")
+        raise Problem("Nothing there is masked. Only a file or a mirrored turn with a secret in it is.")
     change = Change(f"{'mask' if masked else 'unmask'} the secrets in {describe(nodes)}", nodes[0].id)
     change.put(*(_switched(canvas, node, masked, change.blobs) for node in nodes))
     revised = {id: node for id, node in change.nodes.items() if node}
@@ -28,8 +37,14 @@ def set_masking(canvas: Canvas, ids: Iterable[str], masked: bool) -> Change:
 
 
 def _switched(canvas: Canvas, node: Node, masked: bool, blobs: dict[str, str]) -> Node:
-    source = node.source
-    assert source is not None
+    files = (
+        replace(each, lifted=not masked) if has_secrets(canvas.blobs, each) else each
+        for each in node.attachments
+    )
+    node = replace(node, attachments=tuple(files))
+    if (source := node.source) is None:
+        return node
+    # A mirrored turn's own text is changed, so that every view agrees.
     plain = msgspec.json.decode(canvas.blobs[source.secret], type=list[str]) if source.secret else []
     # A text that the user has edited is theirs, and matches neither form.
     swaps = {text: mask(text) for text in plain} if masked else {mask(text): text for text in plain}

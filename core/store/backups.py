@@ -17,7 +17,7 @@ import tomli_w
 
 from ... import __version__
 from ..errors import Problem
-from ..files import MEGABYTE, flush, read_toml
+from ..files import MEGABYTE, flush, read_toml, write_text
 from ..graph.model import now
 from ..history import index
 from ..history.masking import mask
@@ -48,6 +48,14 @@ class Written(NamedTuple):
 
 def backup_name() -> str:
     return f"thoughtdag-backup-{datetime.now():%Y-%m-%d-%H%M%S}.zip"
+
+
+def default_folder(paths: Paths) -> Path:
+    """It is never the working folder, where a commit would publish the backup."""
+    folder = paths.data / "backups"
+    if not (folder / ".gitignore").exists():
+        write_text(folder / ".gitignore", "*\n")  # the home folder may be a checkout too
+    return folder
 
 
 def contents(canvases: int) -> str:
@@ -190,7 +198,7 @@ def _memory_at_rest(paths: Paths) -> Iterator[None]:
                 if not (isinstance(cause, sqlite3.Error) and code_of(cause) in NO_ROOM):
                     raise
         if (profile := paths.data / "memory/.profile.lock").exists():
-            fcntl.flock(locks.enter_context(profile.open("rb")), fcntl.LOCK_EX)
+            fcntl.flock(locks.enter_context(profile.open("rb")), fcntl.LOCK_SH)
         yield
 
 
@@ -209,5 +217,6 @@ def _without_keys(path: Path) -> str:
             kept.pop("key_env", None)
         endpoints[name] = {key: mask(each) if isinstance(each, str) else each for key, each in kept.items()}
     return tomli_w.dumps(
-        {key: table[key] for key in ("version", "default") if key in table} | {"endpoints": endpoints}
+        {key: table[key] for key in ("version", "default", "removed") if key in table}
+        | {"endpoints": endpoints}
     )

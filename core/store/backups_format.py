@@ -16,18 +16,19 @@ import msgspec
 
 from ..errors import Problem, TooNew
 from ..files import MEGABYTE
-from ..history import index
+from ..history import forgotten, index
 from ..paths import Paths
 from ..text import excerpt, visible
 
 FORMAT, VERSION = "thoughtdag backup", 1
 MANIFEST = "manifest.json"
-LEFT_OUT = "API keys and downloaded models are never in a backup."
+HOLDS = "It holds your canvases and your agents' history unmasked, with any secret in them. Keep it private."
+LEFT_OUT = "The keys of connected models, and downloaded models, are not in a backup."
 
 STORE, LEDGER, CONNECTIONS = "canvases.sqlite3", "memory/topics.sqlite3", "models.toml"
 DATABASES = (LEDGER, STORE, index.FILE)
 IN_CONFIG = ("config.toml", CONNECTIONS, "themes")
-IN_DATA = ("memory", "windows.json", STORE, index.FILE)
+IN_DATA = ("memory", "windows.json", forgotten.FILE, STORE, index.FILE)
 FOLDERS = ("themes", "memory")
 SIDECARS = ("-wal", "-shm", "-journal")
 

@@ -20,6 +20,7 @@ from ..errors import Problem, TooNew
 from ..files import MEGABYTE, flush, make_private_folder, read_toml
 from ..history import derived, index
 from ..memory.ledger import ledger
+from ..memory.withdrawals import carry_over
 from ..models import connections
 from ..paths import Paths
 from . import backups_format as format
@@ -52,6 +53,7 @@ class Unpacked(NamedTuple):
     folder: Path
     created: str
     canvases: int
+    notes: list[str]  # what it holds that has been withdrawn since
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -86,7 +88,11 @@ def unpack(paths: Paths, file: Path, tick: Tick = lambda: None) -> Unpacked:
             folder = Path(tempfile.mkdtemp(dir=paths.data, prefix=_UNPACKING))
             try:
                 _extract(file, archive, manifest, folder / _NEW, tick)
-                canvases = _check(file, folder / _NEW, tick)
+                _check(file, folder / _NEW, tick)
+                restored = Paths(folder / _NEW, folder / _NEW)
+                notes = carry_over(paths, restored)
+                with closing(Store(restored)) as store:
+                    canvases = len(store.canvases())
                 (folder / _OLD).mkdir(0o700)
                 _flush_tree(folder)
             except BaseException:
@@ -94,7 +100,7 @@ def unpack(paths: Paths, file: Path, tick: Tick = lambda: None) -> Unpacked:
                 raise
         except OSError as error:
             raise _cannot_restore(error, paths) from None
-    return Unpacked(paths, folder, manifest.created, canvases)
+    return Unpacked(paths, folder, manifest.created, canvases, notes)
 
 
 def _extract(file: Path, archive: zipfile.ZipFile, manifest: Manifest, home: Path, tick: Tick) -> None:
@@ -106,8 +112,8 @@ def _extract(file: Path, archive: zipfile.ZipFile, manifest: Manifest, home: Pat
                 raise format.damaged(file, f"{name} does not match its checksum")
 
 
-def _check(file: Path, home: Path, tick: Tick) -> int:
-    """Open it as a start would. Returns the number of canvases."""
+def _check(file: Path, home: Path, tick: Tick) -> None:
+    """Open it as a start would."""
     for name in format.DATABASES:
         tick()
         if (home / name).exists() and (damage := damage_in(str(home / name))):
@@ -126,8 +132,7 @@ def _check(file: Path, home: Path, tick: Tick) -> int:
         if (home / index.FILE).exists():
             with closing(index.open_index(str(home))) as history:
                 history.execute("DELETE FROM cache")  # it describes the folders of the old home
-        with closing(Store(paths)) as store:
-            return len(store.canvases())
+        Store(paths).close()
     except (Problem, sqlite3.DatabaseError) as error:
         cause = str(error).replace(f"{home}/", "")
         if isinstance(error, TooNew):

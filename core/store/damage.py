@@ -16,6 +16,7 @@ from . import backups_lock, migrations, records
 from .backups_format import DATABASES, LEDGER, SIDECARS, STORE
 from .backups_restore import free_name
 from .failures import is_corruption
+from .pieces import Pieces, is_folded
 from .salvage import salvage
 from .sqlite_files import is_in_use, open_to_read
 
@@ -88,9 +89,16 @@ def _read_every_row(store: sqlite3.Connection) -> None:
     for table in ("canvases", "blobs", "operations", "state", "usage"):
         for _ in store.execute(f"SELECT * FROM {table}"):
             pass
-    for table, column in (("records", "body"), ("images", "before"), ("images", "after")):
-        for row in store.execute(f"SELECT kind, id, {column} FROM {table}"):
-            records.change_of([row])
+    for row in store.execute("SELECT kind, id, body FROM records"):
+        records.change_of([row])
+    sql = """SELECT canvas, kind, images.id, before, after
+        FROM images JOIN operations ON operations.id = operation"""
+    for canvas, kind, id, *images in store.execute(sql):
+        for image in images:
+            if is_folded(image):
+                Pieces(store, canvas, id).unfold(image)
+            else:
+                records.change_of([(kind, id, image)])
 
 
 def _move(paths: Paths, name: str) -> str:

@@ -14,6 +14,7 @@ from . import migrations
 from .failures import NO_ROOM, Damaged, Unwritable, code_of, is_corruption
 from .schemas import Writing
 from .sqlite_files import open_to_read
+from .writers import Writers
 
 BUSY_SECONDS = 30
 _ALMOST_FULL = 1 << 20
@@ -28,6 +29,7 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.writers = Writers(path.with_name("answering"))
         self.failing = False  # the last write found the disk full or read-only
         self._reading = threading.RLock()
         self._writing = threading.RLock()
@@ -56,8 +58,10 @@ class Database:
                 # SQLite would open it all the same, and stay read-only after the file no longer is.
                 if not os.access(self.path, os.W_OK):
                     raise self._unwritable("it is read-only")
-                reader, writer = self._connect(on_failure), self._connect(on_failure)
+                # The journal mode can only be changed by a file's sole connection.
+                writer = self._connect(on_failure)
                 migrations.migrate(writer, self.path, BUSY_SECONDS)
+                reader = self._connect(on_failure)
                 on_failure.pop_all()
                 self._open = reader, writer
             return self._open
@@ -77,6 +81,7 @@ class Database:
         with self._writing, self._reading:
             for connection in self._open or ():
                 connection.close()
+            self.writers.close()
 
     def empty_log(self) -> None:
         """The write-ahead log holds old pages until it is emptied."""

@@ -43,7 +43,7 @@ class Growth:
             new = revise(old)
             return old if new == old else measured(new)
 
-        self._journal.rewrite(id, lambda body: encode(revised(records.decode_node(body))))
+        self._journal.rewrite(id, revised)
         if (old := self.node(id)) and (new := revised(old)) is not old:
             self._put(new)
 

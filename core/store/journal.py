@@ -6,8 +6,9 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ..graph.canvas import Change
-from ..graph.model import new_id, now
-from .records import Row
+from ..graph.model import Node, new_id, now
+from .pieces import SMALL, Pieces, is_folded
+from .records import Row, decode_node, encode
 
 Image = tuple[str, str, bytes | None, bytes | None]
 
@@ -33,7 +34,7 @@ class Journal:
         ).lastrowid
         assert operation is not None
         self._sql.executemany(
-            "INSERT INTO images VALUES (?, ?, ?, ?, ?)", ((operation, *each) for each in images)
+            "INSERT INTO images VALUES (?, ?, ?, ?, ?)", [(operation, *self._folded(each)) for each in images]
         )
         self._sql.execute(
             "UPDATE operations SET superseded_by = ?"
@@ -70,7 +71,7 @@ class Journal:
         )
         return rows
 
-    def rewrite(self, node: str, revise: Callable[[bytes], bytes | None]) -> None:
+    def rewrite(self, node: str, revise: Callable[[Node], Node]) -> None:
         """Revise every remembered state of a node."""
         images = self._sql.execute(
             "SELECT images.rowid, before, after FROM images"
@@ -78,9 +79,15 @@ class Journal:
             " WHERE images.id = ? AND kind = 'node' AND canvas = ?",
             (node, self._canvas),
         ).fetchall()
+        pieces, kept, changed = Pieces(self._sql, self._canvas, node), [], False
         for row, *old in images:
-            if (new := [body and revise(body) for body in old]) != old:
+            new = [image and pieces.fold(revise(pieces.unfold(image))) for image in old]
+            kept += new
+            if new != old:
                 self._sql.execute("UPDATE images SET before = ?, after = ? WHERE rowid = ?", (*new, row))
+                changed = True
+        if changed:
+            pieces.keep_only(kept)
 
     def extend(self, operation: int, image: Image, keeping: str = "") -> None:
         """Add to an operation after the fact. If it has that record, the side `keeping` stays as it is."""
@@ -88,7 +95,7 @@ class Journal:
         self._sql.execute(
             "INSERT INTO images VALUES (?, ?, ?, ?, ?)"
             f" ON CONFLICT (operation, kind, id) DO UPDATE SET {sides}",
-            (operation, *image),
+            (operation, *self._folded(image)),
         )
 
     def remover(self, node: str) -> int:
@@ -109,6 +116,18 @@ class Journal:
         )
 
     def _images(self, operation: int, side: str) -> list[Row]:
-        return self._sql.execute(
-            f"SELECT kind, id, {side} FROM images WHERE operation = ?", (operation,)
-        ).fetchall()
+        rows = self._sql.execute(f"SELECT kind, id, {side} FROM images WHERE operation = ?", (operation,))
+        return [
+            (kind, id, encode(Pieces(self._sql, self._canvas, id).unfold(body)) if is_folded(body) else body)
+            for kind, id, body in rows.fetchall()
+        ]
+
+    def _folded(self, image: Image) -> Image:
+        kind, id, *sides = image
+        if kind != "node":
+            return image
+        pieces = Pieces(self._sql, self._canvas, id)
+        before, after = (
+            pieces.fold(decode_node(body)) if body and len(body) > SMALL else body for body in sides
+        )
+        return kind, id, before, after

@@ -10,7 +10,14 @@ APPLICATION_ID = 0x54444147  # "TDAG"
 # Inside a JSON string the quotes would be escaped, so no text can pass for these.
 DISOWNED = """(instr(CAST(body AS TEXT), '"archived":true') OR instr(CAST(body AS TEXT), '"mark":"wrong"'))"""
 
-STEPS: tuple[tuple[str, ...], ...] = (
+
+def _to_format_2(connection: sqlite3.Connection) -> None:
+    from .format_2 import convert
+
+    convert(connection)
+
+
+STEPS: tuple[tuple[schemas.Statement, ...], ...] = (
     (
         """CREATE TABLE canvases (
             id TEXT PRIMARY KEY, name TEXT NOT NULL, updated TEXT NOT NULL,
@@ -48,6 +55,14 @@ STEPS: tuple[tuple[str, ...], ...] = (
             reported INTEGER NOT NULL)""",
         "CREATE INDEX usage_by_day ON usage (day)",
         f"CREATE INDEX records_disowned ON records (canvas) WHERE {DISOWNED}",
+    ),
+    (
+        # What the images of a large node are made of; see `pieces`.
+        """CREATE TABLE pieces (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            canvas TEXT NOT NULL REFERENCES canvases ON DELETE CASCADE,
+            node TEXT NOT NULL, digest BLOB NOT NULL, body BLOB NOT NULL, UNIQUE (canvas, node, digest))""",
+        _to_format_2,
     ),
 )
 

@@ -11,11 +11,13 @@ from ..errors import Problem
 from ..paths import Paths
 from ..text import count
 from . import migrations, records
+from .format_2 import convert
+from .pieces import is_folded
 from .sqlite_files import open_to_read
 from .store import Store
 
 # A table comes after those that it refers to.
-_TABLES = ("canvases", "records", "blobs", "operations", "images", "state", "usage")
+_TABLES = ("canvases", "records", "blobs", "operations", "images", "pieces", "state", "usage")
 _SINGLE_STEPS = 2000  # over unreadable rows, before the steps start to double
 _LAST_ROW = 2**62
 
@@ -25,18 +27,22 @@ def salvage(damaged: Path, folder: Path) -> str:
     with closing(open_to_read(str(damaged))) as old, closing(Store(Paths(folder, folder))) as store:
         try:
             old.execute("PRAGMA writable_schema = ON")  # otherwise a file that is cut short is refused whole
-            if migrations.version_of(old, damaged) != len(migrations.STEPS):
+            if not (version := migrations.version_of(old, damaged)):
                 return ""
         except (sqlite3.DatabaseError, UnicodeError):
             return ""
         with store.database.write() as new:
+            tables = [table for table in _TABLES if table != "pieces" or version > 1]
             lost = Counter(
-                table for table in _TABLES for row in _rows(old, table) if not _copy(new, table, row)
+                table for table in tables for row in _rows(old, table) if not _copy(new, table, row)
             )
             _drop_loose_wires(new)
             # An undo could bring back a wire to a node that is gone.
-            if forgets := lost.keys() & {"canvases", "records", "operations", "images"}:
+            if forgets := lost.keys() & {"canvases", "records", "operations", "images", "pieces"}:
                 new.execute("DELETE FROM operations")
+                new.execute("DELETE FROM pieces")
+            if version == 1:
+                convert(new)
         entries = store.canvases() + store.canvases(deleted=True)
         nodes = sum(store.size(entry.id)[0] for entry in entries)
     canvases = f"{len(entries):,} canvas{'es' * (len(entries) != 1)}"
@@ -66,7 +72,7 @@ def _copy(new: sqlite3.Connection, table: str, row: tuple[Any, ...] | None) -> b
     if row is not None:
         with suppress(Problem, sqlite3.IntegrityError):
             for body in {"records": row[4:], "images": row[3:]}.get(table, ()):
-                records.change_of([(row[1], row[2], body)])
+                records.change_of([] if table == "images" and is_folded(body) else [(row[1], row[2], body)])
             new.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
             return True
     return False

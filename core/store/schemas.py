@@ -4,9 +4,12 @@ Every query of the history passes here, so this imports little.
 """
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ..errors import Problem, TooNew
+from .disks import choose_journal
+
+Statement = str | Callable[[sqlite3.Connection], None]
 
 
 class Writing:
@@ -43,21 +46,30 @@ def migrate(
     connection: sqlite3.Connection,
     path: object,
     application_id: int,
-    steps: Sequence[Sequence[str]],
+    steps: Sequence[Sequence[Statement]],
     patience: float,
 ) -> None:
     """Take the steps that the file lacks, all or none. One that is not empty is backed up first."""
-    if version_of(connection, path, application_id, len(steps)) == len(steps):
+    version = version_of(connection, path, application_id, len(steps))
+    choose_journal(connection, str(path), patience)
+    if version == len(steps):
         return
-    from .sqlite_files import copy_database, use_wal
+    from .sqlite_files import copy_database
 
-    use_wal(connection, patience)
     with Writing(connection):
         version = version_of(connection, path, application_id, len(steps))
         if 0 < version < len(steps):
             copy_database(str(path), f"{path}.format{version}.bak")
         for step in steps[version:]:
             for statement in step:
-                connection.execute(statement)
+                if isinstance(statement, str):
+                    connection.execute(statement)
+                else:
+                    statement(connection)
         connection.execute(f"PRAGMA application_id = {application_id}")
         connection.execute(f"PRAGMA user_version = {len(steps)}")
+    if 0 < version < len(steps):
+        try:
+            connection.execute("VACUUM")
+        except sqlite3.OperationalError:  # with no room or no quiet for it, the free pages are used in time
+            return

@@ -2,9 +2,9 @@
 
 import os
 import sqlite3
-import time
 from collections.abc import Callable
 from contextlib import closing
+from pathlib import Path
 
 from .failures import code_of
 
@@ -12,29 +12,22 @@ _PATIENCE_SECONDS = 30
 _PAGES_A_STEP = 4096
 
 
-def use_wal(connection: sqlite3.Connection, patience: float) -> None:
-    # This pragma ignores the busy timeout, which matters when two first starts race.
-    deadline = time.monotonic() + patience
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-
-
 def open_to_read(path: str) -> sqlite3.Connection:
     """Writes nothing, not even beside the file. It may miss what another process writes meanwhile."""
-    from pathlib import Path
-
     log, shared = Path(f"{path}-wal"), Path(f"{path}-shm")
     if log.exists() and log.stat().st_size:
         options = "mode=ro&readonly_shm=1" if shared.exists() else "mode=ro"
+    elif Path(f"{path}-journal").exists():
+        options = "mode=ro"  # a write is under way, and the file alone is not whole
     else:
         options = "mode=ro&immutable=1"
     return sqlite3.connect(f"{Path(path).absolute().as_uri()}?{options}", timeout=_PATIENCE_SECONDS, uri=True)
+
+
+def drop_earlier_formats(path: Path) -> None:
+    """The copies from before a migration would go on holding what has been erased since."""
+    for copy in path.parent.glob(f"{path.name}.format*.bak*"):
+        copy.unlink(missing_ok=True)
 
 
 def copy_database(path: str, target: str, tick: Callable[[], object] = lambda: None) -> None:

@@ -1,7 +1,7 @@
 """The list of canvases, and what is remembered between runs."""
 
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
@@ -10,15 +10,17 @@ import msgspec
 from ..errors import Problem
 from ..graph.canvas import Change
 from ..graph.model import Node, new_id, now
-from ..history.projects import current_project
+from ..history.projects import working_project
 from ..paths import Paths
 from ..text import storable
 from . import records
 from .database import Database
 from .migrations import DISOWNED
+from .sqlite_files import drop_earlier_formats
 
 NAME_LIMIT = 200
 _T = TypeVar("_T")
+_RETRACTED, _ERASED = "retracted ", "erased "
 
 
 class CanvasEntry(NamedTuple):
@@ -31,6 +33,18 @@ class NewCanvas(NamedTuple):
     name: str
     content: Change
     foreign: str = ""  # an imported file's other top-level fields, as JSON
+    project: str | None = None  # see `Store.project`
+
+
+class Retraction(msgspec.Struct, frozen=True):
+    """A mirrored turn that was archived or marked wrong, on a node that is no longer there."""
+
+    canvas: str
+    node: str
+    runner: str
+    session: str
+    turn: int
+    reason: str
 
 
 class Store:
@@ -60,11 +74,39 @@ class Store:
     def disowned(self) -> list[tuple[str, Node]]:
         """The nodes that are archived or marked wrong, each with its canvas."""
         rows = self.database.query(
-            "SELECT canvas, body FROM records INDEXED BY records_disowned"
-            f" CROSS JOIN canvases ON canvases.id = canvas WHERE {DISOWNED} AND NOT deleted"
+            f"SELECT canvas, body FROM records INDEXED BY records_disowned WHERE {DISOWNED}"
         )
         nodes = [(canvas, records.decode_node(body)) for canvas, body in rows]
-        return [(canvas, node) for canvas, node in nodes if node.archived or node.version.mark == "wrong"]
+        return [(canvas, node) for canvas, node in nodes if disowned_as(node)]
+
+    def keep_retracted(self, canvas: str, nodes: Iterable[Node]) -> None:
+        """Before nodes go. Removing a turn that was wrong does not make it right."""
+        for node in nodes:
+            if not node.source or node.copied_from:
+                continue
+            source, reason = node.source, disowned_as(node)
+            retraction = Retraction(canvas, node.id, source.runner, source.session, source.turn, reason)
+            self.remember("", f"{_RETRACTED}{canvas} {node.id}", retraction if reason else None)
+
+    def retractions(self) -> list[Retraction]:
+        """Once undo has brought a node back, the node itself has the word again."""
+        sql = "SELECT 1 FROM records WHERE canvas = ? AND kind = 'node' AND id = ? AND body NOT NULL"
+        kept = self.recall_all("", _RETRACTED, Retraction)
+        return [each for each in kept if not self.database.query(sql, each.canvas, each.node)]
+
+    def adopt_retraction(self, retraction: Retraction) -> None:
+        self.remember("", f"{_RETRACTED}{retraction.canvas} {retraction.node}", retraction)
+
+    def erased(self) -> list[str]:
+        return self.recall_all("", _ERASED, str)
+
+    def project(self, id: str) -> str | None:
+        """The project that a canvas belongs to. Empty for a chat that was imported, which belongs to none.
+
+        None if that is not known, as for a canvas file. Its turns are then recalled nowhere, and a question
+        on it keeps to the working folder's project.
+        """
+        return self.recall(id, "project", str | None, None)  # type: ignore[arg-type]
 
     def find(self, name_or_id: str, deleted: bool = False) -> CanvasEntry:
         entries, name = self.canvases(deleted)[::-1], _tidy(name_or_id)
@@ -78,9 +120,11 @@ class Store:
             raise Problem(f"There is no {kind} '{name}'. `thoughtdag list{flag}` shows those that there are.")
         return found[0]
 
-    def create(self, name: str) -> CanvasEntry:
+    def create(self, name: str, project: str = "") -> CanvasEntry:
+        """By default it belongs to the working folder's project."""
         with self.database.write() as connection:
-            return _insert(connection, NewCanvas(_available(connection, name), Change("")))
+            canvas = NewCanvas(_available(connection, name), Change(""), project=project or working_project())
+            return _insert(connection, canvas)
 
     def add(self, canvases: Sequence[NewCanvas]) -> list[CanvasEntry]:
         """Add all of them or none. A name that is taken gets a number."""
@@ -119,9 +163,12 @@ class Store:
 
     def erase(self, id: str) -> None:
         with self.database.write() as connection:
+            self.keep_retracted(id, [node for canvas, node in self.disowned() if canvas == id])
+            self.remember("", f"{_ERASED}{id}", id)
             connection.execute("DELETE FROM canvases WHERE id = ?", (id,))
             connection.execute("DELETE FROM state WHERE scope = ?", (id,))
         self.database.empty_log()
+        drop_earlier_formats(self.database.path)
 
     def foreign(self, id: str) -> str:
         rows = self.database.query("SELECT foreign_fields FROM canvases WHERE id = ?", id)
@@ -152,9 +199,7 @@ class Store:
         """Change a remembered value without losing what another process does to it meanwhile."""
         with self.database.write() as connection:
             value = change(self.recall(scope, key, kind, default))
-            connection.execute(
-                "REPLACE INTO state VALUES (?, ?, ?)", (scope, key, msgspec.json.encode(value))
-            )
+            _put(connection, scope, key, value)
         return value
 
     def remember(self, scope: str, key: str, value: object) -> None:
@@ -163,9 +208,19 @@ class Store:
             if value is None:
                 connection.execute("DELETE FROM state WHERE scope = ? AND key = ?", (scope, key))
             else:
-                connection.execute(
-                    "REPLACE INTO state VALUES (?, ?, ?)", (scope, key, msgspec.json.encode(value))
-                )
+                _put(connection, scope, key, value)
+
+
+def disowned_as(node: Node) -> str:
+    return "marked wrong" if node.version.mark == "wrong" else "archived" if node.archived else ""
+
+
+def _put(connection: sqlite3.Connection, scope: str, key: str, value: object) -> None:
+    """Nothing is kept for a canvas that has been erased, though a workspace may still have it open."""
+    connection.execute(
+        "REPLACE INTO state SELECT ?1, ?2, ?3 WHERE ?1 = '' OR ?1 IN (SELECT id FROM canvases)",
+        (scope, key, msgspec.json.encode(value)),
+    )
 
 
 def _tidy(name: str) -> str:
@@ -201,11 +256,8 @@ def _insert(connection: sqlite3.Connection, canvas: NewCanvas) -> CanvasEntry:
     entry = CanvasEntry(new_id(), canvas.name, now())
     sql = "INSERT INTO canvases (id, name, updated, foreign_fields) VALUES (?, ?, ?, ?)"
     connection.execute(sql, (*entry, canvas.foreign))
-    # Recall keeps to a project, and a canvas belongs to the one that it was begun in.
-    if project := storable(current_project()):
-        connection.execute(
-            "INSERT INTO state VALUES (?, 'project', ?)", (entry.id, msgspec.json.encode(project))
-        )
+    if canvas.project is not None:
+        _put(connection, entry.id, "project", storable(canvas.project))
     records.write_blobs(connection, entry.id, canvas.content.blobs)
     records.write(connection, entry.id, records.rows_of(canvas.content))
     return entry

@@ -1,6 +1,5 @@
 """An open canvas: the only way that one is changed."""
 
-import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -12,6 +11,7 @@ from ..graph.blobs import Blobs
 from ..graph.canvas import Canvas, Change
 from ..graph.edits import Edit
 from ..graph.model import Node
+from ..graph.recall import Recall
 from ..graph.wording import measured
 from . import records
 from .failures import Unwritable
@@ -46,7 +46,7 @@ class Workspace:
         self.store = store
         self.id = entry.id
         self.name = entry.name
-        self.deleted = False
+        self.deleted = self.erased = False
         self.held: tuple[Held, ...] = ()
         self._lock = threading.RLock()
         self._revision = 0
@@ -57,8 +57,14 @@ class Workspace:
             filter(None, loaded.wires.values()),
             Blobs(self.blob),
             stale_notice,
+            self._screened,
         )
         self._mark_abandoned()
+
+    def _screened(self, recall: Recall) -> Recall:
+        from ..memory.withdrawals import screened
+
+        return screened(self.store, recall)
 
     def blob(self, digest: str) -> str | None:
         return next(
@@ -85,6 +91,7 @@ class Workspace:
             self._mark_abandoned()
             rows = self.store.database.query("SELECT name, deleted FROM canvases WHERE id = ?", self.id)
             self.name, self.deleted = rows[0] if rows else (self.name, True)
+            self.erased = not rows
 
     def commit(self, edit: Edit, batch: str = "") -> Saved:
         """Run an edit against the newest canvas and save it. Neighbours of one `batch` undo together."""
@@ -100,6 +107,10 @@ class Workspace:
             if not images:
                 return Saved("", change.subject)
             records.write_blobs(connection, self.id, change.blobs)
+            removed = [
+                canvas.nodes[id] for id, node in change.nodes.items() if not node and id in canvas.nodes
+            ]
+            self.store.keep_retracted(self.id, removed)
             return Saved(
                 change.label, change.subject, Journal(connection, self.id).record(change, images, batch)
             )
@@ -225,24 +236,15 @@ class Workspace:
     def _mark_abandoned(self) -> None:
         """An answer whose process died will never finish."""
         for node in [self.canvas.nodes[id] for id in self._streaming]:
-            if _interrupted(node) is not node:
+            if self._interrupted(node) is not node:
                 try:
-                    self.amend(node.id, _interrupted)
+                    self.amend(node.id, self._interrupted)
                 except Unwritable:
-                    self.hold(Held(node.id, _interrupted, {}, "", lambda: None))
+                    self.hold(Held(node.id, self._interrupted, {}, "", lambda: None))
 
-
-def _interrupted(node: Node) -> Node:
-    for index, version in enumerate(node.versions):
-        if version.writer and not _alive(version.writer):
-            notice = "thoughtdag ended before this answer did."
-            node = node.with_version(index, status="interrupted", notice=notice, writer=0)
-    return node
-
-
-def _alive(process: int) -> bool:
-    try:
-        os.kill(process, 0)  # signal 0 only asks
-    except OSError:  # no such process, or the number now belongs to another user
-        return False
-    return True
+    def _interrupted(self, node: Node) -> Node:
+        for index, version in enumerate(node.versions):
+            if version.writer and not self.store.database.writers.is_alive(version.writer):
+                notice = "thoughtdag ended before this answer did."
+                node = node.with_version(index, status="interrupted", notice=notice, writer=0)
+        return node

@@ -78,9 +78,7 @@ class OwnCanvases:
         from ...core.store.workspace import Workspace
 
         # With no starting time it sorts first, and so outranks a backup of itself.
-        session = Session(
-            RUNNER, entry.id, cwd=self._store.recall(entry.id, "project", str, ""), title=entry.name
-        )
+        session = Session(RUNNER, entry.id, cwd=self._store.project(entry.id) or "", title=entry.name)
         return _reading(Workspace(self._store, entry).canvas, session)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ... import __version__
 from ...core.folders import config_folder, data_folder
-from ...core.history.index import FILE, open_index, unusable
+from ...core.history.index import FILE, is_refusal, open_for_queries, open_index, open_read_only, unusable
 
 Stamp = tuple[int, int, int] | None  # the size, the time of the last write, and of any change at all
 Progress = Callable[[int, int], object]  # bytes done, and in all; 0 of 0 while another process indexes
@@ -16,6 +16,8 @@ Saved = tuple[list[str], list[str], list[Stamp], int]
 
 SURVEY = "survey"
 PATIENCE_SECONDS = 1.0
+BUSY = "Another process is still indexing, so turns may be missing here. Ask again when it is done."
+READ_ONLY = "The data folder is read-only here, so the index may be behind."
 
 
 def stamp(path: str) -> Stamp:
@@ -32,28 +34,33 @@ def circumstances(variables: list[str]) -> list[object]:
 
 
 def current_index(
-    progress: Progress | None = None, full: bool = False, behind: Callable[[], object] | None = None
+    progress: Progress | None = None, full: bool = False, behind: Callable[[str], object] | None = None
 ) -> sqlite3.Connection:
     """With `full`, every log is read again from its start.
 
-    With `behind`, another process's indexing is waited for only briefly. If it goes on, `behind` is called,
-    and the index is returned as far as it has got.
+    With `behind`, the caller only reads. Another process's indexing is then waited for only briefly, and a
+    data folder that is read-only will do. In either case `behind` is told why turns may be missing.
     """
-    index = open_index(folder := data_folder())
+    folder = data_folder()
+    index, writable = open_for_queries(folder) if behind else (open_index(folder), True)
     try:
+        if not writable and behind:
+            behind(READ_ONLY)
+            return index
         saved = None if full else saved_survey(index)
         changed = changed_paths(saved) if saved else []
         if changed or not saved:
             from .refresh import refresh
 
             patience = PATIENCE_SECONDS if behind else None
-            if (
-                not refresh(index, progress or (lambda done, total: None), full, patience, (saved, changed))
-                and behind
-            ):
-                behind()
+            done = refresh(index, progress or (lambda done, total: None), full, patience, (saved, changed))
+            if behind and not done:
+                behind(BUSY)
     except BaseException as error:
         index.close()
+        if behind and is_refusal(error):
+            behind(READ_ONLY)
+            return open_read_only(folder)
         if isinstance(error, sqlite3.DatabaseError):
             raise unusable(os.path.join(folder, FILE), error) from None
         raise

@@ -1,9 +1,14 @@
 """Starting an agent's own program. Its arguments are a list, and no shell ever reads them."""
 
+import json
 import os
 import shutil
+import socket
 import subprocess
+import sys
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +16,10 @@ from ...core.errors import Problem
 from ...core.history.sessions import SessionEntry
 from ...core.text import excerpt
 from .agent import Agent, agents
+
+TMUX_SECONDS = 5
+EARLY_SECONDS = 1.0
+_WINDOW = Path(__file__).with_name("window.py")
 
 
 class Launch(NamedTuple):
@@ -21,21 +30,30 @@ class Launch(NamedTuple):
         """False outside tmux, or if tmux declines; the caller then lends its own terminal."""
         if not os.environ.get("TMUX"):
             return False
+        with tempfile.TemporaryDirectory(prefix="tdag-") as folder, socket.socket(socket.AF_UNIX) as listener:
+            try:
+                listener.bind(address := f"{folder}/s")
+                listener.listen()
+                self._open_window([sys.executable, "-I", str(_WINDOW), address, *self.words])
+            except (OSError, subprocess.SubprocessError):
+                return False
+            if status := _early_status(listener):
+                raise Problem(f"The agent ended at once with status {status}. Its tmux window says why.")
+        return True
+
+    def _open_window(self, command: list[str]) -> None:
         # tmux expands `#` in a folder, and takes a final `;` for the end of its command.
-        words = [
+        folder, *words = (
             word[:-1] + "\\;" if word.endswith(";") else word
-            for word in (self.cwd.replace("#", "##"), *self.words)
-        ]
-        try:
-            done = subprocess.run(
-                ["tmux", "new-window", "-c", words[0], "--", *words[1:]],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=5,
-            )
-        except (OSError, subprocess.TimeoutExpired):
-            return False
-        return not done.returncode
+            for word in (self.cwd.replace("#", "##"), *command)
+        )
+        subprocess.run(
+            ["tmux", "new-window", "-c", folder, "--", *words],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=TMUX_SECONDS,
+            check=True,
+        )
 
     def run_here(self, stdout: int | None = None) -> int:
         try:
@@ -44,6 +62,16 @@ class Launch(NamedTuple):
             raise Problem(
                 f"Cannot run {self.words[0]}: {error.strerror}. Check that it is installed."
             ) from None
+
+
+def _early_status(listener: socket.socket) -> int:
+    """Hand the window our environment. Returns how the agent ended if it does so at once, and otherwise 0."""
+    listener.settimeout(TMUX_SECONDS)
+    with suppress(OSError, ValueError), listener.accept()[0] as window:
+        window.settimeout(EARLY_SECONDS)
+        window.sendall(json.dumps(dict(os.environ)).encode() + b"\n")
+        return int(window.recv(16))
+    return 0
 
 
 def starters() -> dict[str, Agent]:

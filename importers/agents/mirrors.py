@@ -90,8 +90,10 @@ def _mirror(
         into, ledger = returning
     if added is None:
         turns = Tail(index, ledger, tick).read()
-        home = into or store.add([NewCanvas(one_line(ledger.title, 60), Change(""))])[0]
-        home = home if home.id else store.create(home.name)
+        home = (
+            into or store.add([NewCanvas(one_line(ledger.title, 60), Change(""), project=session.project)])[0]
+        )
+        home = home if home.id else store.create(home.name, session.project)
         workspace = Workspace(store, home)
         added = ledgers.append(workspace, ledger, turns, as_step=bool(into and not ledger.departure)) or 0
     assert home is not None

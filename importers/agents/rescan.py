@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from ...core.history import upkeep
+from ...core.history import forgotten, upkeep
 from ...core.paths import Paths
 from ...core.store.settings import load_settings
 from ...core.text import storable
@@ -31,6 +31,8 @@ class Rescan(Intake):
 
     def run(self, full: bool) -> None:
         sql, survey = self._index.execute, self.survey
+        survey.watch(str(self._paths.data / forgotten.FILE))
+        upkeep.forget_listed(self._index, str(self._paths.data))
         if self._apply_settings() or full:
             sql("UPDATE logs SET size = -1, checkpoint = NULL")
         self._recall_files()
@@ -52,12 +54,17 @@ class Rescan(Intake):
     def _apply_settings(self) -> bool:
         """Take out what the settings keep out. True if they have let something back in."""
         sql = self._index.execute
-        rows = sql(
-            "SELECT row, cwd, project, log, segments.gone FROM sessions JOIN segments ON session = row"
+        rows = (
+            ()
+            if not (self._excluded or self._disabled)
+            else sql(
+                f"""SELECT row, cwd, project, log, row IN (SELECT session {upkeep.ONLY_HERE})
+            FROM sessions JOIN segments ON session = row"""
+            )
         )
         unwanted = {
             row
-            for row, cwd, project, log, gone in (rows if self._excluded or self._disabled else ())
+            for row, cwd, project, log, gone in rows
             if self._is_excluded(cwd, project) or (not gone and self._is_disabled(log))
         }
         if unwanted:

@@ -50,9 +50,13 @@ class Tail:
                 ledger.stretches[name] = Stretch(root)
                 turns += inherited
             stretch = ledger.stretches[name]
-            if (stretch.log, stretch.stamp) != (log, facts := stamp_of(log)):
+            # Of a log that was cut short or begun again, only the index has every turn under its number.
+            facts = stamp_of(log)
+            if rewritten := self._turns_if_rewritten(row, name):
+                facts = [-rewritten]
+            if (stretch.log, stretch.stamp) != (log, facts):
                 self.moved = True
-                transcript = None if kind == "memory" else self._from_log(stretch, log, facts)
+                transcript = None if kind == "memory" or rewritten else self._from_log(stretch, log, facts)
                 stretch.log, stretch.stamp = log, facts
                 if transcript:
                     ids = [node_id(number_of_key(ledger.runner, turn.key)) for turn in transcript.turns]
@@ -63,6 +67,11 @@ class Tail:
                 turns += self._logged(stretch, transcript, ids, earlier)
             earlier += len(stretch.ids)
         return turns
+
+    def _turns_if_rewritten(self, row: int, segment: str) -> int:
+        sql = "SELECT count(*), total(place IS NOT position) FROM turns WHERE session = ? AND segment = ?"
+        turns, moved = self._index.execute(sql, (row, segment)).fetchone()
+        return int(turns) if moved else 0
 
     def _root(self, row: int, segment: str, forks: tuple[str, ...]) -> tuple[str, list[Logged]]:
         """The node that a log's first turn follows, and the way there if that lies in another session."""

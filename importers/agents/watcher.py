@@ -139,7 +139,12 @@ class Watcher:
                     missed = set()
                     if not changes and self._awaits_return() and folders != _folders():
                         break  # an agent's first session makes its folder
-        except (ImportError, OSError, RuntimeError):  # no inotify, or no watches left
+        except (
+            ImportError,
+            OSError,
+            RuntimeError,
+            UnicodeError,
+        ):  # no inotify, no watches left, or an odd name
             self.polling = True
         while not self._stop.wait(POLL_SECONDS):
             yield None

@@ -95,7 +95,9 @@ def _save(store: Store, batch: list[Conversation], view: str, name: str, restore
         # Under the write lock, so that two imports at once make no duplicates either.
         known = homes(store, [each.key for each in batch])
         new = [each for each in batch if each.key not in known]
-        entries = store.add([NewCanvas(name or each.title, grow(Canvas(), each, {})) for each in new])
+        entries = store.add(
+            [NewCanvas(name or each.title, grow(Canvas(), each, {}), project="") for each in new]
+        )
         for each, entry in zip(new, entries, strict=True):
             store.remember(entry.id, _PREFIX + each.key, _Imported({0: digests(each)}))
             store.remember(entry.id, "place", {"cursor": each.leaf, "view": view})

@@ -1,6 +1,6 @@
 """A canvas, a part of one or a request, in the formats that other programs read."""
 
-from .formats import OF_ONE_NODE, SUFFIXES, Export, Format, export, file_name, file_stem
+from .formats import OF_ONE_NODE, SUFFIXES, Export, Format, Masking, export, file_name, file_stem
 from .markdown import canvas_markdown, request_markdown
 from .mermaid import canvas_mermaid
 
@@ -9,6 +9,7 @@ __all__ = [
     "SUFFIXES",
     "Export",
     "Format",
+    "Masking",
     "canvas_markdown",
     "canvas_mermaid",
     "export",

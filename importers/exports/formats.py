@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from ...core.answers.pins import model_for
@@ -15,9 +14,11 @@ from ..thoughtdag_file import write_canvas
 from .highlights import highlights_markdown
 from .markdown import canvas_markdown, request_markdown
 from .mermaid import canvas_mermaid
+from .personal import folders_in, without_memory, without_paths
 from .secrets import Secrets
 
 Format = Literal["thoughtdag", "markdown", "mermaid", "highlights", "context", "request"]
+Masking = Literal["all", "unlifted", "none"]
 SUFFIXES: dict[Format, str] = {
     "thoughtdag": ".thoughtdag.json",
     "markdown": ".md",
@@ -48,50 +49,61 @@ class Export:
         format: Format,
         nodes: Sequence[str] = (),
         connections: Connections | None = None,
+        *,
+        memory: bool = False,
+        paths: bool = False,
     ) -> None:
+        """The profile, recalled text and absolute paths are left out, unless `memory` or `paths` asks."""
         self.format, self.nodes = format, nodes
         self._connections = connections
         self._whole = format == "thoughtdag"  # only that has receipts, originals and foreign fields
+        self._stale = workspace.canvas.stale if format in OF_ONE_NODE else frozenset[str]()
+        canvas = workspace.canvas
+        holders = canvas.nodes if self._whole else nodes if format in OF_ONE_NODE else ()
+        self.lacks_memory = not memory and any(canvas.nodes[id].recall for id in holders)
+        self._folders = {} if paths else folders_in(canvas, workspace.store.project(workspace.id) or "")
+        canvas = canvas if memory else without_memory(canvas, self._whole)
+        canvas = canvas if paths else without_paths(canvas)
         foreign = workspace.store.foreign(workspace.id) if self._whole else ""
-        self._plain = Content(workspace.canvas, workspace.name, foreign)
-        self._texts: dict[bool, str] = {}
+        self._plain = Content(canvas, workspace.name, foreign)
+        self._texts: dict[Masking, str] = {}
+        self._secrets: dict[Masking, Secrets] = {}
 
-    def text(self, masked: bool = False) -> str:
-        if masked not in self._texts:
-            self._texts[masked] = self._written(self.content(masked))
-        return self._texts[masked]
+    def text(self, masking: Masking = "unlifted") -> str:
+        if masking not in self._texts:
+            self._texts[masking] = self._written(self.content(masking))
+        return self._texts[masking]
 
-    def content(self, masked: bool) -> Content:
-        return self._masked if masked else self._plain
+    def content(self, masking: Masking) -> Content:
+        if masking == "none" and not self._folders:
+            return self._plain
+        from .masked_canvas import masked_canvas  # slow to import, and a backup has no use for it
 
-    def count_secrets(self) -> int:
-        """How many different ones this export holds."""
-        if not self._secrets.found:
+        (canvas, name, foreign), secrets = self._plain, self._learned(masking)
+        masked = masked_canvas(secrets, canvas, self._whole, originals=masking != "all")
+        return Content(masked, secrets.hide(name), secrets.hide_json(foreign))
+
+    def count_secrets(self, masking: Masking = "all") -> int:
+        """How many different ones that masking takes out."""
+        secrets = self._learned(masking)
+        if not secrets.found:
             return 0
         if self._whole:
-            return len(self._secrets.found)
-        return self._secrets.count_gone(self.text(), self.text(masked=True))
+            return len(secrets.found)
+        return secrets.count_gone(self.text("none"), self.text(masking))
 
-    @cached_property
-    def _secrets(self) -> Secrets:
+    def _learned(self, masking: Masking) -> Secrets:
         """Of the whole canvas: what one node calls a password is a password in the others too."""
-        from .masked_canvas import learn_canvas  # slow to import, and a backup has no use for it
+        from .masked_canvas import learn_canvas
 
-        secrets = Secrets()
-        learn_canvas(secrets, self._plain.canvas, self._whole)
-        secrets.learn(self._plain.name)
-        secrets.learn_json(self._plain.foreign)
-        return secrets
-
-    @cached_property
-    def _masked(self) -> Content:
-        from .masked_canvas import masked_canvas
-
-        canvas, name, foreign = self._plain
-        secrets = self._secrets
-        return Content(
-            masked_canvas(secrets, canvas, self._whole), secrets.hide(name), secrets.hide_json(foreign)
-        )
+        if masking not in self._secrets:
+            secrets = self._secrets[masking] = Secrets()
+            secrets.folders = self._folders
+            if masking != "none":
+                learn_canvas(secrets, self._plain.canvas, self._whole, spare_lifted=masking == "unlifted")
+                secrets.learn(self._plain.name)
+                secrets.learn_json(self._plain.foreign)
+        return self._secrets[masking]
 
     def _written(self, content: Content) -> str:
         canvas, name, foreign = content
@@ -103,7 +115,7 @@ class Export:
             return highlights_markdown(canvas, name, self.nodes)
         if self.format == "thoughtdag":
             return write_canvas(canvas, name, foreign)
-        request = compile_request(canvas, self.nodes[0], self._plain.canvas.stale)
+        request = compile_request(canvas, self.nodes[0], self._stale)
         if self.format == "context":
             return request_markdown(request)
         return json.dumps(self._body(request), ensure_ascii=False, indent=2) + "\n"
@@ -121,7 +133,8 @@ class Export:
 
 
 def export(workspace: Workspace, format: Format) -> str:
-    return Export(workspace, format).text()
+    """Whole, as a backup needs it."""
+    return Export(workspace, format, memory=True, paths=True).text("none")
 
 
 def file_stem(name: str) -> str:

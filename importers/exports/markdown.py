@@ -1,7 +1,7 @@
 """Nodes and requests as Markdown, in which their texts stay text."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from ...core.graph.canvas import Canvas
 from ...core.graph.context import Part, Request
@@ -10,7 +10,7 @@ from ...core.graph.lanes import row_order
 from ...core.graph.model import Attachment, Node
 from ...core.graph.wiring import KIND_NAMES
 from ...core.materials.documents import holder_of
-from ...core.materials.extract import PDF
+from ...core.materials.extract import AS_PAGE, PDF
 from ...core.text import fenced, visible
 
 _DEEPEST = 16
@@ -21,16 +21,16 @@ def in_order(canvas: Canvas, only: Collection[str]) -> list[str]:
     return [id for id in row_order(canvas) if id in chosen]
 
 
-def request_markdown(request: Request) -> str:
-    return "\n".join("\n\n".join(_message(request.canvas, part)) + "\n" for part in request.parts)
+def request_markdown(request: Request, hide: Callable[[str], str] = str) -> str:
+    return "\n".join("\n\n".join(_message(request.canvas, part, hide)) + "\n" for part in request.parts)
 
 
-def _message(canvas: Canvas, part: Part) -> Iterator[str]:
+def _message(canvas: Canvas, part: Part, hide: Callable[[str], str]) -> Iterator[str]:
     yield f"## {part.role.title()}"
     for each in canvas.nodes[part.node].attachments if part.attachment else ():
         if each.id == part.attachment and (facts := _file_facts(each)):
             yield fact_line([each.name, *facts])
-    yield fenced(part.content)
+    yield fenced(hide(part.content))
 
 
 def canvas_markdown(canvas: Canvas, name: str, only: Collection[str] = ()) -> str:
@@ -74,7 +74,7 @@ def _file_facts(attachment: Attachment) -> list[str]:
     facts = [address_of(attachment)]
     if snapshot := attachment.snapshot:
         unit = "pages" if attachment.mime == PDF else "lines"
-        if snapshot.selection:
+        if snapshot.selection not in ("", AS_PAGE):
             facts.append(f"{unit} {snapshot.selection}" + f" of {snapshot.total:,}" * bool(snapshot.total))
         elif snapshot.total > 1 and attachment.mime == PDF:
             facts.append(f"all {snapshot.total:,} pages")

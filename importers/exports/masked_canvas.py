@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from ...core.graph.blobs import Blobs, digest_of, keep
 from ...core.graph.canvas import Canvas
+from ...core.graph.edits import recall_of
 from ...core.graph.model import Attachment, Node, Version
-from ...core.graph.recall import Recall, decode
+from ...core.graph.recall import Recall
 from ...core.graph.staleness import fingerprints
 from ...core.graph.wording import attachment_tokens, measured
 from ...core.materials.digests import is_outdated
@@ -21,11 +22,11 @@ from ...core.mirror.freshness import moved_prints, with_print
 from ...core.store import receipts
 from .secrets import Secrets
 
-RECEIPT_NOTE = "Secrets were masked on export, so this is not the request as it was sent."
+RECEIPT_NOTE = "Secrets or paths were masked on export, so this is not the request as it was sent."
 
 # Ids, the digests of blobs and our own words. Every other field is text, those added later too.
 _NOT_TEXT = frozenset(
-    {"id", "excluded", "included", "condensed_from", "copied_from", "anchor", "node"}
+    {"id", "excluded", "included", "condensed_from", "copied_from", "role_from", "anchor", "node"}
     | {"original", "secret", "outline", "recall", "receipt", "foreign", "sha256"}
     | {"kind", "origin", "status", "mark", "role_mode", "highlight_mode", "state"}
 )
@@ -53,24 +54,30 @@ def _with_texts(record: Any, change: Callable[[str], str]) -> Any:
 
 def _recall(canvas: Canvas, node: Node) -> Recall:
     """What was only offered is in no export."""
-    return Recall(decode(canvas.blobs[node.recall]).sent)
+    return Recall(recall_of(canvas, node.id).sent)
 
 
 def _is_picture(attachment: Attachment) -> bool:
     return attachment.image or attachment.mime in _PICTURES
 
 
-def learn_canvas(secrets: Secrets, canvas: Canvas, whole: bool) -> None:
-    """With `whole`, also from what only a canvas file holds."""
-
+def learn_node(secrets: Secrets, canvas: Canvas, node: Node, spare_lifted: bool = False) -> None:
     def learned(text: str) -> str:
-        secrets.learn(text)
+        unmasked = spare_lifted and node.source and node.source.unmasked
+        (secrets.spare if unmasked else secrets.learn)(text)
         return text
 
+    _with_texts((node, node.recall and _recall(canvas, node)), learned)
+    for each in node.attachments:
+        if each.text:
+            (secrets.spare if spare_lifted and each.lifted else learned)(canvas.blobs[each.text])
+
+
+def learn_canvas(secrets: Secrets, canvas: Canvas, whole: bool, spare_lifted: bool) -> None:
+    """With `whole`, also from what only a canvas file holds."""
     for node in canvas.nodes.values():
-        _with_texts((node, node.recall and _recall(canvas, node)), learned)
+        learn_node(secrets, canvas, node, spare_lifted)
         for each in node.attachments:
-            secrets.learn(canvas.blobs[each.text] if each.text else "")
             if whole and each.original and not _is_picture(each):
                 secrets.learn(_readable(canvas.blobs[each.original]))
     for text in _json_texts(canvas) if whole else ():
@@ -99,20 +106,21 @@ def _json_texts(canvas: Canvas) -> Iterator[str]:
     yield from (text for text in kept.values() if text.startswith("{"))  # the rest are links and ids
 
 
-def masked_canvas(secrets: Secrets, canvas: Canvas, whole: bool) -> Canvas:
-    return _Masker(secrets, canvas, whole).masked()
+def masked_canvas(secrets: Secrets, canvas: Canvas, whole: bool, originals: bool) -> Canvas:
+    """With `originals`, a file keeps its original unless a secret was found."""
+    return _Masker(secrets, canvas, whole, originals and not secrets.found).masked()
 
 
 class _Masker:
-    def __init__(self, secrets: Secrets, canvas: Canvas, whole: bool) -> None:
-        self._secrets, self._canvas, self._whole = secrets, canvas, whole
+    def __init__(self, secrets: Secrets, canvas: Canvas, whole: bool, originals: bool) -> None:
+        self._secrets, self._canvas, self._whole, self._originals = secrets, canvas, whole, originals
         self._blobs = Blobs(canvas.blobs.__getitem__)
 
     def masked(self) -> Canvas:
         old, hide_json = self._canvas, self._secrets.hide_json
         nodes = {id: self._node(node) for id, node in old.nodes.items()}
         wires = [replace(wire, foreign=hide_json(wire.foreign)) for wire in old.wires.values()]
-        if self._secrets.found:
+        if self._secrets.hides:
             self._keep_fresh(Canvas(nodes.values(), wires, self._blobs), nodes)
         return Canvas(nodes.values(), wires, self._blobs, old.stale_notice)
 
@@ -172,14 +180,14 @@ class _Masker:
             - attachment_tokens(attachment, text)
             + attachment_tokens(hidden, masked),
             # Nobody can vouch for the inside of a PDF. Only its text is ever sent, and that stays.
-            original=attachment.original if _is_picture(attachment) else "",
+            original=attachment.original if self._originals or _is_picture(attachment) else "",
             # ThoughtDAG keeps pictures of the pages there.
             foreign=secrets.hide_json(attachment.foreign) if masked == text else "",
             snapshot=snapshot,
         )
 
     def _receipt(self, digest: str) -> str:
-        if not self._secrets.found:
+        if not self._secrets.hides:
             return digest
         receipt = receipts.unpack(self._blobs, digest)
         texts = {name: getattr(receipt, name) for name in ("request", "endpoint", "model", "usage", "errors")}

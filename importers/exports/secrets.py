@@ -26,6 +26,8 @@ class Secrets:
 
     def __init__(self) -> None:
         self.found: set[str] = set()
+        self.folders: dict[str, str] = {}  # absolute paths to hide too, each with what stands for it
+        self._spared: set[str] = set()
         self._by_rule: dict[str, str] = {}
         self._fields: set[tuple[str, str]] = set()
         self._hidden: dict[str, str] = {}
@@ -34,7 +36,12 @@ class Secrets:
         if text not in self._by_rule:
             masked = self._by_rule[text] = text if _ENCODED.fullmatch(text) else mask(text)
             if masked != text:
-                self.found.update(_masked_values(text, masked))
+                self.found.update(_masked_values(text, masked) - self._spared)
+
+    def spare(self, text: str) -> None:
+        """The user has lifted the mask from this text, so its secrets stay wherever they stand."""
+        self._spared |= _masked_values(text, mask(text))
+        self.found -= self._spared
 
     def learn_json(self, text: str) -> None:
         if text:
@@ -62,17 +69,40 @@ class Secrets:
         return mask(field) != field
 
     def hide(self, text: str) -> str:
-        if not (self.found and text):
+        if not (self.hides and text):
             return text
         if text not in self._hidden:
-            self._hidden[text] = text if _ENCODED.fullmatch(text) else self._without_secrets(text)
+            hidden = text
+            if not _ENCODED.fullmatch(text):
+                hidden = self._without_secrets(text) if self.found else text
+                hidden = self._without_folders(hidden)
+            self._hidden[text] = hidden
         return self._hidden[text]
 
+    @property
+    def hides(self) -> bool:
+        return bool(self.found or self.folders)
+
+    def _without_folders(self, text: str) -> str:
+        for folder in sorted(self.folders, key=len, reverse=True):
+            if folder in text:
+                text = re.sub(rf"(?<![\w./~-]){re.escape(folder)}(?![\w-]|\.\w)", self.folders[folder], text)
+        return text
+
     def _without_secrets(self, text: str) -> str:
-        text = self._by_rule.get(text) or mask(text)
+        masked = self._by_rule.get(text) or mask(text)
+        text = self._with_spared(text, masked) if self._spared and masked != text else masked
         for value in self._spreading:
             text = text.replace(value, MASK)
         return _PIECE.sub(self._hide_piece, text) if self._spreading else text
+
+    def _with_spared(self, text: str, masked: str) -> str:
+        pieces, done = [], 0
+        for first, last in _masked_spans(text, masked):
+            if text[first:last] not in self._spared:
+                pieces += [text[done:first], MASK]
+                done = last
+        return "".join([*pieces, text[done:]])
 
     def _hide_piece(self, found: re.Match[str]) -> str:
         """A title or a quoted passage may have cut a key in two."""
@@ -81,7 +111,7 @@ class Secrets:
 
     def hide_excerpt(self, excerpt: str, whole: str) -> str:
         """Hidden as it is where it stands in `whole`, so that it can still be found there."""
-        hidden, start = self.hide(whole), whole.find(excerpt)
+        hidden, start = self._without_secrets(whole) if self.found else whole, whole.find(excerpt)
         if start < 0 or hidden == whole:
             return self.hide(excerpt)
         done, end, pieces = start, start + len(excerpt), []
@@ -92,7 +122,7 @@ class Secrets:
         return self.hide("".join([*pieces, whole[done:end]]))
 
     def hide_json(self, text: str) -> str:
-        if not (self.found and text):
+        if not (self.hides and text):
             return text
         value = msgspec.json.decode(text)
         return text if (hidden := self.hide_value(value)) == value else msgspec.json.encode(hidden).decode()

@@ -7,13 +7,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from ...core.errors import Problem
-from ...core.materials.extract import Extract
+from ...core.materials.extract import AS_PAGE, Extract
 from ...core.text import count, excerpt
 from . import child, limits
 
 _SNIFF = 4096
 _HTML_START = re.compile(r"(?is)(?:\s|<\?xml.*?>|<!--.*?-->)*+<(?:!doctype\s+html|html|head|body|title)[\s>]")
-_HTML_NAME = re.compile(r"(?i)\.x?html?(?:\.gz)?$")
 _CHARSET = re.compile(r"""(?i)(?:^|<meta\b|<\?xml\b)[^<>]*?\b(?:charset|encoding)\s*=\s*["']?([\w.:-]+)""")
 
 
@@ -24,12 +23,12 @@ def declared_charset(data: bytes, served_as: str) -> str:
     return found[1] if found else ""
 
 
-def is_html(text: str, name: str, served_as: str) -> bool:
-    """A fragment could as well be Markdown or a template, so it needs its name or its server to say so."""
-    if _HTML_START.match(text[:_SNIFF]):
-        return True
-    said = served_as.lower().startswith(("text/html", "application/xhtml")) or _HTML_NAME.search(name)
-    return bool(said and re.search(r"</\w+>|<(?:p|br)\b", text, re.IGNORECASE))
+def is_web_page(text: str, served_as: str) -> bool:
+    """Of what a server sent. A fragment could as well be Markdown, so it needs the server to say so."""
+    if served_as.lower().startswith(("text/html", "application/xhtml")):
+        return bool(_HTML_START.match(text[:_SNIFF]) or re.search(r"</\w+>|<(?:p|br)\b", text, re.IGNORECASE))
+    # Source that is served as plain text, as a repository's raw files are, is source.
+    return not served_as.lower().startswith("text/plain") and bool(_HTML_START.match(text[:_SNIFF]))
 
 
 def read_html(page: str, head: Extract, source: str, fetched: bool, progress: child.Progress) -> Extract:
@@ -44,7 +43,10 @@ def read_html(page: str, head: Extract, source: str, fetched: bool, progress: ch
         text = rest.lstrip("\n")
     text = f"# {title}\n\n{text}".rstrip()
     return _as_markdown(
-        replace(head, kind="web", name=title) if fetched else replace(head, kind="markdown"), text
+        replace(head, kind="web", name=title)
+        if fetched
+        else replace(head, kind="markdown", selection=AS_PAGE),
+        text,
     )
 
 

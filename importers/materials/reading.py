@@ -10,12 +10,12 @@ from urllib.parse import unquote, urlsplit
 from msgspec.structs import replace
 
 from ...core.errors import Problem
-from ...core.materials.extract import PDF, Extract
+from ...core.materials.extract import AS_PAGE, PDF, Extract
 from ...core.materials.pages import Page
 from ...core.text import excerpt, storable
 from . import child, limits
 from .child import Progress as Progress
-from .documents import declared_charset, is_html, read_html, read_word
+from .documents import declared_charset, is_web_page, read_html, read_word
 from .formats import HEAD_BYTES, check_size, format_of, gunzip
 from .image import read_image
 from .locations import is_url, locate, open_without_waiting
@@ -113,8 +113,10 @@ def _read(
         _refuse_range(selection, source)
         return read_image(data, head, source) if found == "image" else read_word(data, head, source, progress)
     text = text_of(data, source, declared_charset(data, served_as))
-    if is_html(text, "" if served_as else name, served_as):
-        _refuse_range(selection, source)
+    # A local file is source, and is sent as it is, unless the user says that it is a saved page.
+    as_page = selection.strip().lower() == AS_PAGE
+    if as_page or (is_url(location) and is_web_page(text, served_as)):
+        _refuse_range("" if as_page else selection, source)
         return read_html(text, head, source, is_url(location), progress)
     if _MARKDOWN_NAME.search(name) or served_as.startswith("text/markdown"):
         head = replace(head, kind="markdown", mime="text/markdown")

@@ -127,7 +127,7 @@ def test_keys_and_models_stay_out_and_stay_put(cli, tmp_path, monkeypatch, one_f
         f'default = "a/m"  # PRIVATE\n[endpoints.a]\napi = "openai"\nkey_file = "{kept[0]}"\n'
         'url = "http://me:PRIVATE@127.0.0.1:9/v1"\napi_key = "PRIVATE"\nkey_env = "gsk_PRIVATE"\n',
     )
-    assert "API keys and downloaded models are never" in cli.ok("backup", "all.zip")
+    assert "The keys of connected models, and downloaded models, are not" in cli.ok("backup", "all.zip")
     assert not [name for name, data in members("all.zip").items() if b"PRIVATE" in data]
     cli.ok("restore", "all.zip", "--yes")
     assert [path.read_text() for path in kept] == ["PRIVATE"] * 2

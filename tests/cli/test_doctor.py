@@ -11,7 +11,7 @@ import pytest
 from tests.fake_model import Fail
 from thoughtdag.core.store import backups_lock
 from thoughtdag.core.store.store import Store
-from thoughtdag.tui.diagnosis import storage, surroundings
+from thoughtdag.tui.diagnosis import surroundings
 from thoughtdag.tui.diagnosis.surroundings import Tmux
 
 KEY = "sk-a-key-that-nobody-may-see"
@@ -133,14 +133,16 @@ def test_a_newer_store_and_a_torn_page_are_told_apart(cli, doctor, paths):
 def test_the_folder_and_its_disk(doctor, paths, tmp_path, monkeypatch):
     paths.data.mkdir(parents=True)
     paths.data.chmod(0o755)
-    mount = str(paths.data.resolve()).replace("-", r"\055")
+    mount = str(paths.data.resolve())
     write(tmp_path / "mounts", f"/dev/a / ext4 rw 0 0\nserver:/homes {mount} nfs4 rw 0 0\n")
-    monkeypatch.setattr(storage, "MOUNTS", tmp_path / "mounts")
+    monkeypatch.setattr("thoughtdag.core.store.disks.MOUNTS", tmp_path / "mounts")
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2_000_000))
     checks = doctor()
     assert "chmod 700" in checks["folder"]
     assert "broken: Only 2 MB" in checks["disk"]
-    assert "network file system (nfs4)" in checks["disk"]
+    assert "rollback journal" in checks["sqlite"]
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 26, 0))
+    assert "too old" in doctor()["sqlite"]
     monkeypatch.setenv("TDAG_HOME", str(tmp_path / "mounts"))
     assert "is not a folder" in doctor()["folder"]
 

@@ -118,7 +118,7 @@ def test_every_format_warns_or_masks(cli, paths, format):
     fields = {"question": question, "answer": "Use Tr0ub4dor_3 now", "highlights": ("b4dor_3 now",)}
     add(paths, content("a>b", a=fields))
     words = ("export", "c", "--format", format, *["--node", "b"] * (format in ("context", "request")))
-    plain, masked = cli(*words), cli(*words, "--mask")
+    plain, masked = cli(*words, "--no-mask"), cli(*words)
     assert plain.status == 0 and "Zq7Lm" in plain.out and "--mask hides" in plain.err
     assert "masked" in masked.out and masked.err.startswith("Masked")
     assert "Zq7Lm" not in masked.out and "b4dor" not in masked.out
@@ -166,8 +166,8 @@ def test_a_masked_canvas_imports_and_holds_no_secret_anywhere(cli, fake, paths, 
     cli.ok("wire", "c", "b", "old", "--off")
     cli.ok("rename", "c", secret("canvas"))
 
-    plain = cli.ok("export", secret("canvas"))
-    cli.ok("export", secret("canvas"), "--mask", "-o", tmp_path / "out.json")
+    plain = cli.ok("export", secret("canvas"), "--no-mask", "--with-memory")
+    cli.ok("export", secret("canvas"), "--with-memory", "-o", tmp_path / "out.json")
     masked = (tmp_path / "out.json").read_text()
     assert plain.count("LEAK") > 20 and b64("%PDF g") in plain
     assert "LEAK" not in masked and "7" * 12 not in masked
@@ -178,4 +178,4 @@ def test_a_masked_canvas_imports_and_holds_no_secret_anywhere(cli, fake, paths, 
     receipt = cli.json("receipt", "c", asked, "--version", "1")
     assert receipt["request"]["messages"][-1]["content"] == "Is\n[masked] safe?"
     assert receipt["hash"] == "" and "masked on export" in receipt["errors"][0]
-    assert cli("export", "c").err == ""
+    assert cli("export", "c", "--with-memory").err == ""

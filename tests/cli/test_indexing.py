@@ -76,7 +76,8 @@ def test_a_turn_outlives_its_log_until_it_is_forgotten(cli):
         assert cli.json("why", "/p/a.py")["total"] == cli.json("find", "the total")["total"] == 1
         assert cli.json("recall", "s", 1)["answer"] == "Re round the total"
     assert "1 turn of 1 session outlived" in cli.ok("status")
-    cli.ok("forget", "s")
+    assert "the only copy of 1 turn" in cli.fails("forget", "s")
+    assert "untouched" not in cli.ok("forget", "s", "--yes")
     assert cli.json("why", "/p/a.py")["total"] == cli.json("find", "the total")["total"] == 0
 
 

@@ -162,7 +162,7 @@ def test_materials_survive_an_export(cli, fake, manual):
     turn = cli.json("ask", "c", "And?", "--from", manual, "--from", image, "--pages", "3")["id"]
     before = cli.json("context", "c", turn)
     assert before["messages"][0]["image"].startswith("data:image/png;base64,")
-    cli.ok("export", "c", "-o", "c.thoughtdag.json")
+    cli.ok("export", "c", "--with-paths", "-o", "c.thoughtdag.json")
     cli.ok("import", "c.thoughtdag.json", "--name", "again")
     assert cli.json("context", "again", turn) == before
     for words in (["show", turn], ["materials"], ["read", manual, "--outline"]):

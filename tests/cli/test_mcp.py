@@ -120,7 +120,7 @@ async def test_the_registered_command_serves_all_four_tools_masked(cli, log, sho
     [
         ("tree", [], ["s1", "s2"]),
         ("shop", ["--everywhere"], ["s1", "s2", "s3"]),
-        (".", [], ["s1", "s2", "s3"]),
+        (".", [], []),
     ],
 )
 async def test_the_tools_see_the_project_with_its_worktrees(log, shop, tmp_path, start, options, sessions):

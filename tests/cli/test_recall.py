@@ -54,7 +54,7 @@ def test_the_preview_the_receipt_and_a_regeneration_agree(cli, depot, fake):
 
 def test_export_and_import_keep_what_is_recalled(cli, depot, fake, tmp_path):
     id = cli.ask(QUESTION)
-    cli.ok("export", "c", "-o", tmp_path / "c.json")
+    cli.ok("export", "c", "--with-memory", "-o", tmp_path / "c.json")
     cli.ok("import", tmp_path / "c.json", "--name", "d")
     assert cli.json("context", "d", id)["hash"] == cli.json("context", "c", id)["hash"]
 
@@ -135,6 +135,7 @@ def test_the_decision_model_is_asked_only_once_chosen_and_a_bad_reply_falls_to_t
 
 def test_the_profile_rides_with_every_question_and_a_turn_can_be_cited(cli, depot, fake):
     cli.ok("ask", "c", "From now on, always answer in French.")
+    cli.ok("profile", "accept")
     id = cli.json("ask", "c", "Hello", "--no-recall")["id"]
     assert cli.sent(id)[0].startswith("[Memory]") and "French" in cli.sent(id)[0]
     cli.ok("cite", "c", "s", 2, "--to", id)

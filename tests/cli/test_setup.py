@@ -184,3 +184,29 @@ def test_alone_it_only_reports(cli, files):
     assert "`thoughtdag setup mcp`" in cli.ok("setup")
     assert cli("setup", "--remove").status == 2
     assert files() == before
+
+
+def test_rules_go_into_an_agents_md_that_claude_code_reads(cli, there_and_back, project):
+    assert BEGIN.encode() in there_and_back("rules", project / "AGENTS.md", b"Use tabs.\n")
+    cli.ok("setup", "rules")
+    assert not (project / "CLAUDE.md").exists()
+
+
+def test_a_file_that_is_made_for_the_rules_points_to_the_one_that_it_hides(cli, there_and_back, project):
+    there_and_back("rules", project / "CLAUDE.md", b"Use tabs.\n")
+    cli.ok("setup", "rules")
+    assert "Read [CLAUDE.md](CLAUDE.md) first" in (project / "AGENTS.md").read_text()
+    assert "@AGENTS.md" not in (project / "CLAUDE.md").read_text()
+
+
+def test_a_claude_md_that_holds_only_the_block_gains_the_import(cli, project):
+    (project / "CLAUDE.md").write_text(f"{BEGIN}\nOld.\n{END}\n")
+    (project / "AGENTS.md").write_text("Use tabs.\n")
+    cli.ok("setup", "rules")
+    assert "\n@AGENTS.md\n" in (project / "CLAUDE.md").read_text()
+
+
+def test_codex_gets_the_rules_in_its_override_and_a_long_one_is_said(cli, there_and_back, project):
+    assert BEGIN.encode() in there_and_back("rules", project / "AGENTS.override.md", b"A rule.\n" * 5000)
+    assert "only the first 32 KiB" in cli("setup", "rules").err
+    assert not (project / "AGENTS.md").exists()

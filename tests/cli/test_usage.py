@@ -112,7 +112,7 @@ def test_unwatched_work_uses_its_rules_and_watched_work_warns(cli, fake, paths, 
     monkeypatch.setenv("TDAG_DECISION_MODEL", "fake")
     cli.ok("usage", "--budget-tokens", "20")
     said = cli("ask", "c", "From now on, always answer in French.").err
-    assert "a rule decided what to remember. It was not asked. Today's budget" in said
+    assert "a rule looked for what to propose. It was not asked. Today's budget" in said
     assert len(fake.requests) == 1 and "French" in cli.ok("profile")
     for words in (["topics", "label"], ["topics", "propose"], ["dossier", "depot", "--build"]):
         assert "Today's budget" in cli.fails(*words)

@@ -25,7 +25,7 @@ BILLING = (
 def talk(id, day, *pairs):
     steps = [step for q, a in pairs for step in (("user", q), ("assistant", [{"type": "text", "text": a}]))]
     data = b"".join(
-        record(id, kind, f"{id}-{n}", f"{id}-{n - 1}" if n else None, content, "/code/shop")
+        record(id, kind, f"{id}-{n}", f"{id}-{n - 1}" if n else None, content, Path.cwd())
         for n, (kind, content) in enumerate(steps)
     )
     return put(Path.home() / ".claude/projects/-p" / f"{id}.jsonl", dated(data, day))

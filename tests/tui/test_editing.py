@@ -25,7 +25,9 @@ async def test_every_choice_for_a_wire_costs_what_it_said(start):
 async def test_a_wire_is_added_by_picking_a_node_and_never_makes_a_cycle(start):
     async with start(node="right") as user:
         await user.press("W")
-        assert "order" not in [row.value for row in user.app.page.dialog.list.rows]
+        await user.press("end enter")
+        assert "Quote" in user.screen and "Path " not in user.screen
+        await user.press("escape W")
         await user.type("supplier")
         await user.press("enter q")
         assert request(user, "right").messages[0]["content"].startswith("[Reference: Which disk sizes")

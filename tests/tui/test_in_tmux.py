@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -10,6 +11,8 @@ import tempfile
 import time
 
 import pytest
+
+from tests.importers.agents.indexed import put, talk
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
@@ -145,3 +148,15 @@ def test_a_code_word_is_gone_once_its_wire_is_off(tmux, paths, server):
     tmux.keys("w", "Space", "r")
     assert "pelican" not in wait(lambda: answer(1, 2))
     assert "pelican" not in tmux("capture-pane", "-p").lower()
+
+
+def test_an_agent_in_a_new_window_gets_our_environment_and_its_failure_is_seen(tmux, tmp_path):
+    agent = put(tmp_path / "bin/claude", '#!/bin/sh\necho "The key is $AGENT_KEY."\nexit 3\n')
+    agent.chmod(0o755)
+    talk("cart", ("Round it", "Done."))
+    resume = f"AGENT_KEY=k3y PATH={agent.parent}:$PATH {shlex.join(TDAG)} resume cart 2> {tmp_path}/said; cat"
+    tmux("new-session", "-d", "-x", "120", "-y", "24", resume)
+    tmux.shows("ended with status 3. Enter closes this window.")
+    tmux.shows("The key is k3y.")
+    assert "k3y" not in tmux("display", "-p", "#{pane_start_command}")
+    wait(lambda: "ended at once with status 3" in (tmp_path / "said").read_text())

@@ -250,11 +250,11 @@ async def test_two_nodes_of_one_title_are_mentioned_apart(start, model):
         assert "Ask with 1 wire" in user.screen
 
 
-async def test_a_mention_of_secrets_is_flagged_and_an_address_waits_for_enter(start, model):
+async def test_a_mention_of_secrets_is_masked_and_an_address_waits_for_enter(start, model):
     Path(".env").write_text("DB_PASSWORD=k9Xw2-qLm47zT\n")
     async with start("Depot", size=(80, 24)) as user:
         await user.type("a@.env is like @http://127.0.0.1:1/a or so")
-        assert "! secrets in @.env" in user.screen
+        assert "secrets masked in 1 file" in user.screen
         assert user.state.draft.question == "@.env is like @http://127.0.0.1:1/a or so"
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from tests.fake_model import Answer
 from tests.importers.agents.indexed import talk
+from thoughtdag.core.memory import profile
 
 QUESTION = "How many parts does a depot crate hold?"
 
@@ -82,10 +83,12 @@ async def test_a_related_conversation_is_found_by_the_models_words_and_cited(sta
         assert "Rye flour ferments quickly." in user.screen
 
 
-async def test_what_memory_learns_is_announced_and_can_be_taken_back(start, model):
+async def test_what_a_rule_notices_is_one_key_away_and_can_be_taken_back(start, model, paths):
     async with start("c") as user:
         await user.ask("From now on, always answer in French.")
-        await user.until("unlearn")
+        await user.until("Proposed for Preferences")
+        assert profile.memory_block(paths) == ""
+        await user.press("ctrl+y")
         await user.type("aHello")
         await user.press("ctrl+o")
         assert "[Memory]" in user.screen

@@ -81,9 +81,9 @@ async def test_automatic_backups_run_behind_and_on_leaving(start, plan, paths, t
 async def test_backing_up_everything(start, plan, scratch_home):
     async with start(plan) as user:
         await user.run("back up everything")
-        assert "API keys" in user.screen
+        assert "unmasked" in user.screen
         await user.press("enter")
-        (file,) = scratch_home.glob("*.zip")
+        (file,) = scratch_home.glob(".local/share/thoughtdag/backups/*.zip")
         assert is_backup(file) and file.name in user.message
         await user.run("restore a backup")
         assert "thoughtdag restore FILE" in user.screen

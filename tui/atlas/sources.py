@@ -3,7 +3,6 @@
 import asyncio
 import os
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...core.errors import Problem
@@ -66,13 +65,13 @@ def _rows(paths: Paths, palette: Palette) -> list[Row[_Entry]]:
         Row([]),
     ]
     for name, entry in listed:
-        exists = Path(entry.folder).exists()
+        state = choices.state_of(entry.folder)
         left = [
             checkbox(entry.on, palette),
             (f"{name:13}", palette.reference),
-            (from_home(entry.folder), palette.text if entry.on and exists else palette.muted),
+            (from_home(entry.folder), palette.text if entry.on and state == "found" else palette.muted),
         ]
-        rows.append(Row(left, entry, [("absent", palette.dim)] * (not exists)))
+        rows.append(Row(left, entry, [] if state == "found" else [(state, palette.dim)]))
     return rows
 
 
@@ -141,6 +140,10 @@ async def forget(page: AtlasPage, session: SessionEntry) -> None:
         "This removes it and its sub-threads from the index for good, and it will not be indexed again. "
         "Its log and any mirror of it are left as they are."
     )
+    if lost := await asyncio.to_thread(with_index, paths, partial(choices.only_in_index, row=session.row)):
+        warning = (
+            f"This erases the only copy of {count(lost, 'turn')}: its log is gone. Any mirror of it stays."
+        )
     if not await confirmed(page, f"Forget “{title}”?", warning, deed="forget"):
         return
 

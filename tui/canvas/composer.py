@@ -25,6 +25,7 @@ class Composer(Widget):
         super().__init__()
         self.state = state
         self.context_tokens: int | None = None  # of all but the question; None until it is worked out
+        self.masked = 0  # files of the context in which a secret is masked
         self.field: Field | None = None
         self._line = Bar(self._summary)
 
@@ -82,8 +83,11 @@ class Composer(Widget):
             return ()
         if recall and recall.warning:
             return [("! recall · ", palette.warning)]
+        elsewhere = [(f"{recall.elsewhere} elsewhere · ", palette.dim)] if recall and recall.elsewhere else []
         if recall and recall.recalled:
-            return [(f"recalls {len(recall.recalled)} · ", palette.reference)]
+            return [(f"recalls {len(recall.recalled)} · ", palette.reference), *elsewhere]
+        if elsewhere:
+            return [("recalls 0 · ", palette.dim), *elsewhere]
         return [("recall on · " if recalling.on else "recall off · ", palette.dim)]
 
     def _summary(self, width: int) -> tuple[Pieces, Pieces]:
@@ -107,9 +111,8 @@ class Composer(Widget):
                 else f"Ask with {wires}"
             )
         left = [(f" {place}", palette.heading if state.composing else palette.muted)]
-        secrets = [one_line(each.text, 24) for each in draft.mentions if each.secret]
         kept = [
-            *(f"! secrets in {name}" for name in secrets[:1]),
+            *([f"secrets masked in {count(self.masked, 'file')}"] if self.masked and state.composing else []),
             *["draft kept"] * bool(state.draft.question and not state.composing),
             *[f"{len(state.unsent)} unsent"] * bool(state.unsent),
         ]

@@ -16,8 +16,11 @@ def header(page: "CanvasPage", width: int) -> tuple[Pieces, Pieces]:
     stale = len([id for id in state.stale if not canvas.nodes[id].archived])
     elsewhere = any(other.jobs.busy for other in page.workbench.states.values() if other is not state)
     facts = [
+        (state.workspace.erased and "erased elsewhere; nothing here is saved", palette.error),
         (
-            state.workspace.deleted and f"deleted elsewhere; {page.key('canvases')} restores it",
+            state.workspace.deleted
+            and not state.workspace.erased
+            and f"deleted elsewhere; {page.key('canvases')} restores it",
             palette.error,
         ),
         (page.wide and count(len(canvas.nodes), "node"), palette.dim),

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ...core.graph.model import Attachment, Node
+from ...core.graph.wording import has_secrets, sent_text
 from ...core.text import count
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, paragraph, plain, ruled
@@ -21,13 +22,20 @@ def attachment_blocks(
         blocks.append(ruled((f"■ {each.label}", palette.muted), (price, palette.dim)))
         if node.kind == "file":
             blocks += _facts(each, palette)
+        if has_secrets(state.canvas.blobs, each):
+            said = "Its secrets are sent as they are" if each.lifted else "Secrets in it are [masked]"
+            blocks.append(paragraph((f"! {said}. {key('mask')} changes that.", palette.warning)))
     if change := state.changed_files.get(node.id):
         again = key("refresh_material" if node.kind == "file" else "refresh_attachment")
         notice = f"Its file has changed. The snapshot is what is sent; {again} reads it again."
         gone = "Its file is gone. The snapshot is still sent."
         blocks.append(paragraph((f"! {notice if change == 'changed' else gone}", palette.warning)))
-    if node.kind == "file" and node.attachments and (blob := node.attachments[0].text):
-        blocks += [BLANK, *opening_blocks(state.canvas.blobs[blob], node.version.highlights, palette, key)]
+    if (
+        node.kind == "file"
+        and node.attachments
+        and (text := sent_text(state.canvas.blobs, node.attachments[0]))
+    ):
+        blocks += [BLANK, *opening_blocks(text, node.version.highlights, palette, key)]
     return blocks
 
 

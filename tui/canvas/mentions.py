@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from ...core.answers.drafts import Mention, named_in
 from ...core.graph.model import Node
-from ...core.history.masking import mask
 from ...core.materials.snapshots import add_material
+from ...core.mirror.secrets import is_lifted, is_maskable
 from ...core.text import one_line
 from ...importers.materials.locations import is_url
 from ...importers.project_files import project_files
@@ -110,9 +110,8 @@ def _mention_of(node: Node, others: tuple[Mention, ...]) -> Mention:
 async def _bring_in(page: CanvasPage, source: str, ahead: TypeAhead) -> Mention | None:
     if (extract := await read_whole(page, *with_range(source), ahead)) is None:
         return None
-    secret = await asyncio.to_thread(mask, extract.text) != extract.text
     saved = await page.commit(partial(add_material, extract=extract))
-    return Mention(f"@{source}", saved.subject, secret)
+    return Mention(f"@{source}", saved.subject)
 
 
 async def mention(page: CanvasPage) -> None:
@@ -140,9 +139,11 @@ async def mention(page: CanvasPage) -> None:
     state.draft = replace(state.draft, mentions=(*(each for each in others if each.text != new.text), new))
     await page.sync()
     node = state.canvas.node(new.node)
-    if new.secret:
-        seems = f"{node.title} seems to hold passwords or keys, and is sent as it is."
-        page.say(f"{seems} {page.key('preview_draft')} shows it; deleting its name keeps it back.", "warning")
+    if not is_lifted(node) and await asyncio.to_thread(is_maskable, state.canvas, node):
+        page.say(
+            f"{node.title} is wired in, with its secrets masked. {page.key('preview_draft')} shows it.",
+            "warning",
+        )
     else:
         how = "quoted" if node.kind == "turn" else "wired in"
         page.say(f"{node.title} is {how}. Deleting its name from the question takes the wire away.")

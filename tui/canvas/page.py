@@ -103,6 +103,8 @@ class CanvasPage(Page):
     async def commit(self, edit: Edit, follow: bool = False) -> Saved:
         """Save an edit, then show it. With `follow`, the cursor goes to what it made."""
         saved = await asyncio.to_thread(self.state.workspace.commit, edit)
+        if saved.label:
+            self.state.previewed = None
         await self.sync(saved.subject if follow else "")
         if saved.label:
             self.say(f"Done: {saved.label}", then="undo")
@@ -118,7 +120,9 @@ class CanvasPage(Page):
                 return
             state.adopt(await asyncio.to_thread(state.draw, cursor), cursor)
             state.jobs.stop_orphans(state.workspace.canvas)
-            self.composer.context_tokens, content = await asyncio.to_thread(self._details)
+            self.composer.context_tokens, self.composer.masked, content = await asyncio.to_thread(
+                self._details
+            )
             if self.is_attached:
                 self._arrange()
                 self.inspector.show(content)
@@ -129,6 +133,7 @@ class CanvasPage(Page):
 
     async def paste(self, text: str) -> bool:
         if self.state.composing:
+            self.state.note_pasted()
             return False
         keymap = self.workbench.keymap
         await loaded("canvas.bringing_in")
@@ -138,14 +143,16 @@ class CanvasPage(Page):
             self.workbench.perform(keymap["bring_in"], text.strip())
             return True
         await keymap["ask"].run(self)
+        self.state.note_pasted()
         return False
 
     async def save(self, leaving: bool = False) -> None:
         self.composer.read()
         await asyncio.to_thread(self.state.save, leaving)
 
-    def _details(self) -> tuple[int, Content]:
-        return self.state.price(), content_of(self.state, self.palette, self.key)
+    def _details(self) -> tuple[int, int, Content]:
+        masked = len(self.state.preview().masked) if self.state.composing else 0
+        return self.state.price(), masked, content_of(self.state, self.palette, self.key)
 
     def on_graph_view_moved(self) -> None:
         self.follow()

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from ...core.answers.gauge import Gauge
-from ...core.graph.recall import Item, Recall
+from ...core.graph.recall import WITHDRAWN, Item, Recall
 from ...core.text import one_line
 from ...themes.palette import Palette
 from ..widgets.cells import checkbox, short
@@ -33,7 +33,7 @@ def cards(
         lines = [line for line in item.text[:1000].split("\n") if line.strip()][1:]
         shown = [(one_line(line, 200), palette.muted) for line in lines[: 2 if sent else 0]]
         shown += [(item.reason, palette.warning if sent else palette.dim)] * bool(
-            item.reason and item.state != "struck"
+            item.reason and (item.state != "struck" or item.reason.startswith(WITHDRAWN))
         )
         return [
             Row(left, item, [(price, palette.muted)]),
@@ -44,6 +44,7 @@ def cards(
         heading(f"Brings {recall.summary}", short(gauge.price(sum(size for *_, size in recall.messages()))))
     ]
     rows += [Row([(f"! {recall.warning}", palette.warning)])] if recall.warning else []
+    rows += [Row([(recall.left_elsewhere, palette.muted)])] if recall.elsewhere else []
     rows += [row for item in recall.items if item.state != "held" for row in card(item)]
     offers: dict[Action, tuple[str, str]] = {"more": ("Bring a few more", "")} if recall.next_few else {}
     offers |= {"how": ("How it was chosen…", "")} if recall.how else {}

@@ -48,9 +48,7 @@ class Recalling:
 
     @property
     def project(self) -> str:
-        from ...core.history.projects import current_project
-
-        return "" if self.everywhere else current_project()
+        return self.recaller().project(self.everywhere)
 
     def recaller(self) -> Recaller:
         from ...core.memory.recalling import Recaller

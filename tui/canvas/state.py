@@ -24,12 +24,14 @@ from ...core.models.connections import Connections
 from ...core.models.endpoint import Model
 from ...core.store.settings import Settings
 from ...core.store.store import CanvasEntry, Store
+from ...core.store.unsaved import UnsavedEdits
 from ...core.store.workspace import Workspace
 from .jobs import Jobs
 from .lighting import Lighting
 
 if TYPE_CHECKING:
     from ...core.condense.review import Review
+    from ...core.memory.profile import Proposal
     from ..reader.reading import Reading
 
 View = Literal["lanes", "tree"]
@@ -61,7 +63,8 @@ class CanvasState:
         place = store.recall(entry.id, "place", Place, Place("", settings.view))
         self.cursor, self.view, self.folded = place.cursor, place.view, place.folded
         self.draft = store.recall(entry.id, "draft", Draft, Draft())
-        self.unsaved = store.recall(entry.id, "unsaved", dict[str, str], {})  # edits that were stepped out of
+        self.unsaved = UnsavedEdits(store, entry.id, "unsaved")
+        self.previewed: tuple[Draft, Canvas] | None = None  # what the draft's preview last showed
         self.bookmarks = store.recall(entry.id, "bookmarks", dict[str, tuple[int, int]], {})
         self.reading: Reading | None = None  # what the reader has open, in the graph's place
         self.changed_files: dict[str, str] = {}  # by node
@@ -70,7 +73,10 @@ class CanvasState:
         self.unsent: list[Draft] = []
 
         self.recall: Recall | None = None  # for the draft
-        self.learned: list[tuple[str, Callable[[], None]]] = []  # what memory wrote, and how to take it back
+        self.learned: list[
+            tuple[str, Callable[[], object]]
+        ] = []  # what memory wrote, and how to take it back
+        self.proposed: list[Proposal] = []  # for the profile, after the last answer
         self.repaired = False  # and its question has not been asked again
         self.composing = False
         self.inspecting = False
@@ -120,6 +126,9 @@ class CanvasState:
 
     def wire_into_draft(self, id: str) -> None:
         self.draft = replace(self.draft, parents=tuple(dict.fromkeys((*self.draft.parents, id))))
+
+    def note_pasted(self) -> None:
+        self.draft = replace(self.draft, pasted=True)
 
     def keep_bookmark(self) -> None:
         if (reading := self.reading) and reading.document.node:
@@ -210,13 +219,13 @@ class CanvasState:
             "bookmarks": dict(self.bookmarks) or None,
             "place": Place(self.cursor, self.view, self.folded),
             "draft": self.draft if self.draft.question else None,
-            "unsaved": dict(self.unsaved) or None,
         }
 
     def save(self, leaving: bool = False) -> None:
         """Only what changed here is written, and another pane's draft is set aside, never replaced."""
         store, id = self.workspace.store, self.workspace.id
         with self._saving:
+            self.unsaved.save()
             for key, value in self._to_store().items():
                 if value == self._stored[key] and not (leaving and key == "draft" and value):
                     continue

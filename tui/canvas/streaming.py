@@ -69,8 +69,8 @@ async def start(page: CanvasPage, generation: Generation) -> None:
             warnings = (outcome.notice, await _citation_warning(state, generation))
             if warning := " ".join(filter(None, warnings)):
                 app.page.say(f"{quoted(start.node)}: {warning}", "warning")
-        if outcome.answered and start.draft and app.settings.memory.update:
-            await _learn(page, generation.node)
+        if outcome.answered and start.draft and not start.draft.pasted and app.settings.memory.update:
+            await _learn(page, generation.node, bool(outcome.notice))
 
     state.jobs.generations[generation.node] = generation
     if not page.wide:
@@ -91,16 +91,20 @@ async def _citation_warning(state: CanvasState, generation: Generation) -> str:
     return unsent_warning(pages) if pages else ""
 
 
-async def _learn(page: CanvasPage, id: str) -> None:
+async def _learn(page: CanvasPage, id: str, warned: bool) -> None:
     from ...core.memory.recalling import Recaller, learn_from
 
     app, state = page.workbench, page.state
     recaller = Recaller(app.paths, app.store, app.connections, app.settings, state.workspace)
     if found := await learn_from(recaller, id):
         state.learned += [(each.message, each.undo) for each in found if each.undo]
-        undoable = any(each.undo for each in found) and isinstance(app.page, CanvasPage)
-        tone: Tone = "good" if all(each.undo for each in found) else "warning"
-        app.page.say(" ".join(each.message for each in found), tone, "unlearn" * undoable)
+        state.proposed = [each.proposal for each in found if each.proposal]
+        command = "learn" if state.proposed else "unlearn" if any(each.undo for each in found) else ""
+        tone: Tone = "good" if all(each.undo or each.proposal for each in found) else "warning"
+        message = " ".join(each.message for each in found)
+        # A warning about the answer itself matters more, and the proposals wait on the Memory page.
+        if not (warned and state.proposed):
+            app.page.say(message, tone, command if isinstance(app.page, CanvasPage) else "")
 
 
 def start_replay(

@@ -37,6 +37,7 @@ def examine(paths: Paths, connect: bool = False, tick: Callable[[], object] = la
         "store": {
             "folder": partial(storage.folder, paths),
             "disk": partial(storage.disk, paths),
+            "sqlite": partial(storage.sqlite, paths),
             "canvases": partial(storage.canvases, paths),
             "topics": partial(storage.topics, paths),
             "backups": partial(storage.backups, paths),

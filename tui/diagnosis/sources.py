@@ -81,6 +81,8 @@ def watching(paths: Paths) -> Iterator[Finding]:
     try:
         with closing(changes):
             next(changes)
+    except UnicodeError:
+        yield ok("A folder's name is not UTF-8, so mirrors poll for changes")
     except (OSError, RuntimeError):
         yield advice(
             "The system will not report changes to the logs, so mirrors poll for them.",

@@ -1,7 +1,6 @@
 """The data folder, its disk and the SQLite files in it."""
 
 import os
-import re
 import shlex
 import shutil
 import sqlite3
@@ -13,6 +12,7 @@ from ...core.errors import Problem
 from ...core.memory import ledger
 from ...core.paths import Paths
 from ...core.store import backups_lock, migrations, schemas
+from ...core.store.disks import file_system, is_local
 from ...core.store.sqlite_files import open_to_read
 from ...core.text import one_line
 from ...importers.agents.discovery import expanded
@@ -21,10 +21,7 @@ from .configuration import settings_or_defaults
 from .finding import Finding, advice, broken, ok, short
 
 FULL_BYTES, LOW_BYTES = 10_000_000, 500_000_000
-MOUNTS = Path("/proc/self/mounts")
-_NETWORK = re.compile(
-    r"nfs\d?|cifs|smb\w*|9p|afs|ceph|lustre|gpfs|beegfs|fuse\.(sshfs|glusterfs|rclone|s3fs)"
-)
+OLDEST_SQLITE = (3, 34)
 _ELSEWHERE = "or set TDAG_HOME to another folder."
 
 
@@ -58,28 +55,23 @@ def disk(paths: Paths) -> Iterator[Finding]:
     place = _nearest(paths.data)
     if not place.exists():  # a dangling link, which `folder` reports
         return
-    free, kind = shutil.disk_usage(place).free, _file_system(place.resolve())
+    free, kind = shutil.disk_usage(place).free, file_system(str(place))
     if free < LOW_BYTES:
         report = broken if free < FULL_BYTES else advice
         yield report(f"Only {free / 1e6:,.0f} MB is free.", f"Make room, {_ELSEWHERE}")
     else:
         yield ok(f"{free / 1e9:,.1f} GB free" + f", on {kind}" * bool(kind))
-    if _NETWORK.fullmatch(kind):
-        yield advice(
-            f"The store is on a network file system ({kind}), where SQLite's locks are not reliable.",
-            "Set TDAG_HOME to a folder on a local disk, and keep only backups here.",
+
+
+def sqlite(paths: Paths) -> Iterator[Finding]:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        needed = ".".join(map(str, OLDEST_SQLITE))
+        yield broken(
+            f"SQLite {sqlite3.sqlite_version} is too old.", f"Use a Python with SQLite {needed} or newer."
         )
-
-
-def _file_system(place: Path) -> str:
-    """Empty where there is no table of mounts, as on macOS."""
-    try:
-        rows = [line.split(" ") for line in os.fsdecode(MOUNTS.read_bytes()).splitlines()]
-    except OSError:
-        return ""
-    # A later mount hides an earlier one at the same place. White space is written in octal.
-    kinds = {re.sub(r"\\(\d{3})", lambda code: chr(int(code[1], 8)), row[1]): row[2] for row in rows}
-    return next((kinds[str(each)] for each in (place, *place.parents) if str(each) in kinds), "")
+        return
+    journal = "a write-ahead log" if is_local(str(paths.data)) else "a rollback journal, which is safe on NFS"
+    yield ok(f"{sqlite3.sqlite_version}, with {journal}")
 
 
 def sound_format(path: Path, application: int, newest: int, if_damaged: str) -> int:

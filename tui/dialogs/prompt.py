@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 
 from ...core.errors import Problem
+from ...core.store.unsaved import UnsavedEdits
 from ...core.text import common_start
 from ..terminal import edit_outside
 from ..widgets.blocks import paragraph
@@ -61,7 +62,18 @@ class Prompt(Dialog[str]):
         return key in ("enter", "tab", "shift+tab", "ctrl+u")
 
     def paste(self, text: str) -> bool:
-        self.field.insert(" ".join(text.splitlines()))
+        lines = text.strip("\n").splitlines()
+        self.field.insert(" ".join(lines))
+        if len(lines) > 1:
+            self.note(f"This takes one line, so the {len(lines):,} that you pasted were joined.")
+        return True
+
+
+class LinesPrompt(Prompt):
+    """A line is typed, but several may be pasted."""
+
+    def paste(self, text: str) -> bool:
+        self.field.insert(text.strip("\n"))
         return True
 
 
@@ -143,7 +155,7 @@ class Editor(Dialog[str]):
 
 
 async def edit_kept(
-    page: "Page", unsaved: dict[str, str], title: str, name: str, text: str, outside: bool = False
+    page: "Page", unsaved: UnsavedEdits, title: str, name: str, text: str, outside: bool = False
 ) -> str | None:
     """Edit a text. What was typed stays in `unsaved` under `name`, until the caller has saved it."""
 
@@ -153,9 +165,10 @@ async def edit_kept(
         else:
             unsaved[name] = typed
 
+    kept = unsaved.gathered(name)
     if outside:
-        return await edit_outside(page.workbench, unsaved.get(name, text), keep)
-    editor = Editor(title, text, unsaved.get(name), keep)
+        return await edit_outside(page.workbench, text if kept is None else kept, keep)
+    editor = Editor(title, text, kept, keep)
     saved = await page.ask(editor)
     keep(editor.field.value if saved is None else saved)
     if saved is None and name in unsaved:

@@ -68,7 +68,7 @@ def _editable(page: MemoryPage) -> bool:
 
 
 def _removable(page: MemoryPage) -> bool:
-    return _on("Line", "Written", "Labelled", "Fact")(page)
+    return _on("Line", "Written", "Labelled", "Fact", "Proposal")(page)
 
 
 _add("stop_memory_work", "S ctrl+c", "Stop the model's work", "working.stop", "stop", scope="working")

@@ -11,7 +11,7 @@ from ...core.memory.importing import import_list
 from ...core.memory.labels import Labelled
 from ...core.memory.rewriting import rewrite_section
 from ...core.memory.topics import Topic
-from ..dialogs.prompt import Prompt, edit_kept
+from ..dialogs.prompt import LinesPrompt, Prompt, edit_kept
 from . import topics
 from .page import MemoryPage
 from .sheets import Line, Written
@@ -50,9 +50,9 @@ async def _set_line(page: MemoryPage, old: str, new: list[str]) -> None:
 async def add(page: MemoryPage) -> None:
     chosen = page.chosen
     if page.place.spot.kind == "profile":
-        prompt = Prompt(f"Add to {_name(page).title()}", about="It goes with every question.", check=_check)
-        if text := await page.ask(prompt):
-            entry = await asyncio.to_thread(profile.observe, page.workbench.paths, _name(page), [text])
+        about = "It goes with every question."
+        if text := await page.ask(LinesPrompt(f"Add to {_name(page).title()}", about=about, check=_check)):
+            entry = await asyncio.to_thread(profile.add, page.workbench.paths, _name(page), _lines(text))
             await _noted(page, entry, "The profile says that already.")
     elif isinstance(chosen, Written):
         if text := await page.ask(Prompt(f"Add to “{chosen.section}”", about="Updates leave it as it is.")):
@@ -62,15 +62,27 @@ async def add(page: MemoryPage) -> None:
 
 
 def _check(text: str) -> None:
-    if text:
-        profile.fit(text)
+    for line in _lines(text):
+        profile.fit(line)
+
+
+def _lines(text: str) -> list[str]:
+    return [line for line in text.splitlines() if line.strip()]
+
+
+async def accept(page: MemoryPage, proposal: profile.Proposal) -> None:
+    entry = await asyncio.to_thread(profile.accept, page.workbench.paths, proposal)
+    await _noted(page, entry, "The profile says that already.")
+    await page.reload()
 
 
 async def edit(page: MemoryPage) -> None:
     chosen = page.chosen
     if isinstance(chosen, Line):
-        if (text := await page.ask(Prompt("Edit the line", mask(chosen.text), check=_check))) is not None:
-            await _set_line(page, chosen.text, [text] * bool(text))
+        if (
+            text := await page.ask(LinesPrompt("Edit the line", mask(chosen.text), check=_check))
+        ) is not None:
+            await _set_line(page, chosen.text, _lines(text))
     elif isinstance(chosen, Written) and chosen.sentence:
         prompt = Prompt("Edit the sentence", chosen.sentence.text, "Updates then leave it as it is.")
         if (text := await page.ask(prompt)) is not None:
@@ -87,6 +99,12 @@ async def remove(page: MemoryPage) -> None:
     chosen = page.chosen
     if isinstance(chosen, Line):
         await _set_line(page, chosen.text, [])
+    elif isinstance(chosen, profile.Proposal):
+        paths = page.workbench.paths
+        await asyncio.to_thread(profile.reject, paths, chosen)
+        await page.wrote(
+            "Rejected the proposal", partial(profile.propose, paths, chosen.name, chosen.text, chosen.by)
+        )
     elif isinstance(chosen, Written) and chosen.sentence:
         await _set_sentence(page, chosen.section, chosen.sentence, "")
     elif isinstance(chosen, Labelled):
@@ -102,7 +120,7 @@ async def remove(page: MemoryPage) -> None:
 
 async def whole(page: MemoryPage, outside: str = "") -> None:
     await page.save()
-    paths, unsaved, chosen = page.workbench.paths, page.place.unsaved, page.chosen
+    paths, unsaved, chosen = page.workbench.paths, page.place.unsaved(page.workbench.store), page.chosen
 
     async def edited(title: str, lines: list[str]) -> list[str] | None:
         text = "".join(f"- {line}\n" for line in lines)
@@ -129,7 +147,7 @@ async def whole(page: MemoryPage, outside: str = "") -> None:
 
 async def paste_list(page: MemoryPage) -> None:
     await page.save()
-    app, unsaved = page.workbench, page.place.unsaved
+    app, unsaved = page.workbench, page.place.unsaved(page.workbench.store)
     if text := await edit_kept(page, unsaved, "Paste a list of memories, one to a line", "import", ""):
         imported = await asyncio.to_thread(import_list, app.paths, app.store, text)
         unsaved.pop("import", None)

@@ -1,13 +1,14 @@
 """Going into things, and out again."""
 
 from ...core.history.hits import Hit
+from ...core.memory.profile import Proposal
 from ...core.memory.search import Conversation
 from ..atlas.opening import open_hit, open_ref
 from ..atlas.sources import manage
 from ..dialogs.picker import choose
 from ..keymap import cycled
 from ..widgets.rows import Row
-from . import settings, topics
+from . import editing, settings, topics
 from .page import MemoryPage
 from .place import Spot
 from .sheets import Setting
@@ -19,6 +20,8 @@ async def enter(page: MemoryPage) -> None:
         await page.go("cards", mode="review" if project and project.review and not project.built else None)
     elif page.place.spot.kind == "no topic":
         await topics.add(page)
+    elif isinstance(chosen, Proposal):
+        await editing.accept(page, chosen)
     elif isinstance(chosen, Setting):
         await settings.change(page, chosen.key)
     elif isinstance(chosen, Spot):

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from ...core.memory.search import Found
 from ...core.store.store import Store
+from ...core.store.unsaved import UnsavedEdits
 from ..widgets.cells import Pieces
 
 _UNSAVED = "memory unsaved"
@@ -40,15 +41,14 @@ class Place:
         self.found: Found | None = None
         self.unfolded: set[tuple[str, str]] = set()  # conversations that list all their hits
         self.steps: list[Step] = []
-        self.unsaved: dict[str, str] = {}  # edits that were stepped out of
-        self.stored: dict[str, str] | None = None  # what the store has of them, once it has been asked
+        self._unsaved: UnsavedEdits | None = None
         self.job: Job | None = None
 
+    def unsaved(self, store: Store) -> UnsavedEdits:
+        """The first call reads those of an earlier run."""
+        if self._unsaved is None:
+            self._unsaved = UnsavedEdits(store, "", _UNSAVED)
+        return self._unsaved
+
     def keep_unsaved(self, store: Store) -> None:
-        """The first call brings back those of an earlier run."""
-        if self.stored is None:
-            self.stored = store.recall("", _UNSAVED, dict[str, str], {})
-            self.unsaved.update(self.stored | self.unsaved)
-        if (unsaved := dict(self.unsaved)) != self.stored:
-            store.remember("", _UNSAVED, unsaved or None)
-            self.stored = unsaved
+        self.unsaved(store).save()

@@ -89,13 +89,22 @@ class Sheets:
         cards = [
             Card([self.item(("•", palette.dim), (mask(line), palette.text))], Line(line)) for line in lines
         ]
-        learning = "Say “I prefer…” or “I am a…” in a question, and it is noted here."
+        learning = "Say “I prefer…” or “I am a…” in a question, and it is proposed here."
         empty = self.prose(
             f"{_ABOUT[name]} Every line goes with every question that you ask.",
             f"{self.key('memory_add')} adds a line. {self.key('import_memories')} imports a pasted list.",
             learning * self.app.settings.memory.update,
         )
-        return Sheet(f"{name.title()} · sent with every question", cards or empty)
+        proposed = [
+            Card([self.item(("?", palette.warning), (each.text, palette.muted))], each)
+            for each in profile.proposals(self.paths)
+            if each.name == name
+        ]
+        if proposed:
+            keys = f"{self.key('memory_open')} adds one, {self.key('memory_remove')} rejects it"
+            heading = paragraph(("Proposed, and not sent", palette.heading), (f"  {keys}", palette.dim))
+            proposed.insert(0, Card([BLANK, heading] if cards else [heading]))
+        return Sheet(f"{name.title()} · sent with every question", cards + proposed or empty)
 
     def no_topic(self) -> Sheet:
         if self.contents.problem:

@@ -4,8 +4,8 @@ import sqlite3
 
 from ...core.history.hits import Hit
 from ...core.history.masking import mask
-from ...core.memory.likeness import words
 from ...core.memory.refs import TurnRef
+from ...core.memory.topic_words import stems
 from ...core.text import one_line, sentence_spans
 from ...themes.palette import Palette
 from ..widgets.blocks import Block, paragraph
@@ -26,10 +26,10 @@ def source_blocks(
         for sign, whole in (("Q ", hit.question), ("A ", hit.answer), ("■ ", hit.material))
         for place, line in enumerate(filter(str.strip, mask(whole)[:LONGEST].splitlines()))
     ]
-    wanted = set(words(text))
+    wanted = stems(text)
     shared, at, start, end = max(
         (
-            (len(wanted.intersection(words(line[start:end]))), place, start, end)
+            (len(wanted.intersection(stems(line[start:end]))), place, start, end)
             for place, (_, line) in enumerate(lines if wanted else ())
             for start, end in sentence_spans(line)
         ),

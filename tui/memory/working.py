@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from ...core.answers.consultant import decision_model
 from ...core.errors import Problem
+from ...core.history.scope import sent_scope
 from ...core.memory import jobs, topics
 from ...core.memory.dossier_writer import Mode, Writer, writing_model
 from ...core.memory.labelling import Labeller
@@ -42,12 +43,22 @@ async def _approved(
     page: MemoryPage, title: str, make: Callable[..., _J], model: object, about: str
 ) -> _J | None:
     """The job with the model if the user agrees to its price, or by rule if they would rather."""
-    job = await _prepared(page, partial(make, model))
-    if job is None or not job.price.calls:
-        return job
-    blocks = [paragraph((job.price.line, page.palette.text)), BLANK, paragraph((about, page.palette.muted))]
-    offers = [("enter", "go ahead"), ("e", "by rule, with no model")]
-    key = await page.ask(Pager(f"{title}?", blocks, offers, tall=False))
+    project: str = sent_scope(None)
+    while True:
+        job = await _prepared(page, partial(make, model, project=project))
+        if job is None or not (job.price.calls or job.price.elsewhere):
+            return job
+        blocks = [
+            paragraph((job.price.line, page.palette.text)),
+            BLANK,
+            paragraph((about, page.palette.muted)),
+        ]
+        offers = [("enter", "go ahead")] if job.price.calls else []
+        offers += [("e", "by rule, with no model")]
+        offers += [("w", "every project")] if job.price.elsewhere else []
+        if (key := await page.ask(Pager(f"{title}?", blocks, offers, tall=False))) != "w":
+            break
+        project = ""
     if key == "e":
         return await _prepared(page, partial(make, None))
     return job if key and await within_budget(page, job.price.tokens, job.model, job.price.calls) else None

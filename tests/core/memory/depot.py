@@ -21,12 +21,14 @@ TALK = [
 ]
 
 
-def talk(id, *turns, cwd="/p"):
+def talk(id, *turns, cwd=None):
     texts = [text for turn in turns for text in turn]
     data = b"".join(
-        record(id, "assistant", f"{id}-{n}", f"{id}-{n - 1}", [{"type": "text", "text": text}], cwd)
+        record(
+            id, "assistant", f"{id}-{n}", f"{id}-{n - 1}", [{"type": "text", "text": text}], cwd or Path.cwd()
+        )
         if n % 2
-        else record(id, "user", f"{id}-{n}", f"{id}-{n - 1}" if n else None, text, cwd)
+        else record(id, "user", f"{id}-{n}", f"{id}-{n - 1}" if n else None, text, cwd or Path.cwd())
         for n, text in enumerate(texts)
     )
     put(Path.home() / ".claude/projects/-p" / f"{id}.jsonl", data)

@@ -75,12 +75,13 @@ def test_the_rule_takes_nothing_else(message):
     assert by_rule(own_sentences(message)) == []
 
 
-async def test_learning_can_be_undone(learn, paths):
+async def test_a_rule_only_proposes(learn, paths):
     (learned,) = await learn("I prefer tabs.")
-    assert learned.message == "Preferences: added “I prefer tabs.”"
+    assert learned.message == "Proposed for Preferences: “I prefer tabs.”"
     assert await learn("I prefer tabs.") == []
-    learned.undo()
     assert profile.memory_block(paths) == ""
+    profile.accept(paths, learned.proposal)
+    assert (profile.read(paths, "preferences"), profile.proposals(paths)) == (["I prefer tabs."], [])
 
 
 @pytest.mark.parametrize("how", [{"update": False}, {"recalled": "Q: i prefer  tabs"}, {"versions": 2}])
@@ -96,12 +97,17 @@ async def test_a_project_fact_is_filed_once(learn, paths):
     assert profile.memory_block(paths) == ""
 
 
-async def test_the_model_chooses_among_the_users_sentences(learn, paths, decider):
-    profile.observe(paths, "preferences", ["Give many examples"])
+@pytest.mark.parametrize(("by", "kept"), [("canvas c node m", []), ("you", ["Give many examples"])])
+async def test_the_model_chooses_among_the_users_sentences_and_drops_none_of_theirs(
+    learn, paths, decider, by, kept
+):
+    profile.add(paths, "preferences", ["Give many examples"], by)
     keep = [{"sentence": 1, "kind": "preference", "replaces": 1, "text": "Invented"}]
     decider.script.append(Answer(json.dumps({"keep": keep})))
-    await learn(f"One sample is plenty for me. My key is {KEY}.")
-    assert profile.read(paths, "preferences") == ["One sample is plenty for me."]
+    (learned,) = await learn(f"One sample is plenty for me. My key is {KEY}.")
+    assert profile.read(paths, "preferences") == [*kept, "One sample is plenty for me."]
+    learned.undo()
+    assert profile.read(paths, "preferences") == ["Give many examples"]
     assert KEY not in str(decider.requests)
 
 
@@ -111,5 +117,5 @@ async def test_the_model_chooses_among_the_users_sentences(learn, paths, decider
 async def test_a_failed_decision_falls_back_to_the_rule_and_says_so(learn, decider, reply):
     decider.script.append(Answer(reply) if isinstance(reply, str) else reply)
     notice, learned = await learn("I prefer tabs.")
-    assert (notice.undo, "a rule decided" in notice.message) == (None, True)
+    assert (notice.undo, "a rule looked" in notice.message) == (None, True)
     assert "I prefer tabs." in learned.message

@@ -18,8 +18,8 @@ def put(paths, data, name="preferences"):
 
 def test_the_block_holds_both_documents(paths):
     assert profile.memory_block(paths) == ""
-    profile.observe(paths, "preferences", ["I prefer tabs."])
-    profile.observe(paths, "identity", ["I am a nurse."])
+    profile.add(paths, "preferences", ["I prefer tabs."])
+    profile.add(paths, "identity", ["I am a nurse."])
     assert (
         profile.memory_block(paths) == "[Memory]\nPreferences:\n- I prefer tabs.\nIdentity:\n- I am a nurse."
     )
@@ -29,48 +29,30 @@ def test_the_block_holds_both_documents(paths):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("I prefer tabs.", "I prefer spaces."),
-        ("I prefer tabs over spaces.", "I prefer spaces over tabs."),
-        ("I prefer Rust over Go.", "I prefer Go over Rust."),
-        ("I prefer short answers.", "From now on, give detailed answers."),
-        ("Always answer in English.", "From now on, reply in French."),
-        ("Always use emoji.", "Never use emoji."),
-        ("I prefer pytest.", "I prefer pytest with plain asserts."),
-        ("I live in Oslo.", "I live in Lima."),
-        ("I am a backend engineer.", "I'm a product manager."),
-        ("以后请用中文回答。", "以后请用英文回答。"),
+        ("Use tabs, not spaces", "Use spaces, not tabs"),
+        ("I prefer Python to Go.", "I prefer Go to Python."),
+        ("I prefer pytest with plain asserts.", "I prefer pytest."),
+        ("I prefer tabs in Go.", "I prefer spaces in Python."),
         ("我住在北京。", "我住在上海。"),
     ],
 )
-def test_a_new_line_rewrites_the_one_that_it_refines_or_contradicts(paths, old, new):
-    profile.observe(paths, "preferences", [old, "Cite sources."])
-    profile.observe(paths, "preferences", [new])
-    assert profile.read(paths, "preferences") == [new, "Cite sources."]
+def test_no_line_is_dropped_and_the_newest_is_last(paths, old, new):
+    profile.add(paths, "preferences", [old, "Cite sources."])
+    profile.add(paths, "preferences", [new])
+    assert profile.memory_block(paths).endswith(
+        f"- {old}\n- Cite sources.\n- {new}\nWhere two lines disagree, the later one holds."
+    )
+    profile.add(paths, "preferences", [old])
+    assert profile.read(paths, "preferences") == ["Cite sources.", new, old]
     profile.undo(paths)
-    assert profile.read(paths, "preferences") == [old, "Cite sources."]
-
-
-@pytest.mark.parametrize(
-    "lines",
-    [
-        ["I prefer tabs in Go.", "I prefer spaces in Python."],
-        ["I prefer short answers.", "I prefer short functions."],
-        ["Never use npm.", "I prefer pnpm."],
-        ["I am a nurse.", "I live in Oslo.", "I am a vegetarian."],
-        ["I prefer Python.", "Always use type hints in Python."],
-    ],
-)
-def test_lines_on_other_subjects_stay(paths, lines):
-    for order in (lines, lines[::-1]):
-        profile.observe(paths, "preferences", order)
-        assert profile.read(paths, "preferences") == order
-        profile.undo(paths)
+    profile.undo(paths)
+    assert sorted(profile.read(paths, "preferences")) == sorted([old, "Cite sources."])
 
 
 def test_the_same_fact_ten_times_is_one(paths):
     texts = ["I prefer metric units.", "i prefer METRIC units"] * 5
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda text: profile.observe(paths, "preferences", [text]), texts))
+        list(pool.map(lambda text: profile.add(paths, "preferences", [text]), texts))
     assert len(profile.read(paths, "preferences")) == len(profile.changelog(paths)) == 1
 
 
@@ -80,7 +62,7 @@ def test_a_file_that_was_written_by_hand(paths, encoding):
         paths, "# Mine\r\n\r\n* Café, tabs\r\n<!-- a\r\nnote -->\r\nNo bullet\r\n\r\n".encode(encoding)
     )
     assert profile.read(paths, "preferences") == ["Café, tabs", "No bullet"]
-    profile.observe(paths, "preferences", ["Be brief"])
+    profile.add(paths, "preferences", ["Be brief"])
     path.write_text(path.read_text() + "- Typed later\n")
     profile.undo(paths)
     assert path.read_text() == "# Mine\n\n* Café, tabs\n<!-- a\nnote -->\nNo bullet\n- Typed later\n"
@@ -90,28 +72,28 @@ def test_a_file_that_was_written_by_hand(paths, encoding):
 def test_a_damaged_file_is_reported_and_kept(paths, data):
     path = put(paths, data)
     with pytest.raises(Problem, match=r"preferences\.md"):
-        profile.observe(paths, "preferences", ["Be brief"])
+        profile.add(paths, "preferences", ["Be brief"])
     assert path.read_bytes() == data
 
 
 def test_secrets_are_neither_stored_nor_sent(paths):
     with pytest.raises(Problem, match="secret"):
-        profile.observe(paths, "preferences", [f"Always use {KEY}"])
+        profile.add(paths, "preferences", [f"Always use {KEY}"])
     put(paths, f"- Use {KEY}".encode())
     assert profile.memory_block(paths).endswith("Use [masked]")
 
 
 def test_an_edit_keeps_what_was_learned_meanwhile(paths):
-    profile.observe(paths, "preferences", ["Be brief", "Cite sources"])
+    profile.add(paths, "preferences", ["Be brief", "Cite sources"])
     before = profile.read(paths, "preferences")
-    profile.observe(paths, "preferences", ["Use metric units"])
+    profile.add(paths, "preferences", ["Use metric units"])
     profile.change(paths, "preferences", before, ["Be blunt", "Cite sources"])
     assert profile.read(paths, "preferences") == ["Be blunt", "Cite sources", "Use metric units"]
 
 
 @pytest.mark.parametrize("unwritable", ["profile-changes.json", "preferences.md"])
 def test_a_change_and_its_undo_entry_are_saved_together_or_not_at_all(paths, monkeypatch, unwritable):
-    first = profile.observe(paths, "preferences", ["I prefer tabs."])
+    first = profile.add(paths, "preferences", ["I prefer tabs."])
     write_text = profile.write_text
 
     def failing(path, text):

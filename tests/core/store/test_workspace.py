@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 from contextlib import closing
@@ -195,10 +194,12 @@ def test_only_the_newest_operation_can_be_retracted(store):
     assert asked.subject in workspace.canvas.nodes
 
 
-def test_an_answer_whose_process_died_is_closed_with_its_text(store):
-    workspace = opened(store, content("a b", b={"status": "running", "writer": os.getpid()}))
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
-        node = workspace.canvas.nodes["a"].with_version(0, status="running", writer=process.pid)
+def test_an_answer_whose_process_died_is_closed_with_its_text(store, paths):
+    workspace = opened(store, content("a b", b={"status": "running", "writer": store.database.writers.own()}))
+    with closing(Store(paths)) as other:
+        node = workspace.canvas.nodes["a"].with_version(
+            0, status="running", writer=other.database.writers.own()
+        )
         workspace.commit(lambda canvas: Change("ask").put(node))
         workspace.refresh()
         assert workspace.canvas.nodes["a"].running

@@ -73,8 +73,9 @@ def hits(phrase):
         return find(index, phrase).total
 
 
-def talk(id, *pairs, cwd="/p"):
-    """A session of questions and answers, with no tools."""
+def talk(id, *pairs, cwd=None):
+    """A session of questions and answers with no tools, by default in the working folder's project."""
+    cwd = cwd or Path.cwd()
     path = log(id)
     for step, text in enumerate(text for pair in pairs for text in pair):
         parent = f"{id}{step - 1}" if step else None

@@ -109,7 +109,7 @@ def test_a_log_that_was_rewritten_is_read_again(questions):
     log("s", "one", "two", "six")
     held()
     os.utime(log("s", *questions), (1, 1))
-    assert held()["s"] == questions
+    assert held()["s"] == questions + ["one", "two", "six"][len(questions) :]
 
 
 @pytest.mark.parametrize("data", [b"", b"not a log\n", turn("other", 0, "new") * 3], ids=len)

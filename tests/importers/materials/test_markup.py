@@ -26,7 +26,7 @@ ARTICLE = f"""<!-- saved --><!DOCTYPE html><html><head><title>Tides | Harbour</t
 
 
 def test_a_page_is_its_main_text_with_code_and_tables():
-    read = read_bytes(ARTICLE.encode("utf-16"), "saved.txt")
+    read = read_bytes(ARTICLE.encode("utf-16"), "saved.txt", "page")
     assert (read.kind, read.name, read.mime) == ("markdown", "saved.txt", "text/markdown")
     assert read.text.split("\n") == [
         *("# Tides | Harbour", "", PROSE, ""),
@@ -55,17 +55,17 @@ def test_odd_pages_keep_their_visible_text(source, text):
 
 
 def test_tags_that_are_never_closed_lose_nothing():
-    assert read_bytes(b"<html>" + b"<font>" * 1000 + b"Deep", "a").text == "# a\n\nDeep"
+    assert read_bytes(b"<html>" + b"<font>" * 1000 + b"Deep", "a", "page").text == "# a\n\nDeep"
 
 
 def test_a_declared_character_set_is_honoured():
     page = '<HTML><META HTTP-EQUIV="Content-Type" CONTENT="text/html; CHARSET=ISO-8859-2"><p>Łódź'
-    assert read_bytes(page.encode("iso8859-2"), "a.html").text == "# a.html\n\nŁódź"
+    assert read_bytes(page.encode("iso8859-2"), "a.html", "page").text == "# a.html\n\nŁódź"
 
 
 def test_a_page_of_scripts_alone_is_refused():
     with pytest.raises(Problem, match="no text without its scripts"):
-        read_bytes(b"<html><title>App</title><div id=root></div><script>go()</script>", "a")
+        read_bytes(b"<html><title>App</title><div id=root></div><script>go()</script>", "a", "page")
 
 
 def test_markdown_that_starts_with_a_tag_stays_exact():

@@ -18,7 +18,7 @@ from ...terminal import copy_typed, edit_outside
 from ...usage import within_budget
 from ..page import CanvasPage
 from ..request_text import request_blocks
-from ..state import Tab
+from ..state import CanvasState, Tab
 from ..streaming import start
 from .shared import pick_passage
 
@@ -49,7 +49,12 @@ async def compose(page: CanvasPage, place: Draft) -> None:
     resumes = kept.question and not place.passage and place.parents in [(id,) for id in begun_at]
     question = kept.question or place.question
     state.draft = replace(
-        kept if resumes else place, question=question, model="", recall=None, mentions=kept.mentions
+        kept if resumes else place,
+        question=question,
+        model="",
+        recall=None,
+        mentions=kept.mentions,
+        pasted=kept.pasted,
     )
     await page.composer.open()
     await page.sync()
@@ -93,9 +98,22 @@ def _draft(page: CanvasPage) -> Draft:
 
 async def _clear(page: CanvasPage) -> None:
     page.composer.close()
-    page.state.draft, page.state.selected = Draft(), []
+    page.state.draft, page.state.selected, page.state.previewed = Draft(), [], None
     page.recalling.reset()
     await page.save()
+
+
+def _check_preview(state: CanvasState) -> None:
+    """The last preview is what the user believes is sent, unless they have changed the context themselves."""
+    seen, state.previewed = state.previewed, None
+    if seen:
+        draft, canvas = seen
+        state.workspace.refresh()
+        if (
+            draft.preview(canvas).hash
+            != draft.within(state.workspace.canvas).preview(state.workspace.canvas).hash
+        ):
+            raise Problem("Not sent: the context changed after the preview. Look at it, then send again.")
 
 
 @typing.add("send", "enter", "Send the question", "send")
@@ -106,6 +124,8 @@ async def send(page: CanvasPage, previewed: Canvas | None = None, recall: Recall
         raise Problem("Not sent: a node that you are asking from was removed just now. Look again.")
     if not await ensure_model(page):
         return
+    if not previewed:
+        await asyncio.to_thread(_check_preview, state)
     if not previewed and not await page.recalling.settle():
         state.tab, state.inspecting = "recall", state.inspecting or not page.wide
         await page.sync()
@@ -161,11 +181,14 @@ async def preview_draft(page: CanvasPage) -> None:
     )
     if await page.ask(Pager(title, blocks, [("enter", "send")])):
         await send(page, canvas, draft.recall)
+    else:
+        state.previewed = draft, canvas
 
 
 @typing.add("compose_outside", "ctrl+g", "Write it in $EDITOR", "$EDITOR")
 async def compose_outside(page: CanvasPage) -> None:
     if field := page.composer.field:
+        page.state.note_pasted()  # there is no telling what was typed in another program
         await edit_outside(page.workbench, field.value, field.change_to)
 
 

@@ -2,13 +2,15 @@
 
 import asyncio
 from functools import partial
+from typing import Literal
 
 from ....core.answers import pins
 from ....core.errors import Problem
 from ....core.graph import edits
+from ....core.graph.canvas import Canvas, Change
 from ....core.graph.drawing import MARK_GLYPHS, MARK_NAMES
 from ....core.graph.edits import Edit, quoted
-from ....core.graph.model import Mark
+from ....core.graph.model import Mark, Node
 from ....core.text import one_line
 from ...connect import pick_other_model
 from ...dialogs.picker import Menu
@@ -29,22 +31,37 @@ async def edit_question(page: CanvasPage, outside: bool = False) -> None:
     node = edits.settled(page.state.node)
     title = "Edit the question" if node.kind == "turn" else f"Edit the {node.kind}"
     name = f"question {node.id} {node.active}"
-    await edit_text(
-        page, title, name, node.question, lambda canvas, text: edits.rewrite(canvas, node.id, text), outside
-    )
+    await _rewrite(page, node, "question", title, name, outside)
+
+
+async def _rewrite(
+    page: CanvasPage, node: Node, part: Literal["question", "answer"], title: str, name: str, outside: bool
+) -> None:
+    """If another process changes the same text meanwhile, neither edit replaces the other."""
+    began = node.question if part == "question" else node.answer
+    conflicts: list[str] = []
+
+    def edit(canvas: Canvas, text: str) -> Change:
+        now = canvas.node(node.id)
+        theirs = now.question if part == "question" else now.answer
+        if text == began:
+            return Change("", node.id)
+        conflicts[:] = [] if theirs in (began, text) else [theirs]
+        return edits.rewrite(canvas, node.id, **{part: text}, beside=bool(conflicts))
+
+    await edit_text(page, title, name, began, edit, outside)
+    if conflicts:
+        page.say(
+            "That text was changed elsewhere meanwhile. Both are kept: yours is the newest version.",
+            "warning",
+        )
 
 
 @commands.add("edit_answer", "E", "Edit the answer")
 async def edit_answer(page: CanvasPage, outside: bool = False) -> None:
     node = edits.settled(edits.turn(page.state.canvas, page.state.node.id))
-    await edit_text(
-        page,
-        f"Edit the answer to {quoted(node)}",
-        f"answer {node.id} {node.active}",
-        node.answer,
-        lambda canvas, text: edits.rewrite(canvas, node.id, answer=text),
-        outside,
-    )
+    name = f"answer {node.id} {node.active}"
+    await _rewrite(page, node, "answer", f"Edit the answer to {quoted(node)}", name, outside)
 
 
 @commands.add("edit_question_outside", "", "Edit the question in $EDITOR")
@@ -146,9 +163,15 @@ async def role(page: CanvasPage, id: str = "") -> None:
     ):
         title = "The system prompt; an empty one removes it"
         name = f"role {node.id}"
-        await edit_text(
-            page, title, name, node.role, lambda canvas, text: edits.set_role(canvas, node.id, text, mode)
-        )
+
+        def edit(canvas: Canvas, text: str) -> Change:
+            if canvas.node(node.id).role not in (node.role, text):
+                raise Problem(
+                    "The role was changed elsewhere meanwhile. Yours is kept: open it again to choose."
+                )
+            return edits.set_role(canvas, node.id, text, mode)
+
+        await edit_text(page, title, name, node.role, edit)
 
 
 @commands.add("node_model", "T", "Choose the model for this turn")

@@ -91,7 +91,11 @@ async def refresh(page: CanvasPage, new_range: bool = False) -> None:
     selection: str | None = origins[id].selection
     if new_range:
         selection = await page.ask(
-            Prompt("Pages or lines", origins[id].selection, "Such as 2-5,9. Empty for all.")
+            Prompt(
+                "Pages or lines",
+                origins[id].selection,
+                "Such as 2-5,9. Empty for all; page for an HTML file's main text.",
+            )
         )
     if selection is not None:
         await bringing_in.refresh(page, node.id, id, origins[id].location, selection)

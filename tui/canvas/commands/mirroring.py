@@ -72,15 +72,15 @@ async def attachments(page: CanvasPage) -> None:
 @commands.add(
     "mask",
     "*",
-    "Lift the mask from this turn's secrets, or put it back",
+    "Lift the mask from this node's secrets, or put it back",
     "mask",
     lambda page: _source(page) and page.state.node.has_secrets,
 )
 async def mask(page: CanvasPage) -> None:
-    from ....core.mirror.secrets import set_masking
+    from ....core.mirror.secrets import is_lifted, set_masking
 
     ids, nodes = page.state.chosen, page.state.canvas.nodes
-    masked = any(source.unmasked for id in ids if (source := nodes[id].source))
+    masked = any(is_lifted(nodes[id]) for id in ids)
     await page.commit(partial(set_masking, ids=ids, masked=masked))
 
 
@@ -95,6 +95,7 @@ async def hand_off(page: CanvasPage) -> None:
 
     app, state, palette = page.workbench, page.state, page.palette
     request = await asyncio.to_thread(handoff.context_of, state.workspace, state.node.id)
+    document = await asyncio.to_thread(handoff.document_of, request)
     programs = await asyncio.to_thread(lambda: {name: shutil.which(name) for name in starters()})
     title = f"Hand off {count(len(request.nodes), 'node')}, ≈{request.tokens:,} tokens"
     mode: Mode = "side"
@@ -114,15 +115,15 @@ async def hand_off(page: CanvasPage) -> None:
             )
             for way, (key, text) in ways.items()
         ]
-        about = "A session that starts with this text is mounted after this node."
+        about = " ".join(
+            ["A session that starts with this text is mounted after this node.", *document.notes]
+        )
         if (choice := await page.ask(Menu(title, rows, about))) is None:
             return
         if choice == "mode":
             mode = "continue" if mode == "side" else "side"
         elif choice == "read":
-            await page.ask(
-                Pager(title, plain(await asyncio.to_thread(handoff.markdown_of, request), palette.text))
-            )
+            await page.ask(Pager(title, plain(document.text, palette.text)))
 
     task = ""
     if choice in programs:
@@ -133,7 +134,7 @@ async def hand_off(page: CanvasPage) -> None:
             return
         task = typed
         state.unsaved.pop("task", None)
-    leaving = await asyncio.to_thread(handoff.hand_off, state.workspace, request, mode)
+    leaving = await asyncio.to_thread(handoff.hand_off, state.workspace, request, document, mode)
     await page.following.ensure()
     if choice == "copy":
         await copy(app, leaving.text)

@@ -124,6 +124,28 @@ async def switch(page: CanvasPage) -> None:
     page.composer.repaint()
 
 
+@commands.add(
+    "learn",
+    "ctrl+y",
+    "Add to your profile what was proposed after the last answer",
+    "add it",
+    lambda page: page.state.proposed,
+    scope="canvas",
+)
+async def learn(page: CanvasPage) -> None:
+    from ....core.memory import profile
+
+    state, paths = page.state, page.workbench.paths
+    if not state.proposed:
+        raise Problem(f"Nothing was proposed just now. {page.key('memory_page')} shows what waits.")
+    entries = [await asyncio.to_thread(profile.accept, paths, each) for each in state.proposed]
+    state.proposed = []
+    state.learned += [(each.message, partial(profile.undo, paths, each.id)) for each in entries if each]
+    page.say(
+        " ".join(each.message for each in entries if each) or "The profile says that already.", then="unlearn"
+    )
+
+
 @commands.add("unlearn", "Z", "Take back what memory last learned from an answer", scope="canvas")
 async def unlearn(page: CanvasPage) -> None:
     if not page.state.learned:

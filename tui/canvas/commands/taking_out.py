@@ -43,28 +43,36 @@ async def _pick_text(page: CanvasPage, title: str) -> str | None:
 
 
 async def _exported(page: CanvasPage, format: "Format", nodes: Sequence[str]) -> str | None:
-    """If it holds secrets, the user says whether they are masked. None if they step out."""
+    """If something is masked or left out, the user is told, and can keep it in. None if they step out."""
     from ...background import waited_for
 
-    def prepare() -> tuple["Export", int]:
+    def prepare(personal: bool = False) -> "Export":
         from ....importers.exports import Export
 
-        export = Export(page.state.workspace, format, nodes, page.workbench.connections)
-        return export, export.count_secrets()
+        workspace, connections = page.state.workspace, page.workbench.connections
+        return Export(workspace, format, nodes, connections, memory=personal, paths=personal)
 
-    if (prepared := await waited_for(page, "Looking for secrets", asyncio.to_thread(prepare))) is None:
+    def examine() -> tuple["Export", int]:
+        return (export := prepare()), export.count_secrets("unlifted")
+
+    if (examined := await waited_for(page, "Looking for secrets", asyncio.to_thread(examine))) is None:
         return None
-    export, secrets = prepared
-    choice: str | None = "keep"
-    if secrets:
-        them, text = "it" if secrets == 1 else "them", page.palette.text
+    export, secrets = examined
+    choice: str | None = "safe"
+    if secrets or export.lacks_memory:
+        found = [count(secrets, "secret")] if secrets else []
+        found += ["your profile or recalled text"] if export.lacks_memory else []
         rows = [
-            Row([(f"Mask {them}", text)], "mask", key="m"),
-            Row([(f"Keep {them} in", text)], "keep", key="K"),
+            Row([("Mask secrets, and leave out memory and local paths", page.palette.text)], "safe", key="m"),
+            Row([("Keep everything in", page.palette.text)], "whole", key="K"),
         ]
-        about = "Keys, tokens and passwords become [masked] in what leaves; the canvas stays as it is."
-        choice = await page.ask(Menu(f"Found {count(secrets, 'secret')}", rows, about))
-    return choice and await waited_for(page, "Exporting", asyncio.to_thread(export.text, choice == "mask"))
+        about = "That changes only what leaves; the canvas stays as it is."
+        choice = await page.ask(Menu(f"Found {' and '.join(found)}", rows, about))
+
+    def write() -> str:
+        return export.text() if choice == "safe" else prepare(personal=True).text("none")
+
+    return choice and await waited_for(page, "Exporting", asyncio.to_thread(write))
 
 
 async def write_new_file(page: CanvasPage, suggested: str, text: str) -> None:

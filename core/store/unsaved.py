@@ -1,0 +1,43 @@
+"""Edits that were stepped out of. Two panes may each have some, even of the same text."""
+
+from uuid import uuid4
+
+from .store import Store
+
+_OTHER = " ‖ "  # after a name, it marks a text that another pane had under that name
+
+
+class UnsavedEdits(dict[str, str]):
+    def __init__(self, store: Store, scope: str, key: str) -> None:
+        self._store, self._place = store, (scope, key)
+        self._saved = store.recall(scope, key, dict[str, str], {})
+        super().__init__(self._saved)
+
+    def gathered(self, name: str) -> str | None:
+        """All that any pane has under a name, as one text for the user to sort out."""
+        names = [each for each in self if each.startswith(name + _OTHER)]
+        if names:
+            self[name] = "\n\n".join(filter(None, [self.get(name), *map(self.pop, names)]))
+        return self.get(name)
+
+    def save(self) -> None:
+        """Only what changed here is written, and what another pane wrote is never replaced."""
+        ours, before = dict(self), self._saved
+        changed = [name for name in ours.keys() | before.keys() if ours.get(name) != before.get(name)]
+
+        def merged(stored: dict[str, str]) -> dict[str, str]:
+            for name in changed:
+                theirs = stored.pop(name, None)
+                # What was ours before may have been set aside by the other pane.
+                for other in [each for each in stored if each.startswith(name + _OTHER)]:
+                    if stored[other] == before.get(name) and other not in ours:
+                        del stored[other]
+                if theirs is not None and theirs not in (before.get(name), ours.get(name)):
+                    stored[f"{name}{_OTHER}{uuid4().hex[:8]}"] = theirs
+                if name in ours:
+                    stored[name] = ours[name]
+            return stored
+
+        if changed:
+            self._store.revise(*self._place, dict[str, str], {}, merged)
+            self._saved = ours

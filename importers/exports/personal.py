@@ -1,0 +1,96 @@
+"""Taking out of a canvas what is the user's own and no part of the conversation: memory, and local paths."""
+
+import os
+import re
+from typing import Any
+
+from msgspec.structs import replace
+
+from ...core.graph.blobs import Blobs
+from ...core.graph.canvas import Canvas
+from ...core.graph.model import Attachment, Node
+from ...core.graph.recall import HEADING
+from ...core.store import receipts
+
+RECEIPT_NOTE = (
+    "The profile and recalled text were left out on export, so this is not the request as it was sent."
+)
+# A provider may have had the messages joined, with a blank line between them.
+_MEMORY = re.compile(
+    rf"(?:\A|(?<=\n\n))(?:\[Memory\](?:\n.+)+|{re.escape(HEADING)}\n(`{{3,}})\n[\s\S]*?\n\1(?!`))(?:\n\n|\Z)"
+)
+
+
+def without_memory(canvas: Canvas, with_receipts: bool) -> Canvas:
+    blobs = Blobs(canvas.blobs.__getitem__)
+
+    def stripped(node: Node) -> Node:
+        if with_receipts and node.recall:
+            versions = (
+                replace(each, receipt=each.receipt and _receipt(blobs, each.receipt))
+                for each in node.versions
+            )
+            node = replace(node, versions=tuple(versions))
+        return replace(node, recall="")
+
+    return Canvas(map(stripped, canvas.nodes.values()), canvas.wires.values(), blobs, canvas.stale_notice)
+
+
+def _receipt(blobs: Blobs, digest: str) -> str:
+    receipt = receipts.unpack(blobs, digest)
+    sent = receipt.request["messages"]
+    messages = [
+        message | {"content": content} for message in sent if (content := _content(message["content"]))
+    ]
+    if messages == sent:
+        return digest
+    # A hash of the whole would confirm a guess at what was left out.
+    request, errors = receipt.request | {"messages": messages}, [*receipt.errors, RECEIPT_NOTE]
+    digest, more = receipts.pack(
+        replace(receipt, request=request, hash="", context_hash="", errors=errors), blobs.get
+    )
+    blobs.update(more)
+    return digest
+
+
+def _content(content: Any) -> Any:
+    if isinstance(content, str):
+        return _MEMORY.sub("", content)
+    return [part | {"text": _content(part["text"])} if "text" in part else part for part in content]
+
+
+def without_paths(canvas: Canvas) -> Canvas:
+    """Where its files lie and where its agents worked. `folders_in` has what its texts say of that."""
+
+    def file(attachment: Attachment) -> Attachment:
+        if (snapshot := attachment.snapshot) and snapshot.location.startswith("/"):
+            return replace(attachment, snapshot=replace(snapshot, location=""))
+        return attachment
+
+    def stripped(node: Node) -> Node:
+        if source := node.source:
+            changed, read = (
+                tuple(_relative(path, source.cwd) for path in paths)
+                for paths in (source.changed, source.read)
+            )
+            source = replace(source, cwd="", changed=changed, read=read)
+        return replace(node, source=source, attachments=tuple(map(file, node.attachments)))
+
+    nodes = map(stripped, canvas.nodes.values())
+    return Canvas(nodes, canvas.wires.values(), canvas.blobs, canvas.stale_notice, canvas.screened)
+
+
+def _relative(path: str, cwd: str) -> str:
+    inside = path.removeprefix(f"{cwd}/") if cwd else path
+    return inside.rpartition("/")[2] if inside.startswith("/") else inside
+
+
+def folders_in(canvas: Canvas, project: str) -> dict[str, str]:
+    """The user's own folders, each with what stands for it. One such as /app gives nothing away."""
+    worked_in = {project, *(node.source.cwd for node in canvas.nodes.values() if node.source)}
+    folders = dict.fromkeys(worked_in, ".") | {os.path.expanduser("~"): "~"}  # noqa: PTH111
+    return {
+        folder: name
+        for folder, name in folders.items()
+        if folder.count("/") > 1 or (name == "~" and folder[1:])
+    }
