@@ -56,8 +56,6 @@ class Placing:
         (free,) = self._sql(
             "SELECT ifnull(max(position) + 1, 0) FROM turns WHERE session = ? AND segment = ?", self._segment
         ).fetchone()
-        if free and not self._first and keys[0] not in known:
-            self._follows = free - 1  # the log begins again, in the middle of the conversation
         found = []
         for place, (turn, key) in enumerate(zip(turns, keys, strict=True), self._first):
             position, row = known[key].pop(0) if known.get(key) else (free, 0)
@@ -65,6 +63,8 @@ class Placing:
             self._positions[place] = position
             if not (row and self._is_cut_short(row, turn)):
                 found.append(Placed(turn, key, place, position))
+        if not self._first and self._positions.get(0):
+            self._follows = self._positions[0] - 1  # the log begins in the middle of the conversation
         return found
 
     def _is_cut_short(self, row: int, turn: Turn) -> bool:

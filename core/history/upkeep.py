@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ..locks import try_lock
 from ..store.schemas import Writing
 from ..store.sqlite_files import drop_earlier_formats
+from ..text import storable
 from . import forgotten
 from .derived import discard, folder_of
 from .index import FILE
@@ -78,6 +79,7 @@ def status(index: sqlite3.Connection) -> Status:
     runners = "SELECT runner, count(*), sum(turns) FROM sessions WHERE kind = 'conversation' GROUP BY runner"
     changes = """SELECT count(*) FROM touches JOIN turns ON row = turn
         WHERE ok AND NOT copy AND kind NOT IN ('read', 'fetch')"""
+    errors = "SELECT path, error FROM logs WHERE error != '' ORDER BY path"
     return Status(
         *tally("kind = 'conversation'"),
         {runner: Tally(*counts) for runner, *counts in index.execute(runners)},
@@ -91,7 +93,7 @@ def status(index: sqlite3.Connection) -> Status:
         index.execute(changes).fetchone()[0],
         index.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0],
         dict(sorted(skipped.items())),
-        dict(index.execute("SELECT path, error FROM logs WHERE error != '' ORDER BY path")),
+        {storable(os.fsdecode(path)): error for path, error in index.execute(errors)},
     )
 
 

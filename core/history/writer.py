@@ -12,6 +12,7 @@ import msgspec
 from ..text import one_line
 from .derived import discard
 from .index import fold
+from .logs import stored
 from .placing import Placed, Placing
 from .projects import Locator
 from .records import Session, Turn
@@ -76,7 +77,7 @@ class Writer:
         leaf = placing.position_of(session.leaf)
         sql(
             "REPLACE INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0)",
-            (row, session.segment, log, session.title, session.forked_from, base, base_ordinal, leaf),
+            (row, session.segment, stored(log), session.title, session.forked_from, base, base_ordinal, leaf),
         )
         stretch = row, session.segment, placing.lowest
         unsettled: list[int] = []
@@ -93,7 +94,7 @@ class Writer:
     def continues(self, log: str, session: Session) -> bool:
         """Whether the index holds this log's earlier turns, so that later ones can be added alone."""
         sql = "SELECT 1 FROM segments JOIN sessions ON row = session WHERE log = ? AND name = ? AND id = ?"
-        return bool(self._index.execute(sql, (log, session.segment, session.id)).fetchone())
+        return bool(self._index.execute(sql, (stored(log), session.segment, session.id)).fetchone())
 
     def mark_gone(self, log: str, but: Iterable[str] = ()) -> None:
         """The log no longer holds its sessions, `but` for some. Their turns stay."""
@@ -101,9 +102,9 @@ class Writer:
         sql = (
             "SELECT row, id FROM segments JOIN sessions ON row = session WHERE log = ? AND NOT segments.gone"
         )
-        rows = [row for row, id in self._index.execute(sql, (log,)).fetchall() if id not in kept]
+        rows = [row for row, id in self._index.execute(sql, (stored(log),)).fetchall() if id not in kept]
         self._index.executemany(
-            "UPDATE segments SET gone = 1 WHERE log = ? AND session = ?", [(log, row) for row in rows]
+            "UPDATE segments SET gone = 1 WHERE log = ? AND session = ?", [(stored(log), row) for row in rows]
         )
         self._settle(rows, [])
 
@@ -134,12 +135,12 @@ class Writer:
         """Of two copies of one log, as from two machines, the longer is used."""
         sql = self._index.execute
         other = sql("SELECT log FROM segments WHERE session = ? AND name = ?", (row, segment)).fetchone()
-        if not other or other[0] == log or not os.path.exists(other[0]):
+        if not other or other[0] == stored(log) or not os.path.exists(other[0]):
             return False
         (held,) = sql(
             "SELECT count(place) FROM turns WHERE session = ? AND segment = ?", (row, segment)
         ).fetchone()
-        return bool(held > turns or (held == turns and other[0] < log))
+        return bool(held > turns or (held == turns and os.fsdecode(other[0]) < log))
 
     def _put_session(self, session: Session, known: tuple[int, str, str] | None) -> int:
         # A worktree that has been removed since can no longer say whose it was.

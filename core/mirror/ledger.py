@@ -3,6 +3,7 @@
 A turn that is in the ledger and not on the canvas was deleted, and never comes back by itself.
 """
 
+import os
 from collections.abc import Sequence
 from functools import partial
 
@@ -12,7 +13,7 @@ from ..graph.wording import measured
 from ..store.growth import Growth
 from ..store.store import CanvasEntry, Store
 from ..store.workspace import Workspace
-from ..text import one_line
+from ..text import one_line, storable
 from . import LEDGER
 from .freshness import moved_prints, print_following, with_print
 from .turns import Logged
@@ -27,6 +28,15 @@ class Stretch(Struct):
     log: str = ""
     stamp: list[int] = []
     bookmark: bytes = b""
+    log_bytes: bytes = b""  # stands for `log` where the name is not UTF-8
+
+    @property
+    def path(self) -> str:
+        return os.fsdecode(self.log_bytes) or self.log
+
+    def read_up_to(self, path: str, stamp: list[int]) -> None:
+        self.log, self.stamp = storable(path), stamp
+        self.log_bytes = b"" if self.log == path else os.fsencode(path)
 
 
 class Ledger(Struct):

@@ -12,6 +12,7 @@ from ...core.errors import Problem
 from ...core.files import MEGABYTE, read_text
 from ...core.history.records import Session, ToolCall, Turn
 from ...core.paths import Paths
+from ...core.text import storable
 from .log_file import Bookmark, Reading
 from .touches import fetched
 from .transcript import TEXT_LIMIT, Transcript, moment
@@ -31,9 +32,10 @@ MEMORY_LIMIT = 8 * MEGABYTE
 def read_memory(path: Path, runner: str, project: str) -> Reading:
     text = read_text(path, MEMORY_LIMIT).strip()
     time = moment(path.stat().st_mtime * 1000)
-    session = Session(runner, str(path), kind="memory", cwd=project, title=path.name, started=time)
+    id = storable(str(path))
+    session = Session(runner, id, kind="memory", cwd=project, title=storable(path.name), started=time)
     return Reading(
-        [Transcript(session, [Turn(str(path), "", time, material=text)] if text else [])], Bookmark(runner)
+        [Transcript(session, [Turn(id, "", time, material=text)] if text else [])], Bookmark(runner)
     )
 
 
@@ -50,7 +52,7 @@ def read_canvas_file(path: Path) -> Reading | None:
         return None  # some other JSON file, beside the canvases
     started = moment(path.stat().st_mtime * 1000)
     return _reading(
-        Canvas().apply(file.content), Session(RUNNER, str(path), title=file.name, started=started)
+        Canvas().apply(file.content), Session(RUNNER, storable(str(path)), title=file.name, started=started)
     )
 
 

@@ -1,6 +1,5 @@
 """Putting files into the index. Each log is saved together with how far it was read."""
 
-import json
 import sqlite3
 import time
 from collections import Counter
@@ -13,10 +12,10 @@ from typing import NamedTuple
 import msgspec
 
 from ...core.errors import Problem
+from ...core.history.logs import Logs
 from ...core.history.projects import Locator
 from ...core.history.writer import Writer
 from ...core.paths import Paths
-from ...core.text import storable
 from . import documents
 from .freshness import Progress
 from .log_file import Bookmark, Reading, read_log
@@ -40,7 +39,7 @@ class Intake:
     ) -> None:
         self._index, self._paths, self._progress = index, paths, progress
         self.survey, self._excluded = survey, excluded
-        self._locator = Locator()
+        self._files, self._locator = Logs(index), Locator()
         self._writer = Writer(index, self._locator)
         self._committed = time.monotonic()
         self._known: dict[str, tuple[int, int]] = {}
@@ -48,13 +47,7 @@ class Intake:
         self._unchanged: list[Job] = []
 
     def _recall_files(self, only: list[str] | None = None) -> None:
-        sql, select = self._index.execute, "SELECT path, size, mtime FROM logs"
-        rows = (
-            sql(select)
-            if only is None
-            else (row for path in only for row in sql(f"{select} WHERE path = ?", (path,)))
-        )
-        self._known = {path: (size, mtime) for path, size, mtime in rows}
+        self._known = self._files.sizes_and_times(only)
 
     def _log(self, path: str) -> Iterator[Job]:
         self.survey.logs.update(parts_of(path))
@@ -65,9 +58,7 @@ class Intake:
 
     def _lose(self, path: str, but: Sequence[str] = ()) -> None:
         """Agents delete their logs unasked. A canvas or a memory file is deleted on purpose."""
-        sql = """SELECT 1 FROM segments JOIN sessions ON row = session
-            WHERE log = ? AND (kind = 'memory' OR runner = ?)"""
-        if not but and self._index.execute(sql, (path, documents.RUNNER)).fetchone():
+        if not but and self._files.is_the_users_own(path):
             self._drop(path)
         else:
             self._writer.mark_gone(path, but)
@@ -89,8 +80,7 @@ class Intake:
             self._unchanged.append(job)
 
     def _read_log(self, path: str) -> Reading | None:
-        sql = "SELECT runner, offset, fingerprint, checkpoint, size FROM logs WHERE path = ?"
-        *bookmark, size = self._index.execute(sql, (path,)).fetchone() or ("", 0)
+        *bookmark, size = self._files.bookmark(path) or ("", 0)
         # A file that changed without growing was rewritten.
         grew = len(bookmark) > 1 and size < (self.survey.watch(path) or (0,))[0]
         reading = read_log(Path(path), Bookmark(*bookmark) if grew else None)
@@ -115,9 +105,7 @@ class Intake:
         self._seen |= present
 
     def _drop(self, log: str) -> None:
-        if rows := [
-            row for (row,) in self._index.execute("SELECT session FROM segments WHERE log = ?", (log,))
-        ]:
+        if rows := self._files.sessions(log):
             self._writer.remove(rows)
 
     def _work(self, jobs: list[Job], quietly: bool = False) -> None:
@@ -165,16 +153,7 @@ class Intake:
         self._note(job, bookmark, skipped, reading.error)
 
     def _note(self, job: Job, bookmark: Bookmark, skipped: dict[str, int], error: str) -> None:
-        row = (
-            job.path,
-            bookmark.runner,
-            job.size,
-            job.mtime,
-            *bookmark[1:],
-            json.dumps(skipped),
-            storable(error),
-        )
-        self._index.execute("REPLACE INTO logs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        self._files.note(job.path, job.size, job.mtime, bookmark, skipped, error)
 
 
 def parts_of(path: str) -> list[str]:

@@ -10,6 +10,7 @@ import time
 
 from ...core.history import upkeep
 from ...core.history.index import prepare_for_bulk
+from ...core.history.logs import Logs
 from ...core.history.writer import seldom_collecting
 from ...core.paths import Paths
 from . import documents
@@ -20,9 +21,6 @@ from .survey import Survey
 # A file written this close to the survey could change again without its time showing it.
 SETTLED_NANOSECONDS = 10**9
 _UNSETTLED = ()  # equal to no stamp, so the file is looked at again
-
-_SESSIONS = """SELECT row, name, kind, cwd, project, segments.gone
-    FROM segments JOIN sessions ON row = session WHERE log = ? ORDER BY row, name"""
 
 
 def refresh(
@@ -47,7 +45,7 @@ def refresh(
             # Work is committed on the way, and a run that is killed must leave no survey that vouches for it.
             index.execute("DELETE FROM cache WHERE key = ?", (SURVEY,))
             survey = Survey(())
-            excluded = [folder for (folder,) in index.execute("SELECT folder FROM excluded")]
+            excluded = Logs(index).excluded()
             changed = checked[1] if not saved or saved == checked[0] else changed_paths(saved)
             update = _Update(index, paths, progress, survey, excluded)
             if full or not saved or not update.run(saved, set(changed)):
@@ -84,12 +82,12 @@ class _Update(Intake):
             for path in self._known.keys() - self._seen:
                 if path.startswith(documents.OWN):
                     self._lose(path)
-                    self._index.execute("DELETE FROM logs WHERE path = ?", (path,))
+                    self._files.remove(path)
         # A new session can have a title elsewhere, and a new project has memory files.
         return not survey.errors and self._sessions(written) == before
 
     def _sessions(self, logs: list[str]) -> list[object]:
-        return [self._index.execute(_SESSIONS, (log,)).fetchall() for log in logs]
+        return [self._files.outline(log) for log in logs]
 
 
 def _save(index: sqlite3.Connection, survey: Survey, began: int) -> None:

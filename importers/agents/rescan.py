@@ -9,7 +9,6 @@ from pathlib import Path
 from ...core.history import forgotten, upkeep
 from ...core.paths import Paths
 from ...core.store.settings import load_settings
-from ...core.text import storable
 from . import documents
 from .agent import agents
 from .discovery import LOG_SUFFIXES, expanded, sources, spellings
@@ -30,38 +29,30 @@ class Rescan(Intake):
         self._withdrawn: list[str] = []
 
     def run(self, full: bool) -> None:
-        sql, survey = self._index.execute, self.survey
+        survey = self.survey
         survey.watch(str(self._paths.data / forgotten.FILE))
         upkeep.forget_listed(self._index, str(self._paths.data))
         if self._apply_settings() or full:
-            sql("UPDATE logs SET size = -1, checkpoint = NULL")
+            self._files.read_all_again()
         self._recall_files()
         self._work(self._with_stand_ins([*self._logs(), *self._canvas_files()]))
         self._name_sessions()
         self._work(list(self._memory_files()))
         self._own_canvases()
         for path, error in survey.errors.items():
-            self._note(Job(storable(path), -1, 0, lambda: None), Bookmark(""), {}, error)
-            self._seen.add(storable(path))
+            self._note(Job(path, -1, 0, lambda: None), Bookmark(""), {}, error)
+            self._seen.add(path)
         for path in self._known.keys() - self._seen:
             if not _exists(path) and not within(path, survey.errors):
                 self._lose(path)
-                sql("DELETE FROM logs WHERE path = ?", (path,))
+                self._files.remove(path)
             else:
                 # Out of sight, under another CODEX_HOME say; or a folder that can be read again.
-                sql("UPDATE logs SET error = '', size = -1 WHERE path = ? AND error != ''", (path,))
+                self._files.try_again(path)
 
     def _apply_settings(self) -> bool:
         """Take out what the settings keep out. True if they have let something back in."""
-        sql = self._index.execute
-        rows = (
-            ()
-            if not (self._excluded or self._disabled)
-            else sql(
-                f"""SELECT row, cwd, project, log, row IN (SELECT session {upkeep.ONLY_HERE})
-            FROM sessions JOIN segments ON session = row"""
-            )
-        )
+        rows = self._files.places() if self._excluded or self._disabled else []
         unwanted = {
             row
             for row, cwd, project, log, gone in rows
@@ -69,16 +60,13 @@ class Rescan(Intake):
         }
         if unwanted:
             upkeep.remove(self._index, sorted(unwanted))
-        for (path,) in sql("SELECT path FROM logs").fetchall() if self._disabled else ():
+        for path in self._files.sizes_and_times() if self._disabled else ():
             if self._is_disabled(path):
-                sql("DELETE FROM logs WHERE path = ?", (path,))
+                self._files.remove(path)
                 self._withdrawn.append(path)
-        before = sql("SELECT folder FROM excluded").fetchall()
-        sql("DELETE FROM excluded")
-        self._index.executemany(
-            "INSERT OR IGNORE INTO excluded VALUES (?)", [(each,) for each in self._excluded]
-        )
-        return any(folder not in self._excluded for (folder,) in before)
+        before = self._files.excluded()
+        self._files.exclude(self._excluded)
+        return any(folder not in self._excluded for folder in before)
 
     def _is_disabled(self, log: str) -> bool:
         """Disabling can be undone, so it spares turns that no log could bring back."""
@@ -87,11 +75,10 @@ class Rescan(Intake):
     def _with_stand_ins(self, jobs: list[Job]) -> list[Job]:
         """Of two copies of a log only one is used. When that one goes, the other is read again."""
         names = {Path(path).name for path in (*self._withdrawn, *self._missing_logs())}
-        sql = "SELECT 1 FROM segments WHERE log = ?"
         return jobs + [
             job
             for job in (self._unchanged if names else ())
-            if Path(job.path).name in names and not self._index.execute(sql, (job.path,)).fetchone()
+            if Path(job.path).name in names and not self._files.sessions(job.path)
         ]
 
     def _missing_logs(self) -> Iterator[str]:
@@ -104,8 +91,8 @@ class Rescan(Intake):
                     with self._noting_errors(str(path)):
                         # Only of sessions that are here: an excluded one's title stays out too.
                         titles = agent.read_titles(path)
-                        ids = self._index.execute("SELECT id FROM sessions WHERE runner = ?", (runner,))
-                        self._writer.name(runner, {id: titles[id] for (id,) in ids if id in titles})
+                        ids = self._files.session_ids(runner)
+                        self._writer.name(runner, {id: titles[id] for id in ids if id in titles})
 
     def _logs(self) -> Iterator[Job]:
         for source in sources(self._settings, os.environ):
@@ -122,9 +109,7 @@ class Rescan(Intake):
 
     def _memory_files(self) -> Iterator[Job]:
         logs: dict[tuple[str, str], list[Path]] = {}
-        sql = """SELECT runner, project, cwd, log FROM sessions JOIN segments ON session = row
-            WHERE kind = 'conversation' AND cwd != '' ORDER BY runner, project, log"""
-        for runner, project, cwd, log in self._index.execute(sql).fetchall():
+        for runner, project, cwd, log in self._files.of_conversations():
             for folder in filter(_can_be_here, {project, cwd}):
                 logs.setdefault((runner, folder), []).append(Path(log))
         places = [

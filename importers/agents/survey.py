@@ -53,14 +53,11 @@ class Survey:
                     stack += [(name, depth + 1) for name in sorted(names, reverse=True)]
                 elif stat.S_ISREG(facts.st_mode):
                     self._visited.add(identity)
-                    path.encode()  # the index cannot hold a name that is not UTF-8
                     yield path
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError as error:
                 self.errors[path] = str(error.strerror)
-            except UnicodeEncodeError:
-                self.errors[path] = "Its name is not UTF-8"
 
 
 def _is_folder(entry: "os.DirEntry[str]") -> bool:

@@ -1,6 +1,7 @@
 """The turns that a session's ledger has not seen: from its logs, or from the index once they are gone."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -44,7 +45,8 @@ class Tail:
             (ledger.runner, ledger.session),
         ).fetchall()
         earlier = 0
-        for row, kind, cwd, name, log in segments:
+        for row, kind, cwd, name, stored in segments:
+            log = os.fsdecode(stored)
             if name not in ledger.stretches:
                 root, inherited = self._root(row, name, (*forks, ledger.session))
                 ledger.stretches[name] = Stretch(root)
@@ -54,10 +56,10 @@ class Tail:
             facts = stamp_of(log)
             if rewritten := self._turns_if_rewritten(row, name):
                 facts = [-rewritten]
-            if (stretch.log, stretch.stamp) != (log, facts):
+            if (stretch.path, stretch.stamp) != (log, facts):
                 self.moved = True
                 transcript = None if kind == "memory" or rewritten else self._from_log(stretch, log, facts)
-                stretch.log, stretch.stamp = log, facts
+                stretch.read_up_to(log, facts)
                 if transcript:
                     ids = [node_id(number_of_key(ledger.runner, turn.key)) for turn in transcript.turns]
                 else:
@@ -98,7 +100,7 @@ class Tail:
 
     def _from_log(self, stretch: Stretch, log: str, facts: list[int]) -> Transcript | None:
         # A file that changed without growing was rewritten.
-        grew = stretch.bookmark and stretch.log == log and stretch.stamp[:1] < facts[:1]
+        grew = stretch.bookmark and stretch.path == log and stretch.stamp[:1] < facts[:1]
         bookmark = msgspec.msgpack.decode(stretch.bookmark, type=Bookmark) if grew else None
         stretch.bookmark, session = b"", self._ledger.session
         try:

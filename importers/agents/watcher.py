@@ -105,7 +105,7 @@ class Watcher:
             return
         self._complaint = ""
         self._sessions = [ledger.session for ledger in ledgers]
-        self._logs = {each.log: each.stamp for ledger in ledgers for each in ledger.stretches.values()}
+        self._logs = {each.path: each.stamp for ledger in ledgers for each in ledger.stretches.values()}
         if workspace.canvas is not before:
             self._on_news(news)
 

@@ -11,6 +11,7 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 # These describe the new window, and not the pane that it was opened from.
 _OF_THE_WINDOW = ("TMUX", "TMUX_PANE", "TERM", "PWD")
@@ -32,7 +33,7 @@ def main(address: str, words: list[str]) -> None:
             caller.sendall(b"%d\n" % status)
     if status:
         with suppress(EOFError):
-            input(f"\n{words[0]} ended with status {status}. Enter closes this window.")
+            input(f"\n{Path(words[0]).name} ended with status {status}. Enter closes this window.")
 
 
 if __name__ == "__main__":

@@ -57,10 +57,10 @@ def test_another_projects_history_is_counted_and_not_sent(cli, fake, falcon, go,
 
 def test_a_canvas_keeps_its_project_wherever_it_is_asked_on(cli, fake, falcon, go):
     cli.ok("new", "c")
-    assert "6543" in mcp_find("Falcon")
+    assert "is in 1 turn" in mcp_find("Falcon")
     go("plain")
     assert "6543" in str(cli.sent(cli.ask(QUESTION)))
-    assert "6543" not in mcp_find("Falcon")
+    assert "no turn" in mcp_find("Falcon")
     assert cli.json("memory", "search", "6543")["total"] == 1
 
 
@@ -85,7 +85,7 @@ def test_a_job_sends_a_model_one_projects_turns(cli, fake, falcon, go, monkeypat
 
 
 def test_an_imported_chat_belongs_to_no_project(cli, fake, falcon, tmp_path):
-    cli.ok("import", export(tmp_path, chatgpt(["Is this rash serious?"])), "--name", "c")
+    cli.ok("import", export(tmp_path, chatgpt("q-rash a1")), "--name", "c")
     assert cli.json("find", "rash")["total"] == 1
     assert "no turn" in mcp_find("rash")
     assert "6543" not in str(cli.sent(cli.ask(QUESTION)))

@@ -1,5 +1,7 @@
 """A workspace beside another workspace, an editor or a command."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.fake_model import Answer, FakeModel
@@ -101,7 +103,7 @@ async def test_the_cap_and_a_page_that_was_not_sent_are_both_said(start, model):
 
     model.script.append(Answer("See (p.9).", "length"))
     async with start("c") as user:
-        await user.paste(str(write_pdf("manual.pdf").resolve()))
+        await user.paste(str(Path(write_pdf("manual.pdf")).resolve()))
         await user.until(lambda: user.canvas.nodes)
         await user.ask("Where?")
         await user.until(lambda: "output cap" in user.message)

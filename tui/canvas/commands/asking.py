@@ -125,7 +125,11 @@ async def send(page: CanvasPage, previewed: Canvas | None = None, recall: Recall
     if not await ensure_model(page):
         return
     if not previewed:
-        await asyncio.to_thread(_check_preview, state)
+        try:
+            await asyncio.to_thread(_check_preview, state)
+        except Problem:
+            await page.sync()
+            raise
     if not previewed and not await page.recalling.settle():
         state.tab, state.inspecting = "recall", state.inspecting or not page.wide
         await page.sync()
