@@ -30,8 +30,8 @@ def test_an_archived_turn_is_in_no_request_of_any_kind(cli, fake, store, monkeyp
     monkeypatch.setenv("TDAG_DECISION_MODEL", "fake")
     for words in (
         ["condense", "c", "--yes"],
-        ["dossier", "checkout", "--build", "--yes"],
-        ["topics", "label", "--yes"],
+        ["dossier", "checkout", "--build", "--yes", "--everywhere"],
+        ["topics", "label", "--yes", "--everywhere"],
         ["ask", "c", "Should we cache in Redis, after all?", "--recall"],
         ["replay", "c", "--yes"],
     ):

@@ -104,7 +104,9 @@ async def test_the_cap_and_a_page_that_was_not_sent_are_both_said(start, model):
     model.script.append(Answer("See (p.9).", "length"))
     async with start("c") as user:
         await user.paste(str(Path(write_pdf("manual.pdf")).resolve()))
-        await user.until(lambda: user.canvas.nodes)
+        await user.press("enter")
+        await user.until(lambda: "on the canvas" in user.message)
+        await user.press("escape")
         await user.ask("Where?")
         await user.until(lambda: "output cap" in user.message)
         assert "p.9" in user.message

@@ -128,8 +128,8 @@ def test_symlinks_pipes_and_odd_names_are_survived(folder):
     (folder / "twin.jsonl").symlink_to("a.jsonl")
     os.mkfifo(folder / "pipe.jsonl")
     put(folder / "\udcff.jsonl", turn("odd", 0, "one"))
-    assert status()[:2] == (2, 2)
-    assert len(status().errors) == 2
+    assert status()[:2] == (3, 3)
+    assert len(status().errors) == 1
     assert str(folder / "self.jsonl") in status().errors
 
 
