@@ -169,7 +169,7 @@ def variables():
     found = dict(VARIABLES)
     for runner, agent in agents().items():
         for name in agent.variables:
-            found.setdefault(name, f"Moves [the logs](indexing.md#where-logs-are-found) of `{runner}`")
+            found.setdefault(name, f"Moves [the logs](history.md#where-logs-are-found) of `{runner}`")
     return found
 
 

@@ -12,15 +12,13 @@ from tests import reference
 from tests.reference import ROOT, check_page
 from thoughtdag.cli.main import parser_of, split_at_command, summaries, top_parser
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 parser = cache(parser_of)
 
 _PROGRAM = re.compile(r"(?:^|[|;&(↗]|\$ )\s*(?:[A-Z_]+=\S*\s+)*(?:thoughtdag|tdag)(?=\s|$)")
 _WORDS = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|(?!\s#|\s\d>)[^|;&<>()"'])*""")
 _FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
-# Flags of other programs that the manual names by themselves.
-OTHERS_FLAGS = {"--token"}
 # Read only to recognise a terminal, or part of the protocol of completion.
 NO_SETTINGS = {"STY", "TERM_PROGRAM", "COMP_LINE", "COMP_POINT"}
 
@@ -61,7 +59,8 @@ def test_the_config_page_is_up_to_date(request):
 
 
 def test_the_page_for_scripts_covers_every_command():
-    named = {each.content.split()[0] for each in tokens(ROOT / "docs/cli.md") if each.type == "code_inline"}
+    page = tokens(ROOT / "docs/scripting.md")
+    named = {each.content.split()[0] for each in page if each.type == "code_inline"}
     assert summaries().keys() - named == set()
 
 
@@ -117,7 +116,7 @@ def test_commands_and_flags_in_the_text_exist(page):
         if first in summaries():
             known = flags_of(first)
         elif first.startswith("-") or (bare != code and not first.islower()):
-            known = everywhere | OTHERS_FLAGS
+            known = everywhere
         else:
             # Another program's line, unless it has our name before it or our placeholders after it.
             unknown += [code] * bool(
