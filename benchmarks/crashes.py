@@ -25,19 +25,23 @@ from tests.graphs import content
 from tests.importers.agents.indexed import put, turn
 from thoughtdag.core.answers import generation
 from thoughtdag.core.answers.asker import Asker
-from thoughtdag.core.answers.drafts import Draft
+from thoughtdag.core.backup import backups
+from thoughtdag.core.backup import restore as backups_restore
+from thoughtdag.core.base import restore_lock
+from thoughtdag.core.base.paths import Paths
 from thoughtdag.core.graph import edits
 from thoughtdag.core.history.index import open_index
-from thoughtdag.core.memory import profile, topics
+from thoughtdag.core.materials.drafts import Draft
+from thoughtdag.core.memory.profile import profile
+from thoughtdag.core.memory.topics import topics
 from thoughtdag.core.models.connections import Connections
-from thoughtdag.core.paths import Paths
-from thoughtdag.core.store import backups, backups_lock, backups_restore
+from thoughtdag.core.store.records import NewCanvas
 from thoughtdag.core.store.settings import load_settings, save_setting
-from thoughtdag.core.store.store import NewCanvas, Store
+from thoughtdag.core.store.store import Store
 from thoughtdag.core.store.workspace import Workspace
 from thoughtdag.importers.agents.freshness import current_index
+from thoughtdag.importers.canvases import read_canvas
 from thoughtdag.importers.exports import Export
-from thoughtdag.importers.thoughtdag_file import read_canvas
 
 from .figure import Figure
 
@@ -160,7 +164,7 @@ def restored(paths: Paths) -> object:
     try:
         backups_restore.finish_interrupted(paths)
     finally:
-        backups_lock.release(str(paths.data))
+        restore_lock.release(str(paths.data))
     theme = load_settings(paths).theme
     assert undone(paths) == theme
     return theme

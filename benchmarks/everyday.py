@@ -6,8 +6,9 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.fake_model import FakeModel
-from thoughtdag.core.paths import Paths
-from thoughtdag.core.store.store import NewCanvas, Store
+from thoughtdag.core.base.paths import Paths
+from thoughtdag.core.store.records import NewCanvas
+from thoughtdag.core.store.store import Store
 
 from .figure import Figure
 from .graphs import bushy, chain

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
-from thoughtdag.core.history.masking import mask
+from thoughtdag.core.text.masking import mask
 
 from .figure import Figure
 

@@ -13,7 +13,7 @@ import pymupdf
 
 from thoughtdag.core.materials.extract import Extract
 from thoughtdag.core.materials.pages import Page, split_pages
-from thoughtdag.importers.materials.reading import read_material
+from thoughtdag.importers.materials.reader import read_material
 
 from .figure import Figure
 from .terminal import Terminal

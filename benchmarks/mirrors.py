@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import median
 from unittest import mock
 
+from thoughtdag.core.base.paths import Paths
 from thoughtdag.core.history.sessions import resolve_session
-from thoughtdag.core.paths import Paths
 from thoughtdag.core.store.store import Store
 from thoughtdag.core.store.workspace import Workspace
 from thoughtdag.importers.agents.freshness import current_index

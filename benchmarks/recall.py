@@ -14,14 +14,14 @@ from functools import cache, partial
 from pathlib import Path
 from statistics import mean, median
 
-from thoughtdag.core.answers.gauge import Gauge
+from thoughtdag.core.base.paths import Paths
 from thoughtdag.core.graph.recall import Recall
 from thoughtdag.core.history.derived import path_beside
 from thoughtdag.core.history.index import open_index
-from thoughtdag.core.memory.excerpts import rank, update
-from thoughtdag.core.memory.recalling import Recaller
+from thoughtdag.core.jobs.gauge import Gauge
+from thoughtdag.core.memory.recall.excerpts import rank, update
+from thoughtdag.core.memory.recall.recaller import Recaller
 from thoughtdag.core.models.connections import Connections
-from thoughtdag.core.paths import Paths
 from thoughtdag.core.store.settings import AMOUNTS, Amount, Settings
 from thoughtdag.core.store.store import Store
 

@@ -6,10 +6,11 @@ from contextlib import closing
 from pathlib import Path
 from statistics import median
 
+from thoughtdag.core.base.paths import Paths
 from thoughtdag.core.graph.canvas import Canvas
 from thoughtdag.core.graph.context import compile_request
-from thoughtdag.core.paths import Paths
-from thoughtdag.core.store.store import NewCanvas, Store
+from thoughtdag.core.store.records import NewCanvas
+from thoughtdag.core.store.store import Store
 
 from .figure import Figure, milliseconds
 from .graphs import bushy, chain

@@ -3,15 +3,15 @@
 import sys
 from functools import cached_property
 
-from ..core.errors import Problem
-from ..core.folders import data_folder
-from ..core.store import backups_lock
+from ..core.base import restore_lock
+from ..core.base.errors import Problem
+from ..core.base.folders import data_folder
 from . import output
 
 TYPE_CHECKING = False  # typing is slow to import
 if TYPE_CHECKING:
+    from ..core.base.paths import Paths
     from ..core.models.connections import Connections
-    from ..core.paths import Paths
     from ..core.store.store import Store
     from ..core.store.workspace import Saved, Workspace
 
@@ -26,16 +26,16 @@ class Invocation:
 
     def _begin(self) -> None:
         """Wait for a restore that is running, and finish one that was interrupted."""
-        backups_lock.hold(self._folder, lambda: output.tell("A restore is running. Waiting for it…"))
-        if backups_lock.is_pending(self._folder):
-            from ..core.store.backups_restore import finish_interrupted
+        restore_lock.hold(self._folder, lambda: output.tell("A restore is running. Waiting for it…"))
+        if restore_lock.is_pending(self._folder):
+            from ..core.backup.restore import finish_interrupted
 
             if message := finish_interrupted(self.paths):
                 output.tell(message)
 
     @cached_property
     def paths(self) -> "Paths":
-        from ..core.paths import Paths
+        from ..core.base.paths import Paths
 
         return Paths.find()
 
@@ -44,7 +44,7 @@ class Invocation:
         from ..core.store.store import Store
 
         store = Store(self.paths)
-        backups_lock.hold(self._folder)  # which may not have been there before
+        restore_lock.hold(self._folder)  # which may not have been there before
         self._opened_at = _data_version(store)
         return store
 
@@ -88,7 +88,7 @@ class Invocation:
                 if isinstance(failure, Exception):
                     self._deal_with_damage(failure)
         finally:
-            backups_lock.release(self._folder)
+            restore_lock.release(self._folder)
 
     def _save_answers(self) -> None:
         for workspace in self._workspaces:
@@ -102,10 +102,10 @@ class Invocation:
                 raise
 
     def _deal_with_damage(self, failure: Exception) -> None:
-        from ..core.store.failures import Damaged, points_to_damage
+        from ..core.base.sqlite_failures import Damaged, points_to_damage
 
         if points_to_damage(failure):
-            from ..core.store.damage import set_aside
+            from ..core.backup.damage import set_aside
 
             if outcome := set_aside(self.paths, str(failure)):
                 raise Problem(outcome)
@@ -115,7 +115,7 @@ class Invocation:
     def _close_store(self) -> None:
         try:
             if _data_version(self.store) != self._opened_at:
-                from ..importers.canvas_backups import back_up_changed
+                from ..importers.canvases.daily_copies import back_up_changed
 
                 back_up_changed(self.paths, self.store, opened=self._workspaces)
         except Problem as problem:

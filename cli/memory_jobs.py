@@ -2,14 +2,14 @@
 
 import sys
 
-from ..core.errors import Problem
+from ..core.base.errors import Problem
 from ..core.history.scope import sent_scope
 from ..core.memory.refs import TurnRef
 from ..importers.agents.freshness import current_index
 from . import output
 from .grammar import Args, flag
 from .invocation import Invocation
-from .progress import progress_bar
+from .output import progress_bar
 
 TYPE_CHECKING = False  # what calls a model is slow to import
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def show_progress(done: int, total: int) -> None:
 
 
 def approve_job(run: Invocation, job: "Job", yes: bool) -> None:
-    from .usage import approve_spending, budget_warning
+    from .commands.usage import approve_spending, budget_warning
 
     if job.price.elsewhere and not job.price.calls:
         raise Problem(

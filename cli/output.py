@@ -6,8 +6,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ..core.errors import Problem
-from ..core.text import visible
+from ..core.base.errors import Problem
+from ..core.base.text import visible
 
 TYPE_CHECKING = False  # typing is slow to import
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def _for_a_person(text: str, stream: TextIO | None) -> str:
     text = visible(text)
     if text.isascii() or stream is None:
         return text
-    from ..core.glyphs import in_ascii, wants_ascii
+    from ..core.base.glyphs import in_ascii, wants_ascii
 
     return in_ascii(text, stream.encoding) if wants_ascii(stream.encoding) else text
 
@@ -97,3 +97,24 @@ def _send(stream: TextIO | None, text: str, encoding: str = "") -> None:
         # Otherwise Python tries the buffer again on its way out, and complains.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         raise
+
+
+_CELLS = 30
+_MEGABYTE = 1024 * 1024
+_WORTH_SHOWING = 20 * _MEGABYTE
+
+
+def bar(done: int, total: int) -> str:
+    filled = "█" * (_CELLS * done // total if total else 0)
+    return f"{filled:░<{_CELLS}} {done // _MEGABYTE:,}{f' of {total // _MEGABYTE:,}' if total else ''} MB"
+
+
+def progress_bar(done: int, total: int) -> None:
+    """For indexing. A little work is over before a bar could be read."""
+    if not is_terminal(sys.stderr):
+        return
+    if not total:
+        tell("Another process is indexing. Waiting for it…")
+    elif total >= _WORTH_SHOWING:
+        line = f"Indexing {bar(done, total)}"
+        tell(line if done < total else " " * len(line), end="\r")

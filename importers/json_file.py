@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from ..core.errors import Problem
-from ..core.files import read_text
-from ..core.text import storable
+from ..core.base.errors import Problem
+from ..core.base.files import read_text
+from ..core.base.text import storable
 
 NESTING_LIMIT = 100
 

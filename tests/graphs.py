@@ -9,15 +9,15 @@ import re
 
 from msgspec.structs import replace
 
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.graph import edits, wiring
 from thoughtdag.core.graph.blobs import keep
 from thoughtdag.core.graph.canvas import Canvas, Change
 from thoughtdag.core.graph.context import compile_request
-from thoughtdag.core.graph.drawing import glyph_of
 from thoughtdag.core.graph.model import Attachment, Node, Version, Wire
+from thoughtdag.core.graph.node_text import attachment_tokens
 from thoughtdag.core.graph.staleness import fingerprints
-from thoughtdag.core.graph.wording import attachment_tokens
+from thoughtdag.core.layout.drawing import glyph_of
 from thoughtdag.core.store.receipts import Receipt, hash_body
 
 KINDS = {">": "path", "~": "quote", "=": "full"}

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import inspect
 
-from thoughtdag.cli.main import parser_of, summaries
+from thoughtdag.cli.catalogue import parser_of, summaries
 from thoughtdag.core.models import connections
 from thoughtdag.core.models.endpoint import Endpoint
 from thoughtdag.core.store.settings import Settings

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from tests import reference
 from tests.reference import ROOT, check_page
-from thoughtdag.cli.main import parser_of, split_at_command, summaries, top_parser
+from thoughtdag.cli.catalogue import parser_of, split_at_command, summaries, top_parser
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -72,7 +72,7 @@ def test_every_argument_has_a_help_text():
 
 def test_every_variable_that_is_read_is_listed():
     pattern = r"""\b(TDAG_[A-Z_]+)|environ(?:\.get\(|\[)"([A-Z]\w+)"|"([A-Z]\w+)" in os\.environ"""
-    packages = ("core", "importers", "tui", "cli", "themes")
+    packages = ("core", "importers", "services", "tui", "cli", "themes")
     source = "".join(path.read_text() for name in packages for path in (ROOT / name).rglob("*.py"))
     read = {"".join(groups) for groups in re.findall(pattern, source)}
     assert read - NO_SETTINGS - reference.variables().keys() == set()

@@ -14,8 +14,8 @@ import pytest
 from benchmarks import crashes
 from tests.cli.conftest import COMMAND, cli, fake, spawn  # noqa: F401
 from tests.importers.agents.indexed import log
-from thoughtdag.core.errors import Problem
-from thoughtdag.core.store import backups_lock
+from thoughtdag.core.base import restore_lock
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.store.store import Store
 
 # ruff: noqa: F811
@@ -161,7 +161,7 @@ def test_a_second_damaged_store_does_not_replace_the_first(cli, home):
 
 
 def test_a_damaged_store_stays_while_another_process_has_the_home(cli, home, monkeypatch):
-    monkeypatch.setattr(backups_lock, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(restore_lock, "PATIENCE_SECONDS", 0.05)
     (home / STORE).write_text("garbage" * 99)
     other = os.open(home, os.O_RDONLY)
     fcntl.flock(other, fcntl.LOCK_SH)

@@ -29,8 +29,9 @@ from tests.importers.agents.indexed import log, put, talk, turn
 from tests.long_talk import long_talk
 from tests.mutations import as_toml, encoded, mutated, scrambled
 from thoughtdag import themes
-from thoughtdag.core.errors import Problem
-from thoughtdag.core.store.store import NewCanvas, Store
+from thoughtdag.core.base.errors import Problem
+from thoughtdag.core.store.records import NewCanvas
+from thoughtdag.core.store.store import Store
 from thoughtdag.themes.palette import load_palette
 
 FIRST, LAST = map(int, os.environ.get("FUZZ_SEEDS", "0-1").split("-"))

@@ -13,10 +13,10 @@ from tests.fake_model import Answer, Fail, Raw
 from tests.importers.agents import test_pi as pi
 from tests.importers.agents.indexed import append, held, hits, log, put, status, talk, turn
 from tests.importers.agents.scripted import write_lines
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.condense.values import values_in
-from thoughtdag.core.errors import Problem
-from thoughtdag.core.memory import profile
-from thoughtdag.core.memory.dossiers import dossier_path, load_dossier
+from thoughtdag.core.memory.dossiers.dossiers import dossier_path, load_dossier
+from thoughtdag.core.memory.profile import profile
 from thoughtdag.core.models.connections import Connections
 from thoughtdag.core.models.endpoint import Endpoint
 from thoughtdag.core.models.keys import read_key

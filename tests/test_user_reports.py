@@ -15,8 +15,8 @@ from tests.tui.atlas_logs import visit
 from tests.tui.conftest import start, store  # noqa: F401
 from tests.tui.memory_logs import billing, visit_memory
 from tests.tui.test_navigating import HOSTILE
-from thoughtdag.core.memory.dossiers import dossier_path
-from thoughtdag.core.store.store import NewCanvas
+from thoughtdag.core.memory.dossiers.dossiers import dossier_path
+from thoughtdag.core.store.records import NewCanvas
 
 CRATES = ("Count the depot crates", "We decided that each depot crate holds 30 parts.")
 QUESTION = "How many parts does a depot crate hold?"

@@ -8,9 +8,9 @@ from rich.color import Color, ColorParseError
 from rich.errors import StyleSyntaxError
 from rich.style import Style
 
-from ..core.errors import Problem
-from ..core.files import read_toml
-from ..core.paths import Paths
+from ..core.base.errors import Problem
+from ..core.base.files import read_toml
+from ..core.base.paths import Paths
 
 VERSION = 1
 _OURS = Path(__file__).parent

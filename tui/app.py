@@ -12,12 +12,13 @@ from textual import events
 from textual.app import App
 from textual.worker import WorkerFailed
 
-from ..core.errors import Problem
+from ..core.base.errors import Problem
+from ..core.base.paths import Paths
+from ..core.base.sqlite_failures import Damaged, Unwritable
 from ..core.models.connections import Connections
-from ..core.paths import Paths
-from ..core.store.failures import Damaged, Unwritable
+from ..core.store.records import CanvasEntry
 from ..core.store.settings import load_settings
-from ..core.store.store import CanvasEntry, Store
+from ..core.store.store import Store
 from ..themes.palette import Palette, load_palette, without_colour
 from . import hangups, styling
 from .backups import AutomaticBackups

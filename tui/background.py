@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import closing, suppress
 from typing import Any, TypeVar
 
-from ..core.paths import Paths
+from ..core.base.paths import Paths
 from .page import Page
 from .widgets.cells import Pieces
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..core.errors import Problem
-from ..core.store.failures import Unwritable
+from ..core.base.errors import Problem
+from ..core.base.sqlite_failures import Unwritable
+from ..core.base.text import count
 from ..core.store.settings import load_settings
 from ..core.store.store import Store
-from ..core.text import count
 from .dialogs.pager import confirmed
 from .keymap import Commands
 from .lazily import loaded
@@ -18,8 +18,8 @@ from .page import Page
 from .welcome import WelcomePage
 
 if TYPE_CHECKING:
-    from ..core.store.backups import Written
-    from ..core.store.backups_restore import Unpacked
+    from ..core.backup.backups import Written
+    from ..core.backup.restore import Unpacked
     from .app import Workbench
     from .background import Tick
 
@@ -43,7 +43,7 @@ class AutomaticBackups:
         from .background import stoppable
 
         def work(tick: "Tick") -> list[Path]:
-            from ..importers.canvas_backups import back_up_changed
+            from ..importers.canvases.daily_copies import back_up_changed
 
             return back_up_changed(self._app.paths, self._app.store, tick)
 
@@ -75,8 +75,8 @@ async def _tell(page: Page, title: str, *texts: str) -> None:
 @commands.add("backup", "", "Back up everything to one file")
 async def back_up(page: Page) -> None:
     await loaded(".core.store.backups")
-    from ..core.store.backups import backup_name, contents, default_folder, write_backup
-    from ..core.store.backups_format import HOLDS, LEFT_OUT
+    from ..core.backup.backups import backup_name, contents, default_folder, write_backup
+    from ..core.backup.manifest import HOLDS, LEFT_OUT
     from .background import stoppable, waited_for
     from .dialogs.prompt import PathPrompt, path_of
 
@@ -111,7 +111,7 @@ async def back_up(page: Page) -> None:
 
 @commands.add("backup_folder", "", "Choose a folder for automatic backups, or switch them off")
 async def choose_backup_folder(page: Page) -> None:
-    from ..importers.canvas_backups import GENERATIONS, choose_folder
+    from ..importers.canvases.daily_copies import GENERATIONS, choose_folder
     from .background import waited_for
     from .dialogs.prompt import PathPrompt, path_of
 
@@ -145,8 +145,8 @@ async def restore(page: Page) -> None:
         )
         return
     await loaded(".core.store.backups_restore")
-    from ..core.store.backups_format import LEFT_OUT
-    from ..core.store.backups_restore import has_data, unpack
+    from ..core.backup.manifest import LEFT_OUT
+    from ..core.backup.restore import has_data, unpack
     from .background import stoppable, waited_for
     from .dialogs.prompt import PathPrompt, path_of, require_file
 
@@ -177,7 +177,7 @@ async def restore(page: Page) -> None:
 
 def _swap(app: "Workbench", unpacked: "Unpacked") -> Path | None:
     """The same `Store` is opened again, since whoever started the workspace holds it too."""
-    from ..core.store.backups_lock import is_pending
+    from ..core.base.restore_lock import is_pending
 
     app.store.close()
     try:

@@ -3,8 +3,8 @@
 import asyncio
 from itertools import count as numbers
 
-from ..core.store.store import CanvasEntry, NewCanvas
-from ..core.text import count
+from ..core.base.text import count
+from ..core.store.records import CanvasEntry, NewCanvas
 from .background import waited_for
 from .canvas.page import CanvasPage
 from .dialogs.picker import Picker
@@ -76,12 +76,12 @@ async def import_file(page: Page) -> None:
     path = path_of(typed)
 
     def is_chats() -> bool:
-        from ..importers.chat_exports.sources import is_chat_export
+        from ..importers.chats.sources import is_chat_export
 
         return is_chat_export(path)
 
     def read() -> NewCanvas:
-        from ..importers.thoughtdag_file import read_canvas
+        from ..importers.canvases import read_canvas
 
         return read_canvas(path)
 
@@ -95,7 +95,7 @@ async def import_file(page: Page) -> None:
 
 @commands.add("example", "", "Open the example canvas")
 async def example(page: Page) -> None:
-    from ..core.example import open_example
+    from ..services.example import open_example
 
     await page.workbench.open(await asyncio.to_thread(open_example, page.workbench.store))
 

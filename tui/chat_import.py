@@ -7,11 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar, cast
 
-from ..core.files import MEGABYTE
-from ..core.text import count
-from ..importers.chat_exports.importing import Home, Outcome, homes, import_chats, summary
-from ..importers.chat_exports.reading import Listed, survey
-from ..importers.chat_exports.sources import Progress
+from ..core.base.files import MEGABYTE
+from ..core.base.text import count
+from ..importers.chats.importer import Home, Outcome, homes, import_chats, summary
+from ..importers.chats.reader import Listed, survey
+from ..importers.chats.sources import Progress
 from ..themes.palette import Palette
 from . import background
 from .dialogs.picker import Picker

@@ -7,9 +7,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ..core.answers.pins import model_for
-from ..core.errors import Problem
-from ..core.files import MEGABYTE
+from ..core.base.errors import Problem
+from ..core.base.files import MEGABYTE
 from ..core.graph.model import Node
 from ..core.models.endpoint import (
     PRESETS,
@@ -21,6 +20,7 @@ from ..core.models.endpoint import (
     check_url,
     public_url,
 )
+from ..core.models.pins import model_for
 from .background import waited_for
 from .dialogs.pager import confirmed
 from .dialogs.picker import Menu, Picker
@@ -49,7 +49,7 @@ async def ensure_model(page: Page, node: Node | None = None) -> bool:
 async def connect(page: Page) -> bool:
     from ..core.models.call import check_connection
     from ..core.models.catalogue import find_window
-    from ..core.store.usage import check_counter
+    from ..core.usage.spending import check_counter
 
     connections, palette = page.workbench.connections, page.palette
     rows: list[Row[Endpoint | Preset]] = [*_endpoint_rows(page)]

@@ -14,10 +14,10 @@ from textual.message_pump import MessagePump
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ..core.errors import Problem
-from ..core.files import write_text
-from ..core.paths import Paths
-from ..core.store.failures import Unwritable, points_to_damage
+from ..core.base.errors import Problem
+from ..core.base.files import write_text
+from ..core.base.paths import Paths
+from ..core.base.sqlite_failures import Unwritable, points_to_damage
 from .page import Page
 from .widgets.lines import Painted
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ..core.glyphs import in_ascii
+from ..core.base.glyphs import in_ascii
 from .hangups import SturdyDriver
 
 _RESET = "\x1b[0m"

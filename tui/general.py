@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from ..core.store.failures import Unwritable
+from ..core.base.sqlite_failures import Unwritable
 from ..core.store.settings import save_setting
 from ..themes.palette import load_palette, theme_files
 from .connect import connect as connect_model

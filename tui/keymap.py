@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from textual.keys import Keys
 
-from ..core.errors import Problem
+from ..core.base.errors import Problem
 
 Handler = Callable[..., Awaitable[None]]  # it is given the page
 _T = TypeVar("_T")

@@ -5,11 +5,12 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from ..core.errors import Problem
-from ..core.glyphs import wants_ascii
-from ..core.paths import Paths
-from ..core.store.store import CanvasEntry, Store
-from ..core.text import visible
+from ..core.base.errors import Problem
+from ..core.base.glyphs import wants_ascii
+from ..core.base.paths import Paths
+from ..core.base.text import visible
+from ..core.store.records import CanvasEntry
+from ..core.store.store import Store
 
 if TYPE_CHECKING:
     from .app import Workbench
@@ -69,7 +70,7 @@ def _save_the_rest(app: "Workbench") -> None:
 
 
 def _only_here(state: "CanvasState") -> dict[str, str]:
-    from ..core.answers.drafts import Draft
+    from ..core.materials.drafts import Draft
     from ..core.store.rescue import answers_of
 
     def typed(draft: Draft, edits: dict[str, str]) -> dict[str, str]:

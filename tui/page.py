@@ -7,8 +7,8 @@ from textual import events
 from textual.screen import Screen
 from textual.timer import Timer
 
-from ..core.errors import Problem
-from ..core.store.failures import Unwritable
+from ..core.base.errors import Problem
+from ..core.base.sqlite_failures import Unwritable
 from ..themes.palette import Palette
 from .dialogs.dialog import Dialog
 from .keymap import Command, shown

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from ..core.store.failures import Unwritable
+from ..core.base.sqlite_failures import Unwritable
 from .canvas.page import CanvasPage
 from .keymap import Commands
 from .lazily import loaded

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from ..core.text import sentence_spans
+from ..core.base.text import sentence_spans
 
 Place = tuple[int, int]  # which of the texts, and an offset into it
 _Spans = Callable[[str], list[tuple[int, int]]]

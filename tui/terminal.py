@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 
 from textual.app import App, SuspendNotSupported
 
-from ..core.errors import Problem
-from ..core.files import MEGABYTE, read_text
-from ..core.text import count, visible
+from ..core.base.errors import Problem
+from ..core.base.files import MEGABYTE, read_text
+from ..core.base.text import count, visible
 
 if TYPE_CHECKING:
-    from ..importers.agents.launching import Launch
+    from ..importers.agents.launch import Launch
     from .app import Workbench
     from .page import Page
 

@@ -4,7 +4,7 @@ import asyncio
 from datetime import date
 
 from ..core.models.endpoint import Model
-from ..core.store.budget import is_set, overrun
+from ..core.usage.budget import is_set, overrun
 from .dialogs.pager import Pager
 from .keymap import Commands
 from .lazily import loaded

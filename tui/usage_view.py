@@ -7,12 +7,13 @@ from typing import NamedTuple, get_args
 
 from textual.app import ComposeResult
 
-from ..core.errors import Problem
-from ..core.store import spending
-from ..core.store.budget import read_cost, read_tokens
+from ..core.base.errors import Problem
+from ..core.store.records import CanvasEntry
 from ..core.store.settings import Budget, load_settings, save_setting
-from ..core.store.spending import Grouping, Line, Tally
-from ..core.store.store import CanvasEntry, Store
+from ..core.store.store import Store
+from ..core.usage import spending
+from ..core.usage.budget import read_cost, read_tokens
+from ..core.usage.spending import Grouping, Line, Tally
 from .canvas.page import CanvasPage
 from .dialogs.dialog import Dialog, navigate
 from .dialogs.prompt import Prompt

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ..errors import Problem
+from ..base.errors import Problem
+from ..base.sqlite_failures import Unwritable
+from ..base.text import storable
 from ..graph import edits
 from ..graph.canvas import Canvas, Change
 from ..graph.context import Request, compile_request
 from ..graph.model import Node, Version, new_id
 from ..graph.staleness import fingerprints
+from ..jobs.gauge import Gauge
+from ..materials.drafts import Draft, drop_unsent, keep_unsent
 from ..models.connections import Connections
 from ..models.endpoint import Model
-from ..store.failures import Unwritable
+from ..models.pins import model_for, substitution, with_server
 from ..store.workspace import Workspace
-from ..text import storable
-from .drafts import Draft, drop_unsent, keep_unsent
-from .gauge import Gauge
-from .pins import model_for, substitution, with_server
 
 if TYPE_CHECKING:
     from .generation import Generation

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
-from ..errors import Problem
+from ..base.errors import Problem
+from ..base.sqlite_failures import Damaged, Unwritable
 from ..graph.context import Request
 from ..graph.model import Node, Status, now
+from ..jobs.gauge import Gauge, TooLong, compare_usage, discover_window
+from ..materials.drafts import Draft, drop_unsent, keep_unsent
 from ..models.connections import Connections
 from ..models.endpoint import Model
 from ..models.failures import ImageRefused, OverAllowance, Overflow, Unreachable
 from ..store import receipts
-from ..store.failures import Damaged, Unwritable
-from ..store.usage import count_call
 from ..store.workspace import Held, Workspace
-from .drafts import Draft, drop_unsent, keep_unsent
-from .gauge import Gauge, TooLong, compare_usage, discover_window
+from ..usage.spending import count_call
 from .messages import messages_of
 
 if TYPE_CHECKING:

@@ -1,8 +1,8 @@
 """A compiled request, as a call takes it."""
 
 from ..graph.context import Part, Request
-from ..models.tokens import estimate_message
 from ..models.wire import Image, Message
+from ..text.tokens import estimate_message
 
 
 def image_of(request: Request, part: Part) -> Image | None:

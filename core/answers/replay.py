@@ -5,14 +5,14 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..errors import Problem
+from ..base.errors import Problem
+from ..base.text import count
 from ..graph.canvas import Canvas
 from ..graph.context import compile_request
 from ..graph.dependencies import dependency_graph, in_order
 from ..graph.model import Node, new_id
 from ..graph.staleness import with_followers
 from ..store.workspace import Workspace
-from ..text import count
 from .asker import Asker
 from .generation import Generation, Outcome
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from ..errors import Problem
+from ..base.errors import Problem
+from ..base.text import count
 from ..graph import edits
 from ..graph.canvas import Canvas, Change
 from ..graph.model import Node, Version, now
 from ..graph.staleness import fingerprints
-from ..text import count
 from .review import Distillate
 from .runs import Run, distill_question, scan
 

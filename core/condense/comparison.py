@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from ..answers.asker import Asker
-from ..answers.drafts import Draft, drop_unsent
 from ..answers.generation import Generation, Outcome
 from ..graph.canvas import Canvas
 from ..graph.model import new_id
+from ..materials.drafts import Draft, drop_unsent
 from .twins import pair
 
 

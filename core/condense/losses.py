@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..graph.wording import sent_answer
+from ..graph.node_text import sent_answer
 from .runs import Run
 from .values import Holder, Value, values_in
 

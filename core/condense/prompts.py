@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..answers.gauge import Gauge, TooLong
-from ..models.tokens import estimate
+from ..jobs.gauge import Gauge, TooLong
 from ..models.wire import Messages, size
+from ..text.tokens import estimate
 from .runs import Run
 
 INSTRUCTIONS = (

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..errors import Problem
+from ..base.errors import Problem
 from ..graph.edits import require_text
 from ..graph.model import Origin
 from ..store.workspace import Workspace

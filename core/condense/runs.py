@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
+from ..base.text import count
 from ..graph import edits
 from ..graph.canvas import Canvas
 from ..graph.context import Part, compile_request
 from ..graph.model import Node
-from ..graph.wording import digest
-from ..models.tokens import MESSAGE_OVERHEAD, estimate, estimate_message
-from ..text import count
+from ..graph.node_text import digest
+from ..text.tokens import MESSAGE_OVERHEAD, estimate, estimate_message
 
 SHORTEST = 3
 FRONTIER = 3  # turns at the end of each branch, where the user is still working

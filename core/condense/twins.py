@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from ..errors import Problem
+from ..base.errors import Problem
 from ..graph import edits
 from ..graph.canvas import Canvas, Change
 from ..graph.model import Node

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from ..text import sentence_spans
+from ..base.text import sentence_spans
 
 Kind = Literal["number", "path", "identifier", "url", "command", "quoted"]
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from hashlib import sha256
 
-from ..errors import Problem
-from ..history.masking import mask
+from ..base.errors import Problem
+from ..text.masking import mask
 
 
 def digest_of(text: str) -> str:

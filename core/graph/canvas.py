@@ -6,11 +6,12 @@ from copy import copy
 from operator import attrgetter
 from typing import TypeVar
 
-from ..errors import Problem
+from ..base.errors import Problem
 from .blobs import Blobs
 from .model import Node, Wire
+from .node_text import measured
 from .recall import Recall
-from .wording import measured
+from .staleness import find_stale
 
 _ORDER = attrgetter("order")
 _Record = TypeVar("_Record", Node, Wire)
@@ -77,8 +78,6 @@ class Canvas:
     def stale(self) -> frozenset[str]:
         stale, touched = self._known
         if touched is None or touched:
-            from .staleness import find_stale
-
             state = (self.nodes, self.wires)
             if repeats := [found for other, found in tuple(self._recent) if other == state]:
                 stale = repeats[0]

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
-from ..text import common_start
+from ..base.text import common_start
 
 Verdict = Literal["same", "removed", "added"]
 

@@ -7,12 +7,12 @@ from typing import Literal
 
 import msgspec
 
-from ..models.tokens import MESSAGE_OVERHEAD, estimate, estimate_message
+from ..text.tokens import MESSAGE_OVERHEAD, estimate, estimate_message
 from .canvas import Canvas
 from .model import MATERIALS, NO_ROLE, Node, Wire
+from .node_text import STALE_NOTICE, attachment_heading, sent_answer, sent_passage, sent_question, sent_text
 from .recall import decode
 from .walk import Reach, Reference, reach
-from .wording import STALE_NOTICE, attachment_heading, sent_answer, sent_passage, sent_question, sent_text
 
 Layer = Literal["role", "memory", "materials", "references", "conversation"]
 

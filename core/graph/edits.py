@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ..errors import Problem
-from ..text import count, one_line, storable
+from ..base.errors import Problem
+from ..base.text import count, one_line, storable
 from .blobs import keep
 from .canvas import Canvas, Change
 from .model import HighlightMode, Mark, Node, RoleMode, Version, Wire, new_id, now

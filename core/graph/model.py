@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..text import one_line
+from ..base.text import one_line
 
 NodeKind = Literal["turn", "note", "file", "link", "frame"]
 WireKind = Literal["path", "quote", "full"]

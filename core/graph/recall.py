@@ -7,8 +7,8 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from ..models.tokens import estimate, estimate_message
-from ..text import count, fenced
+from ..base.text import count, fenced
+from ..text.tokens import estimate, estimate_message
 
 Kind = Literal["profile", "dossier", "excerpt"]
 State = Literal["sent", "struck", "held"]

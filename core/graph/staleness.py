@@ -17,10 +17,9 @@ from collections.abc import Collection, Container, Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from .canvas import Canvas
 from .model import NO_ROLE, Node, Wire
-from .walk import walk
-from .wording import attachment_heading, digest
+from .node_text import attachment_heading, digest
+from .walk import Wired, walk
 
 _BASE = 0x1F35_9C6B_2D48_E7A1
 _PRIME = 2**61 - 1
@@ -34,12 +33,12 @@ class _Extras(Struct, eq=False, gc=False):
     cited: dict[str, int] = {}  # for each source, the winning wire's index in `canvas.references`
 
 
-def fingerprints(canvas: Canvas, of: Collection[str] | None = None) -> dict[str, int]:
+def fingerprints(canvas: Wired, of: Collection[str] | None = None) -> dict[str, int]:
     """Today's fingerprint of every node, or at least of those in `of`."""
     return _prints(canvas, of)[0]
 
 
-def conversation_print(canvas: Canvas, id: str) -> int:
+def conversation_print(canvas: Wired, id: str) -> int:
     """The fingerprint that an agent's answer has here."""
     return _descend(canvas, [id])[0][id]
 
@@ -49,7 +48,7 @@ def print_after(conversation: int, turn: Node) -> int:
     return (conversation * _BASE + turn.digest) % _PRIME
 
 
-def _prints(canvas: Canvas, of: Collection[str] | None) -> tuple[dict[str, int], dict[str, int]]:
+def _prints(canvas: Wired, of: Collection[str] | None) -> tuple[dict[str, int], dict[str, int]]:
     """Whole, and of the conversation alone."""
     # The sources of references take a second descent, so for a large share one over everything is cheaper.
     if of is None or len(of) > 1 + len(canvas.nodes) // 4:
@@ -75,7 +74,7 @@ def _prints(canvas: Canvas, of: Collection[str] | None) -> tuple[dict[str, int],
     return found, conversations
 
 
-def _replaced(canvas: Canvas, node: Node) -> int:
+def _replaced(canvas: Wired, node: Node) -> int:
     """A distill node also rests on the turns that it replaced, though no wire leads from them."""
     turns = map(canvas.nodes.get, node.condensed_from)
     return digest(
@@ -84,7 +83,7 @@ def _replaced(canvas: Canvas, node: Node) -> int:
 
 
 def find_stale(
-    canvas: Canvas, known: frozenset[str] = frozenset(), touched: Iterable[str] | None = None
+    canvas: Wired, known: frozenset[str] = frozenset(), touched: Iterable[str] | None = None
 ) -> frozenset[str]:
     """`known` is what was stale before the nodes in `touched` changed; only what follows them is checked."""
     nodes = canvas.nodes
@@ -97,7 +96,7 @@ def find_stale(
     return frozenset(stale | with_followers(canvas, _outdated(canvas, affected - stale - (changed - known))))
 
 
-def _outdated(canvas: Canvas, ids: Collection[str]) -> set[str]:
+def _outdated(canvas: Wired, ids: Collection[str]) -> set[str]:
     nodes = canvas.nodes
     prints, conversations = _prints(canvas, ids) if ids else ({}, {})
     return {
@@ -110,7 +109,7 @@ def _outdated(canvas: Canvas, ids: Collection[str]) -> set[str]:
     }
 
 
-def with_followers(canvas: Canvas, stale: set[str]) -> set[str]:
+def with_followers(canvas: Wired, stale: set[str]) -> set[str]:
     """With the answers that are built on one of `stale`."""
     nodes, outgoing = canvas.nodes, canvas.outgoing
     # An archived turn can be stale, but nothing is built on it. It only lets staleness through.
@@ -128,12 +127,12 @@ def with_followers(canvas: Canvas, stale: set[str]) -> set[str]:
     return stale.union([id for id in queue if nodes[id].answer_tokens])
 
 
-def _cites_answers(canvas: Canvas, wire: Wire) -> bool:
+def _cites_answers(canvas: Wired, wire: Wire) -> bool:
     source = canvas.nodes[wire.source]
     return source.kind == "turn" and not source.archived and (source.answer_tokens > 0 or wire.kind == "full")
 
 
-def _descend(canvas: Canvas, ids: Collection[str]) -> tuple[dict[str, int], dict[str, _Extras]]:
+def _descend(canvas: Wired, ids: Collection[str]) -> tuple[dict[str, int], dict[str, _Extras]]:
     """The hash of the conversation before each node, and its extras, on the way to `ids`."""
     nodes, parents = canvas.nodes, canvas.parents
     followers = _first_parent_tree(canvas, ids)
@@ -186,7 +185,7 @@ def _descend(canvas: Canvas, ids: Collection[str]) -> tuple[dict[str, int], dict
     return conversations, all_extras
 
 
-def _first_parent_tree(canvas: Canvas, ids: Collection[str]) -> dict[str, list[str]]:
+def _first_parent_tree(canvas: Wired, ids: Collection[str]) -> dict[str, list[str]]:
     """Each node's followers, on the way to `ids`. The roots follow the empty id."""
     parents = canvas.parents
     followers: dict[str, list[str]] = {}

@@ -1,10 +1,21 @@
 """Which nodes a target's request draws on."""
 
 from collections.abc import Container
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from .canvas import Canvas
-from .model import Wire
+from .model import Node, Wire
+
+
+class Wired(Protocol):
+    """This is as much of a canvas as a walk reads. The canvas itself walks, to find what is stale."""
+
+    nodes: dict[str, Node]
+    parents: dict[str, list[str]]
+    outgoing: dict[str, list[Wire]]
+    references: list[Wire]
+    distilled: frozenset[str]
+
+    def descendants(self, *ids: str, paths_only: bool = False) -> set[str]: ...
 
 
 class Reference(NamedTuple):
@@ -18,7 +29,7 @@ class Reach(NamedTuple):
     references: list[Reference]
 
 
-def walk(canvas: Canvas, start: str, skip: Container[str] = ()) -> list[str]:
+def walk(canvas: Wired, start: str, skip: Container[str] = ()) -> list[str]:
     """Depth first up the path wires: each node once, after its parents."""
     parents = canvas.parents
     order: list[str] = []
@@ -43,7 +54,7 @@ def walk(canvas: Canvas, start: str, skip: Container[str] = ()) -> list[str]:
     return order
 
 
-def chain(canvas: Canvas, source: str, walked: Container[str]) -> list[str]:
+def chain(canvas: Wired, source: str, walked: Container[str]) -> list[str]:
     nodes = canvas.nodes
     if nodes[source].kind != "turn":
         return []
@@ -51,7 +62,7 @@ def chain(canvas: Canvas, source: str, walked: Container[str]) -> list[str]:
     return [id for id in behind if nodes[id].kind == "turn" and not nodes[id].archived]
 
 
-def reach(canvas: Canvas, target: str) -> Reach:
+def reach(canvas: Wired, target: str) -> Reach:
     order = walk(canvas, target)
     walked = set(order)
     first: dict[str, Wire] = {}

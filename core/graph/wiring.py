@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ..errors import Problem
+from ..base.errors import Problem
 from .canvas import Canvas, Change
 from .edits import describe, quoted, unused_id, wireable
 from .model import Wire, WireKind

@@ -3,7 +3,7 @@
 import re
 import sqlite3
 
-from ..errors import Problem
+from ..base.errors import Problem
 from .index import fold
 from .mentions import ends_name, is_letter, name_before, occurrences
 from .trail import ALWAYS

@@ -6,9 +6,9 @@ from array import array
 from collections.abc import Iterable
 from itertools import islice
 
-from ..errors import Problem
+from ..base.errors import Problem
 from .hits import Change, Hit, Hits
-from .lines import marks
+from .records import marks
 
 _REACH = 8  # neighbours on each side
 _LINES_AFTER = 20_000

@@ -4,7 +4,7 @@ import os
 import sqlite3
 from contextlib import suppress
 
-from ..errors import Problem
+from ..base.errors import Problem
 
 FILE = "passages.sqlite3"
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from ..errors import Problem
+from ..base.errors import Problem
 from .hits import Hit, Hits, Reading
 from .index import fold
 from .scan import holding

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import msgspec
 
-from ..errors import Problem, TooNew
-from ..files import MEGABYTE, read_text, write_text
-from ..text import excerpt
+from ..base.errors import Problem, TooNew
+from ..base.files import MEGABYTE, read_text, write_text
+from ..base.text import excerpt
 
 FILE = "forgotten.json"
 VERSION = 1

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 
-from .projects import first_line, git_folders
+from ..base.projects import first_line, git_folders
 
 GIT_SECONDS = 10
 _RENAMES = ("--diff-filter=R", "--name-status", "-z", "--no-ext-diff", "--no-textconv", "--no-color")

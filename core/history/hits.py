@@ -1,8 +1,8 @@
 """What a query finds. Texts are whole, so that secrets can be masked before anything is cut short."""
 
-import sqlite3
+from __future__ import annotations
 
-from .moves import Move
+import sqlite3
 
 # Two agents can give out the same id. `RUNNER:ID` then tells their sessions apart.
 REFERENCE = """CASE WHEN (SELECT count(*) FROM sessions AS twin WHERE twin.id = sessions.id) > 1
@@ -80,3 +80,23 @@ class Reading:
     def __exit__(self, *_: object) -> None:
         if self._index.in_transaction:
             self._index.execute("RELEASE reading")
+
+
+class Move:
+    def __init__(self, old: str, new: str, shared_file: str) -> None:
+        self.old, self.new = old, new
+        self.evidence = f"{old} is gone, and had a {shared_file} with a history."
+
+    @property
+    def advice(self) -> str:
+        return f"{self.evidence} If it was this project: {shell_command('link', self.old, self.new)}"
+
+
+def shell_command(*words: str) -> str:
+    return " ".join(["thoughtdag", *map(_quoted, words)])
+
+
+def _quoted(word: str) -> str:
+    """As `shlex.quote` does, which is slow to import."""
+    plain = word and all(letter.isalnum() or letter in "_@%+=:,./-" for letter in word)
+    return word if plain else "'" + word.replace("'", "'\"'\"'") + "'"

@@ -4,9 +4,9 @@ import errno
 import os
 import sqlite3
 
-from ..errors import Problem
-from ..store import schemas
-from ..store.disks import choose_journal
+from ..base import schemas
+from ..base.disks import choose_journal
+from ..base.errors import Problem
 
 FILE = "history.sqlite3"
 APPLICATION_ID = 0x54444149  # "TDAI"
@@ -149,7 +149,7 @@ def is_refusal(error: BaseException | None) -> bool:
 
 
 def open_read_only(data_folder: str) -> sqlite3.Connection:
-    from ..store.sqlite_files import open_to_read
+    from ..base.sqlite_files import open_to_read
 
     path = os.path.join(data_folder, FILE)
     try:
@@ -177,7 +177,7 @@ def unusable(path: str, error: sqlite3.DatabaseError) -> Problem:
 def _create(path: str) -> None:
     from pathlib import Path
 
-    from ..files import make_private_folder
+    from ..base.files import make_private_folder
 
     make_private_folder(Path(path).parent)
     os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))

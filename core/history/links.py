@@ -4,8 +4,8 @@ import os
 import sqlite3
 from collections.abc import Container
 
-from ..errors import Problem
-from .projects import holds
+from ..base.errors import Problem
+from ..base.projects import holds
 
 _SAMPLE = 50
 

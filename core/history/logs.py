@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..text import storable
+from ..base.text import storable
 
 
 def stored(path: str) -> str | bytes:

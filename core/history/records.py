@@ -1,7 +1,9 @@
 """A conversation as the index takes it, whichever program wrote it."""
 
+from array import array
 from hashlib import blake2b
 from typing import Literal
+from zlib import crc32
 
 from msgspec import Struct
 
@@ -70,3 +72,17 @@ class Session(Struct):
 def number_of_key(runner: str, key: str) -> int:
     """A turn's key as the index keeps it."""
     return int.from_bytes(blake2b(f"{runner} {key}".encode(), digest_size=8).digest(), signed=True)
+
+
+MARK_SIZE = 4
+
+
+def marks(lines: list[str]) -> bytes:
+    """A mark for each line, whatever its indentation. The lines come without their line feeds."""
+    return marks_of_text("\n".join(lines), len(lines)) if lines else b""
+
+
+def marks_of_text(text: str, most: int) -> bytes:
+    lines = text.encode("utf-8", "replace").split(b"\n", most)
+    del lines[most:]
+    return array("I", list(map(crc32, map(bytes.strip, lines)))).tobytes()

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from ..text import count, one_line, visible
+from ..base.text import count, one_line, visible
+from .hits import shell_command
 from .index import fold
 
 TYPE_CHECKING = False
@@ -100,16 +101,6 @@ def opener(hit: Hit) -> str:
     if hit.reference.startswith("-"):
         return shell_command("open", "--turn", str(hit.turn), "--", hit.reference)
     return shell_command("open", hit.reference, "--turn", str(hit.turn))
-
-
-def shell_command(*words: str) -> str:
-    return " ".join(["thoughtdag", *map(_quoted, words)])
-
-
-def _quoted(word: str) -> str:
-    """As `shlex.quote` does, which is slow to import."""
-    plain = word and all(letter.isalnum() or letter in "_@%+=:,./-" for letter in word)
-    return word if plain else "'" + word.replace("'", "'\"'\"'") + "'"
 
 
 def _tally(found: Hits) -> str:

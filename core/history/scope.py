@@ -3,8 +3,8 @@
 import os
 import sqlite3
 
+from ..base.projects import Locator, checkouts, holds, project_of, working_project
 from .links import spellings
-from .projects import Locator, checkouts, holds, project_of, working_project
 
 
 class Exactly(str):

@@ -4,8 +4,8 @@ import json
 import sqlite3
 from typing import NamedTuple
 
-from ..errors import Problem
-from ..text import count, excerpt
+from ..base.errors import Problem
+from ..base.text import count, excerpt
 from .hits import Change, Hit, Reading
 from .scope import Scope
 

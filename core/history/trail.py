@@ -3,10 +3,10 @@
 import os
 import sqlite3
 
+from ..base.projects import Locator, checkouts, holds
 from .index import fold
 from .links import spellings
 from .mentions import ends_name, name_before, occurrences
-from .projects import Locator, checkouts, holds
 from .scope import projects_in, slots
 
 ALWAYS = "~"  # sorts after any time

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from ..locks import try_lock
-from ..store.schemas import Writing
-from ..store.sqlite_files import drop_earlier_formats
-from ..text import storable
+from ..base.locks import try_lock
+from ..base.schemas import Writing
+from ..base.sqlite_files import drop_earlier_formats
+from ..base.text import storable
 from . import forgotten
 from .derived import discard, folder_of
 from .index import FILE

@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 import sqlite3
 
-from ..errors import Problem
-from .hits import Change, Hit, Hits, Reading
+from ..base.errors import Problem
+from .hits import Change, Hit, Hits, Move, Reading
 from .links import resembles, vanished_holders
-from .moves import Move
 from .report import check_line
 from .scan import holding
 from .scope import Scope

@@ -9,12 +9,12 @@ from functools import cache
 
 import msgspec
 
-from ..text import one_line
+from ..base.projects import Locator
+from ..base.text import one_line
 from .derived import discard
 from .index import fold
 from .logs import stored
 from .placing import Placed, Placing
-from .projects import Locator
 from .records import Session, Turn
 
 TITLE_LENGTH = 80

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from ..errors import Problem
+from ..base.errors import Problem
 from ..graph.canvas import Canvas
 from ..graph.edits import quoted
 from ..graph.model import Anchor, Attachment, Node
-from ..graph.wording import sent_text
+from ..graph.node_text import sent_text
 from .extract import PDF, Heading
 from .pages import Page, format_range, parse_range, split_pages
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..errors import Problem
+from ..base.errors import Problem
 
 PDF = "application/pdf"
 AS_PAGE = "page"  # in place of a range, it takes the main text of an HTML file, as of a web page

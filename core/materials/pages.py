@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
-from ..errors import Problem
-from ..text import count, excerpt
+from ..base.errors import Problem
+from ..base.text import count, excerpt
 
 MARKER = re.compile(r"^\(p\.(\d{1,6})\)$", re.MULTILINE)
 THEIR_MARKER = re.compile(r"<!--\s*tdag-page:(\d{1,6})\s*-->")

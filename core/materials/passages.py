@@ -2,8 +2,7 @@
 
 from msgspec.structs import replace
 
-from ..answers.drafts import Draft
-from ..errors import Problem
+from ..base.errors import Problem
 from ..graph import edits
 from ..graph.canvas import Canvas, Change
 from ..graph.model import Anchor, Wire
@@ -22,18 +21,6 @@ def chosen_pages(document: Document, typed: str) -> list[int]:
             f"The snapshot of {document.name} holds only p.{format_range(held)}. Choose from those."
         )
     return numbers
-
-
-def about_pages(canvas: Canvas, draft: Draft, typed: str) -> Draft:
-    """The same question with some pages of the PDF among its parents, in place of all of it."""
-    documents = [document_of(canvas, id) for id in draft.parents if canvas.nodes[id].kind == "file"]
-    if len(paged := [each for each in documents if each.paged]) != 1:
-        raise Problem("Pages are of one PDF. Ask from exactly one, beside any other nodes.")
-    document, numbers = paged[0], chosen_pages(paged[0], typed)
-    chosen = document._replace(pages=[page for page in document.pages if page.number in numbers])
-    anchor = Anchor(document.node, document.attachment, chosen.page_of(draft.passage) or numbers[0])
-    parents = tuple(id for id in draft.parents if id != document.node)
-    return replace(draft, parents=parents, anchor=anchor, pages=format_range(numbers))
 
 
 def anchor_to(canvas: Canvas, change: Change, anchor: Anchor, pages: str = "") -> Change:

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 import msgspec
 from msgspec.structs import replace
 
-from ..errors import Problem
+from ..base.errors import Problem
+from ..base.text import storable
 from ..graph import edits, wiring
 from ..graph.blobs import keep
 from ..graph.canvas import Canvas, Change
 from ..graph.model import Attachment, Node, Snapshot, Version, Wire, new_id, now
-from ..graph.wording import attachment_tokens
-from ..text import storable
+from ..graph.node_text import attachment_tokens
 from .extract import AS_PAGE, PDF, Extract
 from .pages import Page, format_range, join_pages, parse_range, split_pages
 

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..answers.consultant import Consultant
-from ..answers.gauge import Gauge
-from ..history.masking import mask
+from ..base.text import count
 from ..history.scope import Scope
+from ..jobs.consultant import Consultant
+from ..jobs.gauge import Gauge
 from ..models.connections import Connections
 from ..models.endpoint import Model
-from ..models.tokens import estimate
 from ..models.wire import Messages
 from ..store.store import Store
-from ..text import count
-from .dossier_rules import Read
+from ..text.masking import mask
+from ..text.tokens import estimate
+from .dossiers.rules import Read
 from .refs import TurnRef
 
 _ASSUMED_WINDOW = 8192

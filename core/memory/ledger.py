@@ -12,12 +12,12 @@ from typing import TypeVar
 
 import msgspec
 
-from ..errors import Problem
-from ..files import make_private_folder
+from ..base.errors import Problem
+from ..base.files import make_private_folder
+from ..base.paths import Paths
+from ..base.schemas import Writing, migrate
 from ..history.hits import Reading
 from ..history.index import BUSY_SECONDS, FILE, open_index, unusable
-from ..paths import Paths
-from ..store.schemas import Writing, migrate
 
 _T = TypeVar("_T")
 

@@ -7,21 +7,20 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..errors import Problem
+from ..base.errors import Problem
+from ..base.paths import Paths
+from ..base.text import count
 from ..graph import edits
 from ..graph.recall import WITHDRAWN, Item, Recall, item_tokens
 from ..history import forgotten, upkeep
 from ..history.index import FILE, open_for_queries, open_index
 from ..mirror import LEDGER
 from ..mirror.departures import departures
-from ..paths import Paths
 from ..store.store import Retraction, Store, disowned_as
 from ..store.workspace import Workspace
-from ..text import count
-from . import profile
 from .ledger import folder, history, ledger
-from .refs import TurnRef
-from .retractions import retracted
+from .profile import profile
+from .refs import TurnRef, retracted
 
 
 def screened(store: Store, recall: Recall) -> Recall:

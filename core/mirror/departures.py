@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ..graph.model import now
-from ..graph.wording import digest
+from ..graph.node_text import digest
 from ..store.store import Store
 from . import DEPARTURE
 

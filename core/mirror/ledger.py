@@ -9,11 +9,12 @@ from functools import partial
 
 from msgspec import Struct
 
-from ..graph.wording import measured
+from ..base.text import one_line, storable
+from ..graph.node_text import measured
 from ..store.growth import Growth
-from ..store.store import CanvasEntry, Store
+from ..store.records import CanvasEntry
+from ..store.store import Store
 from ..store.workspace import Workspace
-from ..text import one_line, storable
 from . import LEDGER
 from .freshness import moved_prints, print_following, with_print
 from .turns import Logged

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 import msgspec
 from msgspec.structs import replace
 
-from ..errors import Problem
+from ..base.errors import Problem
 from ..graph.blobs import keep
 from ..graph.canvas import Canvas, Change
 from ..graph.edits import describe
 from ..graph.model import Node
-from ..graph.wording import has_secrets
-from ..history.masking import mask
+from ..graph.node_text import has_secrets
+from ..text.masking import mask
 from .freshness import moved_prints, with_print
 from .turns import with_text
 

@@ -7,12 +7,12 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from ..base.text import count, one_line
 from ..graph.blobs import keep
 from ..graph.model import Attachment, Node, Source, Version
-from ..graph.wording import attachment_tokens
-from ..history.masking import mask
+from ..graph.node_text import attachment_tokens
 from ..history.records import Session, ToolCall, Turn
-from ..text import count, one_line
+from ..text.masking import mask
 
 MIRRORED = "mirror"  # the id of the version that the log fills in
 TRAIL_LINES = 40

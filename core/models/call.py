@@ -8,7 +8,8 @@ from contextlib import aclosing, suppress
 
 from msgspec.structs import replace
 
-from ..text import excerpt, one_line, storable
+from ..base.text import excerpt, one_line, storable
+from ..text.tokens import estimate_message
 from . import anthropic, local, ollama, ollama_server, openai
 from .catalogue import find_window
 from .endpoint import Api, Model, public_url
@@ -16,7 +17,6 @@ from .failures import CapTooLow, ImageRefused, ModelError, Transient, Unreachabl
 from .framing import read_events
 from .refusals import explain, is_error
 from .reshaping import Misshapen
-from .tokens import estimate_message
 from .transcript import Transcript
 from .transport import Link, connect
 from .wire import Adapter, Conversation, Delta, Image, Json, Message, join_roles, pick

@@ -11,10 +11,10 @@ from urllib.parse import quote
 import msgspec
 from msgspec.structs import replace
 
-from ..errors import Problem, TooNew
-from ..files import locked, read_toml, write_text
-from ..paths import Paths
-from ..text import excerpt
+from ..base.errors import Problem, TooNew
+from ..base.files import locked, read_toml, write_text
+from ..base.paths import Paths
+from ..base.text import excerpt
 from .endpoint import Api, Endpoint, Model, Tokens, check_url, origin_of, public_url
 from .keys import check_key
 

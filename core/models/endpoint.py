@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from ..errors import Problem
+from ..base.errors import Problem
 
 Api = Literal["openai", "ollama", "anthropic", "local"]
 Tokens = Annotated[int, Meta(gt=0)]

@@ -1,6 +1,6 @@
 """The ways in which asking a model fails."""
 
-from ..errors import Problem
+from ..base.errors import Problem
 
 
 class ModelError(Problem):

@@ -7,7 +7,7 @@ from codecs import BOM_UTF8
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
 from typing import Any
 
-from ..files import MEGABYTE
+from ..base.files import MEGABYTE
 from .failures import ModelError
 from .wire import Json
 

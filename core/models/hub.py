@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from ..errors import Problem
-from ..files import MEGABYTE, make_private_folder
-from ..paths import Paths
+from ..base.errors import Problem
+from ..base.files import MEGABYTE, make_private_folder
+from ..base.paths import Paths
 from .transport import open_client, reason
 
 Progress = Callable[[int, int], None]

@@ -5,8 +5,8 @@ import re
 import shlex
 from pathlib import Path
 
-from ..errors import Problem
-from ..files import MEGABYTE, read_text
+from ..base.errors import Problem
+from ..base.files import MEGABYTE, read_text
 from .endpoint import Endpoint
 
 

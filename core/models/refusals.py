@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from ..text import one_line
+from ..base.text import one_line
 from .endpoint import Endpoint
 from .failures import CapTooLow, ImageRefused, ModelError, OverAllowance, Overflow, Transient
 from .reshaping import FAULTS

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from io import SEEK_END, StringIO
 
-from ..text import storable
+from ..base.text import storable
 
 _TAGS = {
     "<think>": "</think>",

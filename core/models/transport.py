@@ -10,17 +10,16 @@ from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
-from ..errors import Problem
-from ..text import one_line, storable
+from ..base.errors import Problem
+from ..base.text import one_line, storable
 from . import anthropic
-from .body import encode_body
 from .endpoint import Endpoint, public_url
 from .failures import ModelError, Transient, Unreachable
 from .framing import check_size, parse
 from .images import has_images
 from .keys import read_key
 from .refusals import explain
-from .wire import Json
+from .wire import Json, encode_body
 
 if TYPE_CHECKING:
     import httpx

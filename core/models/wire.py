@@ -1,11 +1,12 @@
 """What the adapters share: the shape of a conversation, and of one streamed event."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from ..text.tokens import estimate_message
 from .endpoint import Model
-from .tokens import estimate_message
 
 Json = dict[str, Any]
 Messages = Sequence[tuple[str, str]]
@@ -91,3 +92,8 @@ def _joined(role: str, run: list[Json]) -> Json:
 def size(messages: Conversation) -> int:
     sent = (Message(*each) for each in messages)
     return sum(estimate_message(content) + (image.tokens if image else 0) for _, content, image in sent)
+
+
+def encode_body(body: Mapping[str, Any]) -> bytes:
+    """Compact UTF-8 JSON, with the keys in their own order."""
+    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()

@@ -8,13 +8,13 @@ import re
 from collections.abc import Awaitable, Callable
 from typing import Literal, NamedTuple
 
-from ..answers.consultant import Consultant
 from ..answers.messages import messages_of
-from ..errors import Problem
+from ..base.errors import Problem
+from ..base.text import count, excerpt, one_line
 from ..graph import edits
 from ..graph.canvas import Canvas
 from ..graph.context import Request, compile_request
-from ..text import count, excerpt, one_line
+from ..jobs.consultant import Consultant
 from .search import Search, Verdict
 
 Judge = Callable[[str], Awaitable[Verdict]]

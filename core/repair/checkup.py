@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 
 import networkx
 
-from ..answers.gauge import Gauge
 from ..graph import wiring
 from ..graph.canvas import Canvas, Change
 from ..graph.context import compile_request
@@ -14,6 +13,7 @@ from ..graph.dependencies import dependency_graph, in_order
 from ..graph.edits import Edit, quoted
 from ..graph.model import MATERIALS, Wire
 from ..graph.walk import reach, walk
+from ..jobs.gauge import Gauge
 
 Kind = Literal["leak", "redundant", "repeated", "unused", "heavy", "keystone"]
 

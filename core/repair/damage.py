@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from ..errors import Problem
+from ..base.errors import Problem
+from ..base.paths import Paths
 from ..graph import edits
 from ..graph.canvas import Canvas
 from ..graph.dependencies import backward_references, dependency_graph, in_order
-from ..paths import Paths
 from .echoes import Echo, echoes, introduced
 
 
@@ -50,8 +50,8 @@ def assess(canvas: Canvas, bad: str, target: str = "") -> Damage:
 
 def sentences_on(paths: Paths, canvas_id: str, canvas: Canvas, ids: list[str]) -> list[tuple[str, str]]:
     """The dossiers' sentences that cite one of some nodes, each after its topic's name."""
-    from ..memory.dossiers import load_dossier
-    from ..memory.topics import load_topics
+    from ..memory.dossiers.dossiers import load_dossier
+    from ..memory.topics.topics import load_topics
 
     sources = [source for id in ids if (source := canvas.nodes[id].source)]
     turns = {("canvas", canvas_id, id) for id in ids} | {

@@ -4,17 +4,17 @@ from functools import partial
 from math import log
 from typing import Literal, NamedTuple
 
-from ..answers.consultant import Consultant
-from ..errors import Problem
+from ..base.errors import Problem
+from ..base.text import one_line
 from ..graph import edits, wiring
 from ..graph.canvas import Canvas
 from ..graph.context import compile_request, deciding_wires
 from ..graph.model import Node
 from ..graph.search import fold, searchable
-from ..history.masking import mask
-from ..memory.excerpts import terms_of
+from ..jobs.consultant import Consultant
+from ..memory.recall.excerpts import terms_of
 from ..models.wire import Messages
-from ..text import one_line
+from ..text.masking import mask
 
 _OFFERED, _BY_RULE, _STEM = 20, 3, 6
 _INSTRUCTIONS = (

@@ -8,12 +8,12 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ..errors import Problem
-from ..files import make_private_folder
+from ..base.errors import Problem
+from ..base.files import make_private_folder
+from ..base.schemas import Writing
+from ..base.sqlite_failures import NO_ROOM, Damaged, Unwritable, code_of, is_corruption
+from ..base.sqlite_files import open_to_read
 from . import migrations
-from .failures import NO_ROOM, Damaged, Unwritable, code_of, is_corruption
-from .schemas import Writing
-from .sqlite_files import open_to_read
 from .writers import Writers
 
 BUSY_SECONDS = 30

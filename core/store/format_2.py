@@ -7,10 +7,10 @@ import msgspec
 from msgspec.structs import replace
 
 from ..graph.model import Attachment, Node
-from ..graph.wording import attachment_tokens, measured
-from ..history.masking import mask
+from ..graph.node_text import attachment_tokens, measured
 from ..models.endpoint import origin_of
 from ..models.wire import pick
+from ..text.masking import mask
 from .journal import Journal
 from .records import decode_node, encode
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ..graph.canvas import Canvas, Change
 from ..graph.model import Node, Wire
-from ..graph.wording import measured
+from ..graph.node_text import measured
 from . import records
 from .journal import Journal, Step
 from .records import Row, encode

@@ -3,7 +3,7 @@
 import sqlite3
 from pathlib import Path
 
-from . import schemas
+from ..base import schemas
 
 APPLICATION_ID = 0x54444147  # "TDAG"
 

@@ -12,8 +12,8 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from ..base.sqlite_failures import Damaged
 from ..graph.model import Attachment, Node, Version
-from .failures import Damaged
 from .records import decode_node
 
 _T = TypeVar("_T")

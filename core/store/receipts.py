@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec.structs import replace
 
-from ..errors import Problem
+from ..base.errors import Problem
+from ..base.text import count
 from ..graph.blobs import digest_of, keep
 from ..graph.edits import quoted, settled
 from ..graph.model import Node
 from ..models import images
-from ..models.body import encode_body
-from ..text import count
+from ..models.wire import encode_body
 
 if TYPE_CHECKING:
     from ..models.call import Call

@@ -2,12 +2,13 @@
 
 import sqlite3
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import msgspec
 
+from ..base.sqlite_failures import Damaged
 from ..graph.canvas import Change
 from ..graph.model import Node, Wire, now
-from .failures import Damaged
 
 # The kind ("node" or "wire"), the id, and the JSON; no JSON for one that does not exist.
 Row = tuple[str, str, bytes | None]
@@ -63,3 +64,16 @@ def write(connection: sqlite3.Connection, canvas: str, rows: Iterable[Row]) -> i
 def write_blobs(connection: sqlite3.Connection, canvas: str, blobs: Mapping[str, str]) -> None:
     rows = ((canvas, digest, text) for digest, text in blobs.items())
     connection.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", rows)
+
+
+class CanvasEntry(NamedTuple):
+    id: str
+    name: str
+    updated: str
+
+
+class NewCanvas(NamedTuple):
+    name: str
+    content: Change
+    foreign: str = ""  # an imported file's other top-level fields, as JSON
+    project: str | None = None  # see `Store.project`

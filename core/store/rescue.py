@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ..errors import Problem
-from ..files import write_text
+from ..base.errors import Problem
+from ..base.files import write_text
 from ..graph.model import new_id
 from .workspace import Workspace
 

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from ..errors import Problem, TooNew
-from ..files import locked, read_toml, toml_text, write_text
-from ..paths import Paths
-from ..text import excerpt
+from ..base.errors import Problem, TooNew
+from ..base.files import locked, read_toml, toml_text, write_text
+from ..base.paths import Paths
+from ..base.text import excerpt
 
 VERSION = 1
 

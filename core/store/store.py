@@ -3,37 +3,25 @@
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import msgspec
 
-from ..errors import Problem
+from ..base.errors import Problem
+from ..base.paths import Paths
+from ..base.projects import working_project
+from ..base.sqlite_files import drop_earlier_formats
+from ..base.text import storable
 from ..graph.canvas import Change
 from ..graph.model import Node, new_id, now
-from ..history.projects import working_project
-from ..paths import Paths
-from ..text import storable
 from . import records
 from .database import Database
 from .migrations import DISOWNED
-from .sqlite_files import drop_earlier_formats
+from .records import CanvasEntry, NewCanvas
 
 NAME_LIMIT = 200
 _T = TypeVar("_T")
 _RETRACTED, _ERASED = "retracted ", "erased "
-
-
-class CanvasEntry(NamedTuple):
-    id: str
-    name: str
-    updated: str
-
-
-class NewCanvas(NamedTuple):
-    name: str
-    content: Change
-    foreign: str = ""  # an imported file's other top-level fields, as JSON
-    project: str | None = None  # see `Store.project`
 
 
 class Retraction(msgspec.Struct, frozen=True):

@@ -6,19 +6,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from ..errors import Problem
+from ..base.errors import Problem
+from ..base.sqlite_failures import Unwritable
 from ..graph.blobs import Blobs
 from ..graph.canvas import Canvas, Change
 from ..graph.edits import Edit
 from ..graph.model import Node
+from ..graph.node_text import measured
 from ..graph.recall import Recall
-from ..graph.wording import measured
 from . import records
-from .failures import Unwritable
 from .growth import Growth, mend_loose_wires
 from .journal import Journal, Step
-from .records import Row
-from .store import CanvasEntry, Store
+from .records import CanvasEntry, Row
+from .store import Store
 
 _NEWER = "SELECT revision, kind, id, body FROM records WHERE canvas = ? AND revision > ? ORDER BY revision"
 
@@ -42,7 +42,13 @@ class Held(NamedTuple):
 class Workspace:
     """Safe to call from any thread. `canvas` shows what is on disk, and the answers that are `held`."""
 
-    def __init__(self, store: Store, entry: CanvasEntry, stale_notice: bool = True) -> None:
+    def __init__(
+        self,
+        store: Store,
+        entry: CanvasEntry,
+        stale_notice: bool = True,
+        screened: Callable[[Recall], Recall] = lambda recall: recall,
+    ) -> None:
         self.store = store
         self.id = entry.id
         self.name = entry.name
@@ -57,14 +63,9 @@ class Workspace:
             filter(None, loaded.wires.values()),
             Blobs(self.blob),
             stale_notice,
-            self._screened,
+            screened,
         )
         self._mark_abandoned()
-
-    def _screened(self, recall: Recall) -> Recall:
-        from ..memory.withdrawals import screened
-
-        return screened(self.store, recall)
 
     def blob(self, digest: str) -> str | None:
         return next(

@@ -10,9 +10,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ..files import make_private_folder
-from ..locks import try_lock
-from .failures import Unwritable
+from ..base.files import make_private_folder
+from ..base.locks import try_lock
+from ..base.sqlite_failures import Unwritable
 
 _LEFT_OVER_SECONDS = 3600
 

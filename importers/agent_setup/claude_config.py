@@ -9,7 +9,7 @@ import re
 from typing import NamedTuple
 
 from . import blocks
-from .launch import NAME, Entry, entry_for, is_ours
+from .blocks import NAME, Entry, entry_for, is_ours
 from .user_files import UserFile
 
 _SERVERS = "mcpServers"

@@ -10,9 +10,9 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from ...core.text import excerpt
+from ...core.base.text import excerpt
 from . import blocks
-from .launch import NAME, Entry, entry_for, is_ours
+from .blocks import NAME, Entry, entry_for, is_ours
 from .user_files import UserFile
 
 _SERVERS = "mcp_servers"

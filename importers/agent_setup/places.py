@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
-from ...core.history.projects import Locator
+from ...core.base.projects import Locator
 from . import claude_config, codex_config, rules
 from .user_files import UserFile, read, write_all
 

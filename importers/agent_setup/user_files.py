@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ...core.errors import Problem
-from ...core.files import MEGABYTE, make_private_folder
+from ...core.base.errors import Problem
+from ...core.base.files import MEGABYTE, make_private_folder
 
 _LIMIT = 10 * MEGABYTE
 # UTF-32 comes first: its little-endian mark starts with UTF-16's.

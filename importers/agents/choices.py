@@ -7,12 +7,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.paths import Paths
+from ...core.base.text import excerpt
 from ...core.history import upkeep
 from ...core.history.sessions import resolve_session
-from ...core.paths import Paths
 from ...core.store.settings import load_settings, save_setting
-from ...core.text import excerpt
 from .discovery import expanded, spellings, within
 
 FolderList = Literal["folders", "canvases", "disabled", "exclude"]

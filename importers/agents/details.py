@@ -9,8 +9,7 @@ from typing import Any
 from msgspec import Raw
 
 from ...core.history.records import ToolCall
-from . import diffs
-from .decoding import Records
+from .typed_json import Records
 
 LIMIT = 50_000
 _MARKER_ROOM = 50
@@ -62,7 +61,7 @@ def asked(call: ToolCall | None, arguments: object, cwd: str) -> None:
         said |= _PATHS
         if not call.diff and call.touches[0].kind in ("edit", "create"):
             edits = list(map(_plainly_named, objects_at(plain, "edits"))) or [plain]
-            _set_diff(call, "".join(diffs.between(_first(e, _OLD), _first(e, _NEW)) for e in edits), cwd)
+            _set_diff(call, "".join(between(_first(e, _OLD), _first(e, _NEW)) for e in edits), cwd)
     if call.diff:
         said |= _IN_DIFF
     if call.command and ("command" in plain or "cmd" in plain):
@@ -85,7 +84,7 @@ def asked(call: ToolCall | None, arguments: object, cwd: str) -> None:
 
 def edited(call: ToolCall | None, diff: str, cwd: str) -> None:
     """The log's own hunks for an edit of one file, in place of what was attempted."""
-    if call and call.diff and call.touches and (hunks := diffs.hunks_in(diff)):
+    if call and call.diff and call.touches and (hunks := hunks_in(diff)):
         _set_diff(call, hunks, cwd)
 
 
@@ -126,7 +125,7 @@ def _part_text(part: object) -> str:
 
 def _set_diff(call: ToolCall, hunks: str, cwd: str) -> None:
     touch = call.touches[0]
-    call.diff = limited(diffs.of_file("" if touch.kind == "create" else touch.path, touch.path, cwd, hunks))
+    call.diff = limited(of_file("" if touch.kind == "create" else touch.path, touch.path, cwd, hunks))
 
 
 def _plain(name: str) -> str:
@@ -146,3 +145,46 @@ def _json(value: object) -> str:
         return json.dumps(value, ensure_ascii=False)
     except (RecursionError, ValueError):
         return "[nested too deeply to show]"
+
+
+_COMPARED_FREELY = 1_000_000  # pairs of lines: difflib's time grows at least with their number
+
+
+def of_file(old: str, new: str, cwd: str, hunks: str) -> str:
+    """`old` is empty for a file that was created, and `new` for one that was deleted."""
+    return f"--- {_name('a', old, cwd)}\n+++ {_name('b', new, cwd)}\n{hunks}".removesuffix("\n")
+
+
+def between(old: str, new: str) -> str:
+    before, after = _lines(old), _lines(new)
+    if before and after and before != after and len(before) * len(after) <= _COMPARED_FREELY:
+        from difflib import unified_diff
+
+        if lines := list(unified_diff(before, after, lineterm=""))[2:]:
+            return "\n".join(lines) + "\n"
+    return hunk([*(f"-{line}" for line in before), *(f"+{line}" for line in after)])
+
+
+def hunk(lines: list[str], old_start: int = 1, new_start: int = 1, heading: str = "") -> str:
+    """From lines that already begin with their sign."""
+    if not lines:
+        return ""
+    old, new = (sum(line[:1] not in (sign, "\\") for line in lines) for sign in "+-")
+    places = f"@@ -{old_start if old else 0},{old} +{new_start if new else 0},{new} @@{heading}"
+    return "\n".join([places, *lines, ""])
+
+
+def hunks_in(diff: str) -> str:
+    """Without the heading, which each agent writes in its own way."""
+    start = f"\n{diff}".find("\n@@")
+    return diff[start:] if start >= 0 else ""
+
+
+def _lines(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def _name(side: str, path: str, cwd: str) -> str:
+    if cwd.strip("/"):
+        path = path.removeprefix(f"{cwd}/")
+    return "/dev/null" if not path else path if path.startswith("/") else f"{side}/{path}"

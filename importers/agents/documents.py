@@ -8,11 +8,11 @@ from zlib import crc32
 
 import msgspec
 
-from ...core.errors import Problem
-from ...core.files import MEGABYTE, read_text
+from ...core.base.errors import Problem
+from ...core.base.files import MEGABYTE, read_text
+from ...core.base.paths import Paths
+from ...core.base.text import storable
 from ...core.history.records import Session, ToolCall, Turn
-from ...core.paths import Paths
-from ...core.text import storable
 from .log_file import Bookmark, Reading
 from .touches import fetched
 from .transcript import TEXT_LIMIT, Transcript, moment
@@ -20,7 +20,7 @@ from .transcript import TEXT_LIMIT, Transcript, moment
 if TYPE_CHECKING:
     from ...core.graph.canvas import Canvas
     from ...core.graph.model import Node
-    from ...core.store.store import CanvasEntry
+    from ...core.store.records import CanvasEntry
 
 RUNNER = "canvas"
 CANVAS_SUFFIX = ".thoughtdag.json"
@@ -42,7 +42,7 @@ def read_memory(path: Path, runner: str, project: str) -> Reading:
 def read_canvas_file(path: Path) -> Reading | None:
     """Its id is its path, which `thoughtdag open` takes."""
     from ...core.graph.canvas import Canvas
-    from ..thoughtdag_file import read_canvas
+    from ..canvases import read_canvas
 
     try:
         file = read_canvas(path)

@@ -11,15 +11,14 @@ from typing import NamedTuple
 
 import msgspec
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.paths import Paths
+from ...core.base.projects import Locator
 from ...core.history.logs import Logs
-from ...core.history.projects import Locator
 from ...core.history.writer import Writer
-from ...core.paths import Paths
 from . import documents
-from .freshness import Progress
 from .log_file import Bookmark, Reading, read_log
-from .survey import Survey, within
+from .survey import Progress, Survey, within
 
 COMMIT_SECONDS = 0.5
 

@@ -9,11 +9,11 @@ from typing import BinaryIO, NamedTuple
 
 import msgspec
 
-from ...core.files import MEGABYTE
+from ...core.base.files import MEGABYTE
 from ...core.history.records import Session
 from .agent import Agent, agent_named, agents
-from .decoding import Records
 from .transcript import Reread, Transcript
+from .typed_json import Records
 
 LINE_LIMIT = 64 * MEGABYTE
 HEAD = MEGABYTE

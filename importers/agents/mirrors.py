@@ -4,19 +4,20 @@ import sqlite3
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ...core.errors import Problem
-from ...core.files import locked
+from ...core.base.errors import Problem
+from ...core.base.files import locked
+from ...core.base.text import count, excerpt, one_line
 from ...core.graph.canvas import Change
 from ...core.history.index import fold
-from ...core.history.masking import mask
 from ...core.history.sessions import SessionEntry
 from ...core.mirror import ledger as ledgers
 from ...core.mirror.departures import ANCHOR, departures, tokens_in
 from ...core.mirror.ledger import Ledger, node_id
-from ...core.store.store import CanvasEntry, NewCanvas, Store
+from ...core.store.records import CanvasEntry, NewCanvas
+from ...core.store.store import Store
 from ...core.store.workspace import Workspace
-from ...core.text import count, excerpt, one_line
-from .tailing import Tail
+from ...core.text.masking import mask
+from .tail import Tail
 
 Tick = Callable[[], object]
 

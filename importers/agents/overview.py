@@ -9,7 +9,8 @@ import msgspec
 
 from ...core.history.sessions import SessionEntry
 from ...core.mirror import LEDGER
-from ...core.store.store import CanvasEntry, Store
+from ...core.store.records import CanvasEntry
+from ...core.store.store import Store
 
 _OPENED, _VISIT = "atlas opened", "atlas visit"
 

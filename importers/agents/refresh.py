@@ -8,15 +8,14 @@ import marshal
 import sqlite3
 import time
 
+from ...core.base.paths import Paths
 from ...core.history import upkeep
 from ...core.history.index import prepare_for_bulk
 from ...core.history.logs import Logs
 from ...core.history.writer import seldom_collecting
-from ...core.paths import Paths
 from . import documents
-from .freshness import SURVEY, Progress, Saved, changed_paths, circumstances, saved_survey, stamp
 from .intake import Intake
-from .survey import Survey
+from .survey import SURVEY, Progress, Saved, Survey, changed_paths, circumstances, saved_survey, stamp
 
 # A file written this close to the survey could change again without its time showing it.
 SETTLED_NANOSECONDS = 10**9

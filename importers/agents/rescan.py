@@ -6,16 +6,15 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from ...core.base.paths import Paths
 from ...core.history import forgotten, upkeep
-from ...core.paths import Paths
 from ...core.store.settings import load_settings
 from . import documents
 from .agent import agents
 from .discovery import LOG_SUFFIXES, expanded, sources, spellings
-from .freshness import Progress, stamp
 from .intake import Intake, Job
 from .log_file import Bookmark
-from .survey import Survey, within
+from .survey import Progress, Survey, stamp, within
 
 
 class Rescan(Intake):

@@ -1,11 +1,19 @@
 """Looking at files. All that was looked at is noted, so that the next run can tell if any of it changed."""
 
+import marshal
 import os
+import sqlite3
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from .freshness import Stamp, stamp
+from ... import __version__
+from ...core.base.folders import config_folder
 
+Stamp = tuple[int, int, int] | None  # the size, the time of the last write, and of any change at all
+Progress = Callable[[int, int], object]  # bytes done, and in all; 0 of 0 while another process indexes
+# A survey: the variables behind it, its paths, their stamps, and how many of the first paths are logs.
+Saved = tuple[list[str], list[str], list[Stamp], int]
+SURVEY = "survey"
 DEPTH_LIMIT = 16
 
 
@@ -37,7 +45,7 @@ class Survey:
                 continue
             self.watch(path)
             try:
-                facts = os.stat(path)  # noqa: PTH116
+                facts = os.stat(path)
                 # A folder that was searched for logs can still hold memory files.
                 identity = facts.st_dev, facts.st_ino, stat.S_ISDIR(facts.st_mode) and suffixes
                 if identity in self._visited:
@@ -65,3 +73,29 @@ def _is_folder(entry: "os.DirEntry[str]") -> bool:
         return entry.is_dir() and entry.name not in (".git", "node_modules")
     except OSError:
         return False
+
+
+def stamp(path: str) -> Stamp:
+    try:
+        facts = os.stat(path)
+    except OSError:
+        return None
+    return facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+
+
+def circumstances(variables: list[str]) -> list[object]:
+    """What decides where logs are looked for."""
+    return [__version__, config_folder(), os.path.expanduser("~"), *map(os.environ.get, variables)]
+
+
+def saved_survey(index: sqlite3.Connection) -> Saved | None:
+    row = index.execute("SELECT value FROM cache WHERE key = ?", (SURVEY,)).fetchone()
+    try:
+        then, variables, paths, stamps, logs = marshal.loads(row[0])
+    except (TypeError, ValueError, EOFError):  # there is none, or another Python wrote it
+        return None
+    return (variables, paths, stamps, logs) if then == circumstances(variables) else None
+
+
+def changed_paths(saved: Saved) -> list[str]:
+    return [path for path, then in zip(saved[1], saved[2], strict=True) if stamp(path) != then]

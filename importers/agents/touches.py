@@ -2,8 +2,7 @@
 
 import posixpath
 
-from ...core.history.lines import marks, marks_of_text
-from ...core.history.records import Touch, TouchKind
+from ...core.history.records import Touch, TouchKind, marks, marks_of_text
 
 SNIPPET = 100
 MARKED_LINES = 20_000

@@ -10,17 +10,17 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.paths import Paths
 from ...core.history.index import open_index
 from ...core.mirror.departures import departures
 from ...core.mirror.ledger import subscriptions
-from ...core.paths import Paths
 from ...core.store.settings import load_settings
 from ...core.store.workspace import Workspace
 from .discovery import sources
 from .freshness import current_index
 from .mirrors import News, append_new, catch_up
-from .tailing import stamp_of
+from .tail import stamp_of
 
 POLL_SECONDS = 0.5
 # Looking through all logs costs far more than looking at our own, so it is done no more often than this.

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.text import excerpt
 from ...core.repair.bench.cases import Case, Gold, Item, Library
 from ...core.repair.bench.conditions import check
 from ...core.repair.bench.scoring import as_number
-from ...core.text import excerpt
 from .records import files, read_record, write_record
 
 _CASE, _GOLD = ".case.json", ".gold.json"

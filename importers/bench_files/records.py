@@ -5,9 +5,9 @@ from typing import TypeVar
 
 import msgspec
 
-from ...core.errors import Problem
-from ...core.files import MEGABYTE, write_text
-from ...core.text import excerpt
+from ...core.base.errors import Problem
+from ...core.base.files import MEGABYTE, write_text
+from ...core.base.text import excerpt
 from ..json_file import read_json
 
 LIMIT = 32 * MEGABYTE

@@ -9,15 +9,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ...core.errors import Problem
-from ...core.files import make_private_folder
+from ...core.base.errors import Problem
+from ...core.base.files import make_private_folder
+from ...core.base.locks import try_lock
+from ...core.base.text import excerpt
 from ...core.graph.model import now
-from ...core.locks import try_lock
 from ...core.models.endpoint import Model, public_url
-from ...core.repair.bench.cases import Item, Library
+from ...core.repair.bench.cases import Item, Library, Trace, Traces, Unfinished
 from ...core.repair.bench.runner import Job
-from ...core.repair.bench.traces import Trace, Traces, Unfinished
-from ...core.text import excerpt
 from .libraries import holds_cases, write_library
 from .records import files, read_record, require_empty, write_record
 

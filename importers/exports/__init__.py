@@ -1,8 +1,7 @@
 """A canvas, a part of one or a request, in the formats that other programs read."""
 
 from .formats import OF_ONE_NODE, SUFFIXES, Export, Format, Masking, export, file_name, file_stem
-from .markdown import canvas_markdown, request_markdown
-from .mermaid import canvas_mermaid
+from .markdown import canvas_markdown, canvas_mermaid, request_markdown
 
 __all__ = [
     "OF_ONE_NODE",

@@ -5,15 +5,13 @@ import re
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from ...core.answers.pins import model_for
 from ...core.graph.canvas import Canvas
 from ...core.graph.context import Request, compile_request
 from ...core.models.connections import Connections
+from ...core.models.pins import model_for
 from ...core.store.workspace import Workspace
-from ..thoughtdag_file import write_canvas
-from .highlights import highlights_markdown
-from .markdown import canvas_markdown, request_markdown
-from .mermaid import canvas_mermaid
+from ..canvases import write_canvas
+from .markdown import canvas_markdown, canvas_mermaid, highlights_markdown, request_markdown
 from .personal import folders_in, without_memory, without_paths
 from .secrets import Secrets
 

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
+from itertools import groupby
+from typing import NamedTuple
 
+from ...core.base.text import fenced, visible
 from ...core.graph.canvas import Canvas
 from ...core.graph.context import Part, Request
-from ...core.graph.drawing import MARK_NAMES
-from ...core.graph.lanes import row_order
 from ...core.graph.model import Attachment, Node
 from ...core.graph.wiring import KIND_NAMES
-from ...core.materials.documents import holder_of
+from ...core.layout.drawing import MARK_NAMES
+from ...core.layout.lanes import row_order
+from ...core.materials.documents import document_of, holder_of, main_attachment
 from ...core.materials.extract import AS_PAGE, PDF
-from ...core.text import fenced, visible
 
 _DEEPEST = 16
 
@@ -137,3 +139,63 @@ def _reaches_out(markdown: str) -> bool:
     return bool(definitions) or any(
         token.type in ("html_block", "html_inline", "image") or token.level >= _DEEPEST for token in tokens
     )
+
+
+def canvas_mermaid(canvas: Canvas, only: Collection[str] = ()) -> str:
+    names = {id: f"n{number}" for number, id in enumerate(in_order(canvas, only), 1)}
+    lines = ["flowchart TD"]
+    for id, name in names.items():
+        node = canvas.nodes[id]
+        # Mermaid reads markup even between quotes, but not in its numeric entities.
+        title = re.sub(r"[^\w ,.?!'…-]|_", lambda found: f"#{ord(found[0])};", visible(node.title)) or " "
+        shape = f'["{title}"]' if node.kind == "turn" else f'[/"{title}"/]'
+        lines.append(f"    {name}{shape}{':::archived' if node.archived else ''}")
+    for wire in sorted(canvas.wires.values(), key=lambda wire: wire.order):
+        if wire.source in names and wire.target in names:
+            arrow = "-.-x|off|" if not wire.on else "-->" if wire.kind == "path" else f"-.->|{wire.kind}|"
+            lines.append(f"    {names[wire.source]} {arrow} {names[wire.target]}")
+    lines.append("    classDef archived stroke-dasharray: 4 4, opacity: 0.5")
+    return "\n".join(lines) + "\n"
+
+
+class Highlight(NamedTuple):
+    text: str
+    node: str
+    title: str
+    version: int  # counted from 1
+    source: str  # a material's file name or URL
+    page: int | None
+
+
+def highlights_of(canvas: Canvas, only: Collection[str] = ()) -> list[Highlight]:
+    """Those of versions that are not in use too."""
+    return [each for id in in_order(canvas, only) for each in _of_node(canvas, canvas.nodes[id])]
+
+
+def _of_node(canvas: Canvas, node: Node) -> Iterator[Highlight]:
+    texts = [(number, text) for number, each in enumerate(node.versions, 1) for text in each.highlights]
+    file = main_attachment(node)
+    source = address_of(file) or file.name if file else node.url
+    document = document_of(canvas, node.id) if file and texts else None
+    for number, text in texts:
+        page = document.page_of(text) if document else None
+        yield Highlight(text, node.id, node.title, number, source, page or None)
+
+
+def highlights_markdown(canvas: Canvas, name: str, only: Collection[str] = ()) -> str:
+    found = highlights_of(canvas, only)
+    blocks = [f"# Highlights: {escaped(name)}", *["There are none."] * (not found)]
+    for id, group in groupby(found, key=lambda each: each.node):
+        node = canvas.nodes[id]
+        blocks.append(f"## {escaped(node.title)}")
+        for each in group:
+            facts = [
+                each.source,
+                f"p.{each.page}" if each.page else "",
+                f"{node.kind} {id}",
+                f"version {each.version} of {len(node.versions)}"
+                + ("" if each.version == node.active + 1 else ", not in use"),
+                anchor_fact(canvas, node),
+            ]
+            blocks += [contained(each.text), fact_line(facts)]
+    return "\n\n".join(blocks) + "\n"

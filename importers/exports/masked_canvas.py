@@ -8,14 +8,14 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from ...core.answers.digests import is_outdated
 from ...core.graph.blobs import Blobs, digest_of, keep
 from ...core.graph.canvas import Canvas
 from ...core.graph.edits import recall_of
 from ...core.graph.model import Attachment, Node, Version
+from ...core.graph.node_text import attachment_tokens, measured
 from ...core.graph.recall import Recall
 from ...core.graph.staleness import fingerprints
-from ...core.graph.wording import attachment_tokens, measured
-from ...core.materials.digests import is_outdated
 from ...core.materials.documents import document_of, main_attachment
 from ...core.materials.pages import join_pages
 from ...core.mirror.freshness import moved_prints, with_print

@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from ...core.history.masking import MASK, mask
+from ...core.text.masking import MASK, mask
 
 # Base64 of an image or a PDF, in which chance alone would spell the start of a token.
 _ENCODED = re.compile(r"(?:data:[\w/.+-]+;base64,|iVBORw0K|/9j/|R0lGOD|UklGR|JVBERi0)[A-Za-z0-9+/=\r\n]+")

@@ -16,10 +16,10 @@ from typing import Any
 
 from msgspec import msgpack
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.text import excerpt, storable
 from ...core.materials.extract import Extract, PasswordNeeded
 from ...core.materials.pages import Page
-from ...core.text import excerpt, storable
 from . import limits
 
 Progress = Callable[[Extract | None, Page | None], None]

@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.text import count, excerpt
 from ...core.materials.extract import AS_PAGE, Extract
-from ...core.text import count, excerpt
 from . import child, limits
 
 _SNIFF = 4096

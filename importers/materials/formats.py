@@ -1,12 +1,17 @@
 """Telling a file's format from its first bytes, and unpacking gzip within the limit for that format."""
 
+import base64
 import gzip
 import io
 import re
+import struct
 import zlib
 from typing import Literal
 
-from ...core.errors import Problem
+from msgspec.structs import replace
+
+from ...core.base.errors import Problem
+from ...core.materials.extract import Extract
 from . import limits
 from .child import Progress
 
@@ -57,3 +62,28 @@ def gunzip(data: bytes, source: str, progress: Progress) -> bytes:
     except (OSError, EOFError, zlib.error):
         raise Problem(f"{source} is cut short or damaged, and cannot be unpacked. Get it again.") from None
     return unpacked.getvalue()
+
+
+def read_image(data: bytes, head: Extract, source: str) -> Extract:
+    import imagesize
+
+    mime = image_mime(data)
+    try:
+        width, height = imagesize.get(io.BytesIO(data))
+    except (ValueError, struct.error):
+        width = height = 0
+    if min(width, height) < 1 or not _is_whole(data, mime):
+        raise Problem(f"{source} is cut short or damaged. Save the picture again.")
+    return replace(
+        head, kind="image", mime=mime, image=base64.b64encode(data).decode(), pixels=(width, height)
+    )
+
+
+def _is_whole(data: bytes, mime: str) -> bool:
+    if mime == "image/png":
+        return b"IEND\xaeB`\x82" in data
+    if mime == "image/jpeg":  # a thumbnail has an end too, but before the picture's own scan
+        return b"\xff\xd9" in data[data.rfind(b"\xff\xda") :] or data.count(b"\xff\xd9") > 1
+    if mime == "image/gif":
+        return data.rstrip(b"\0\r\n").endswith(b";")
+    return len(data) >= 8 + int.from_bytes(data[4:8], "little")

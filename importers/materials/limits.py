@@ -1,7 +1,7 @@
-"""How large a material may be, and how long reading it may take. docs/formats.md lists these."""
+"""How large a material may be, and how long reading it may take. docs/documents.md lists these."""
 
-from ...core.errors import Problem
-from ...core.files import MEGABYTE
+from ...core.base.errors import Problem
+from ...core.base.files import MEGABYTE
 
 FILE_BYTES = 200 * MEGABYTE  # a PDF, a Word document or anything packed; no kind may be larger
 TEXT_BYTES = 16 * MEGABYTE

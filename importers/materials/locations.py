@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote, urlsplit
 
-from ...core.errors import Problem
-from ...core.text import excerpt
+from ...core.base.errors import Problem
+from ...core.base.text import excerpt
 from .limits import FILE_BYTES
 
 _SCHEME = re.compile(

@@ -12,7 +12,7 @@ from bs4 import Tag
 from lxml import html
 from markdownify import MarkdownConverter
 
-from ...core.text import fenced
+from ...core.base.text import fenced
 
 _UNSEEN = (
     "//head|//script|//style|//template|//svg|//iframe|//select|//pre//button"

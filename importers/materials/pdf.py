@@ -6,10 +6,10 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.text import one_line
 from ...core.materials.extract import Extract, Heading
 from ...core.materials.pages import Page, format_range, join_pages, parse_range
-from ...core.text import one_line
 from . import child, limits
 
 NO_TEXT = "[This page has no text layer.]"

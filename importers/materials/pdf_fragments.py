@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
-from ...core.text import storable
+from ...core.base.text import storable
 
 _FLAGS = 64  # MuPDF's: only what is on the page, with ligatures spelled out
 _SUPERSCRIPT, _MONOSPACED, _BOLD = 1, 8, 16

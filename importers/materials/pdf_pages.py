@@ -6,10 +6,10 @@ from typing import Any
 
 import pymupdf
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.text import excerpt, storable
 from ...core.materials.extract import PasswordNeeded
 from ...core.materials.pages import parse_range
-from ...core.text import excerpt, storable
 from . import child, limits
 from .pdf import BY_OCR, DAMAGED, NO_TEXT
 from .pdf_fragments import fragments_of

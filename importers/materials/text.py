@@ -5,8 +5,8 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from ...core.errors import Problem
-from ...core.files import decode
+from ...core.base.errors import Problem
+from ...core.base.files import decode
 from ...core.materials.extract import Extract
 from ...core.materials.pages import format_range, parse_range
 

@@ -9,11 +9,12 @@ import pytest
 
 from tests.fake_model import FakeModel
 from thoughtdag.cli.main import main
-from thoughtdag.core.answers.drafts import unsent
 from thoughtdag.core.graph.canvas import Canvas, Change
 from thoughtdag.core.graph.model import Node, Version, Wire
 from thoughtdag.core.graph.staleness import fingerprints
-from thoughtdag.core.store.store import NewCanvas, Store
+from thoughtdag.core.materials.drafts import unsent
+from thoughtdag.core.store.records import NewCanvas
+from thoughtdag.core.store.store import Store
 from thoughtdag.core.store.workspace import Workspace
 
 COMMAND = [sys.executable, "-m", "thoughtdag.cli"]

@@ -7,14 +7,15 @@ import pytest
 
 from tests.fake_model import Answer, Fail, Raw
 from tests.shared import SHARED, needs_shared
-from thoughtdag.cli import keyboard
+from thoughtdag.cli import stdin
 from thoughtdag.core.graph.blobs import keep
 from thoughtdag.core.graph.canvas import Change
 from thoughtdag.core.graph.edits import SYNTHESIS
 from thoughtdag.core.graph.model import Attachment, Node, Version
-from thoughtdag.core.graph.wording import STALE_NOTICE
+from thoughtdag.core.graph.node_text import STALE_NOTICE
 from thoughtdag.core.materials.pages import Page, join_pages
-from thoughtdag.core.store.store import NewCanvas, Store
+from thoughtdag.core.store.records import NewCanvas
+from thoughtdag.core.store.store import Store
 
 
 def last_sent(fake):
@@ -223,7 +224,7 @@ def test_stdin_is_read_as_people_save_text(cli, fake, encoding):
 def test_stdin_that_is_empty_or_too_long_is_refused(cli, fake):
     cli.ok("new", "c")
     assert "empty" in cli.fails("ask", "c", "-")
-    assert "16 MB" in cli.fails("ask", "c", "-", stdin=b"x" * (keyboard.STDIN_LIMIT + 1))
+    assert "16 MB" in cli.fails("ask", "c", "-", stdin=b"x" * (stdin.STDIN_LIMIT + 1))
     assert not cli.nodes()
 
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from thoughtdag.importers import canvas_backups
+from thoughtdag.importers.canvases import daily_copies
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def on_day(monkeypatch):
             def today(cls):
                 return cls(2099, 1, number)
 
-        monkeypatch.setattr(canvas_backups, "date", Day)
+        monkeypatch.setattr(daily_copies, "date", Day)
 
     return on_day
 
@@ -55,7 +55,7 @@ def test_only_what_changed_is_written(cli, folder):
 
 
 def test_old_days_go_but_never_a_file_that_is_not_ours(cli, folder, on_day, monkeypatch):
-    monkeypatch.setattr(canvas_backups, "GENERATIONS", 3)
+    monkeypatch.setattr(daily_copies, "GENERATIONS", 3)
     (edited,) = folder.iterdir()
     stem = ".".join(edited.name.split(".")[:2])
     theirs = [edited, *(folder / f"{stem}.{day}.thoughtdag.json" for day in ("2001-01-01", "2099-01-04"))]

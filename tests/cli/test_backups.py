@@ -12,12 +12,13 @@ from types import SimpleNamespace
 import pytest
 
 from tests.core.memory.depot import Depot, ref
-from thoughtdag.core.answers.drafts import Draft, keep_unsent
+from thoughtdag.core.backup import manifest as backups_format
+from thoughtdag.core.backup.backups import write_backup
+from thoughtdag.core.base import restore_lock, sqlite_files
+from thoughtdag.core.base.paths import Paths
 from thoughtdag.core.graph import edits
-from thoughtdag.core.memory.inbox import file_fact
-from thoughtdag.core.paths import Paths
-from thoughtdag.core.store import backups_format, backups_lock, sqlite_files
-from thoughtdag.core.store.backups import write_backup
+from thoughtdag.core.materials.drafts import Draft, keep_unsent
+from thoughtdag.core.memory.topics.inbox import file_fact
 from thoughtdag.core.store.store import Store
 from thoughtdag.core.store.workspace import Workspace
 
@@ -219,7 +220,7 @@ def test_a_restore_needs_room(cli, backup, monkeypatch):
 
 
 def test_a_restore_is_refused_while_the_data_is_in_use(cli, backup, paths, fake, spawn, monkeypatch):
-    monkeypatch.setattr(backups_lock, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(restore_lock, "PATIENCE_SECONDS", 0.05)
     with closing(Store(paths)):
         assert "another process" in cli.fails("restore", backup, "--yes")
     fake.hold()
@@ -234,10 +235,10 @@ def test_a_restore_is_refused_while_the_data_is_in_use(cli, backup, paths, fake,
 
 
 def test_a_command_waits_for_a_restore(cli, backup, paths, spawn):
-    with backups_lock.Alone(str(paths.data)) as alone:
+    with restore_lock.Alone(str(paths.data)) as alone:
         listing = spawn("list")
         assert alone and b"Waiting" in listing.stderr.readline()
-    backups_lock.release(str(paths.data))
+    restore_lock.release(str(paths.data))
     assert b"later" in listing.communicate()[0]
 
 

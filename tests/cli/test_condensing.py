@@ -4,7 +4,8 @@ import pytest
 
 from tests.fake_model import Answer, Fail
 from tests.long_talk import long_talk
-from thoughtdag.core.store.store import NewCanvas, Store
+from thoughtdag.core.store.records import NewCanvas
+from thoughtdag.core.store.store import Store
 
 FIRST, SECOND = ["t0", "t1", "t2", "t3"], ["t5", "t6", "t7"]
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.fake_model import Fail
-from thoughtdag.core.store import backups_lock
+from thoughtdag.core.base import restore_lock
 from thoughtdag.core.store.store import Store
 from thoughtdag.tui.diagnosis import surroundings
 from thoughtdag.tui.diagnosis.surroundings import Tmux
@@ -69,7 +69,7 @@ def test_a_home_in_use_is_read_and_left_as_it_is(cli, doctor, scratch_home, path
     write(scratch_home / ".codex/sessions/a.jsonl", "")
     cli.ok("topics", "add", "Billing", "Invoices")
     cli.ok("index")
-    (paths.data / backups_lock.PENDING).mkdir()
+    (paths.data / restore_lock.PENDING).mkdir()
     before = contents(scratch_home)
     checks = doctor()
     assert checks["canvases"].startswith("ok: 1 in a sound store")
@@ -135,7 +135,7 @@ def test_the_folder_and_its_disk(doctor, paths, tmp_path, monkeypatch):
     paths.data.chmod(0o755)
     mount = str(paths.data.resolve())
     write(tmp_path / "mounts", f"/dev/a / ext4 rw 0 0\nserver:/homes {mount} nfs4 rw 0 0\n")
-    monkeypatch.setattr("thoughtdag.core.store.disks.MOUNTS", tmp_path / "mounts")
+    monkeypatch.setattr("thoughtdag.core.base.disks.MOUNTS", tmp_path / "mounts")
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2_000_000))
     checks = doctor()
     assert "chmod 700" in checks["folder"]

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from tests.core.memory.depot import TALK, Depot, ref, talk
-from thoughtdag.core.memory.inbox import file_fact
+from thoughtdag.core.memory.topics.inbox import file_fact
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ from thoughtdag.core.graph.blobs import keep
 from thoughtdag.core.graph.model import Anchor, Attachment, Snapshot
 from thoughtdag.core.graph.recall import Item, Recall
 from thoughtdag.core.materials.pages import Page, join_pages
-from thoughtdag.core.store.store import NewCanvas, Store
+from thoughtdag.core.store.records import NewCanvas
+from thoughtdag.core.store.store import Store
 
 KEY = "sk-proj-" + "Zq7Lm2Xw9Rt4" * 3
 # Base64 in which chance has spelt the start of a token.

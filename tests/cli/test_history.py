@@ -3,14 +3,10 @@ import os
 import shutil
 
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
 
 from tests.importers.agents.scripted import write_lines
 from tests.importers.agents.test_codex import LEGACY, asked, header, said, started
 from tests.shared import SHARED, needs_shared
-from thoughtdag.cli.history import run_find, run_why
-from thoughtdag.cli.quick import read_plainly
 
 DAY = 86_400
 WORDS = [
@@ -192,12 +188,3 @@ def test_the_sample_logs_answer_as_they_were_scripted(cli, scratch_home):
             for words in queries:
                 hits = [(hit["session"], hit["question"]) for hit in cli.json(*words, "--all")["hits"]]
                 assert (script["session_id"], turn["question"]) in hits, words
-
-
-@pytest.mark.parametrize("command", [run_why, run_find])
-@given(words=st.lists(st.sampled_from(WORDS), max_size=4), place=st.integers(0, 4))
-@example(words=["--limit", "3", "--project", "", "--json"], place=2)
-def test_the_quick_reader_agrees_with_argparse(command, words, place):
-    words = [*words[:place], "target", *words[place:]]
-    if quick := read_plainly(command, words):
-        assert quick == command.parser("t", "test").read(words)

@@ -6,7 +6,8 @@ import pytest
 from tests.fake_model import Answer, Fail
 from tests.long_talk import long_talk
 from tests.pictured import BLIND, DATA, with_image
-from thoughtdag.core.store.store import NewCanvas, Store
+from thoughtdag.core.store.records import NewCanvas
+from thoughtdag.core.store.store import Store
 
 
 @pytest.fixture(autouse=True)

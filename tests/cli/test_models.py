@@ -1,7 +1,8 @@
 import pytest
 
 from tests.fake_model import Fail, FakeModel, Raw
-from thoughtdag.cli import models, output
+from thoughtdag.cli import output
+from thoughtdag.cli.commands import models
 from thoughtdag.core.models import hub
 
 

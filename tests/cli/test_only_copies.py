@@ -11,7 +11,7 @@ import pytest
 
 from tests.cli.conftest import COMMAND
 from tests.importers.agents.indexed import append, log, talk, turn
-from thoughtdag.core.store import disks
+from thoughtdag.core.base import disks
 
 FIVE = ["one", "two", "three", "four", "five"]
 

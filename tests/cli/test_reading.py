@@ -3,8 +3,8 @@ import json
 import pytest
 
 from thoughtdag.cli import output
-from thoughtdag.cli.main import COMMANDS
-from thoughtdag.cli.rows import short_ids
+from thoughtdag.cli.catalogue import COMMANDS
+from thoughtdag.cli.commands.nodes import short_ids
 
 HOSTILE = "[/] \x1b]0;title\x07 \x9b2J \u202egnp"
 UNSAFE = "\x1b\x07\x9b\u202e"

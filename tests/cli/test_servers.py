@@ -11,7 +11,7 @@ from thoughtdag.core.models import call as call_module
 from thoughtdag.core.models.endpoint import check_url, deployment_in
 from thoughtdag.core.models.failures import Unreachable
 from thoughtdag.core.models.network import proxy_for
-from thoughtdag.core.models.tokens import estimate
+from thoughtdag.core.text.tokens import estimate
 
 PROSE = "The quick brown fox jumps over the lazy dog again. "
 CHINESE = "我们每天晚上都会备份数据库然后检查日志"

@@ -6,7 +6,8 @@ import pytest
 from tests.core.memory.depot import Depot
 from tests.fake_model import Answer
 from tests.long_talk import long_talk
-from thoughtdag.core.store.store import NewCanvas, Store
+from thoughtdag.core.store.records import NewCanvas
+from thoughtdag.core.store.store import Store
 
 
 @pytest.fixture(autouse=True)

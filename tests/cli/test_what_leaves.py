@@ -10,7 +10,7 @@ import pytest
 from tests.chats import chatgpt, export
 from tests.fake_model import Answer
 from tests.importers.agents.indexed import log, talk
-from thoughtdag.cli.mcp_tools import Scope, answer
+from thoughtdag.cli.mcp.tools import Scope, answer
 from thoughtdag.core.history.scope import sent_scope
 
 QUESTION = "Which port does the Falcon replica use?"

@@ -1,10 +1,10 @@
 from contextlib import closing
 
 from tests.graphs import edited, sent
-from thoughtdag.core.example import example, open_example
 from thoughtdag.core.graph import wiring
 from thoughtdag.core.graph.canvas import Canvas
 from thoughtdag.core.store.store import Store
+from thoughtdag.services.example import example, open_example
 
 
 def test_following_the_guide_takes_the_wrong_turn_out():

@@ -3,8 +3,8 @@ import stat
 
 import pytest
 
-from thoughtdag.core.errors import Problem
-from thoughtdag.core.files import MEGABYTE, decode, read_text, read_toml, write_text
+from thoughtdag.core.base.errors import Problem
+from thoughtdag.core.base.files import MEGABYTE, decode, read_text, read_toml, write_text
 
 
 @pytest.mark.parametrize(

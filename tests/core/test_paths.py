@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from thoughtdag.core.paths import Paths
+from thoughtdag.core.base.paths import Paths
 
 
 def test_the_xdg_folders_and_their_defaults(scratch_home):

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thoughtdag.core.text import count, excerpt, one_line, storable, visible
+from thoughtdag.core.base.text import count, excerpt, one_line, storable, visible
 
 
 def test_controls_and_direction_marks_become_symbols_one_for_one():

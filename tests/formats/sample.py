@@ -38,7 +38,9 @@ def work(ask, folder):
     first = ask("ask", "work", "How large is the cache?", "--no-recall")["id"]
     material = ask("attach", "work", "-", "--name", "Notes", stdin="The cache holds 40 GB.\n")["id"]
     secret = ask("attach", "work", folder / ".env")["id"]
-    second = ask("ask", "work", "缓存有多大？", f"--from={first}", f"--from={material}", f"--from={secret}")["id"]
+    second = ask("ask", "work", "缓存有多大？", f"--from={first}", f"--from={material}", f"--from={secret}")[
+        "id"
+    ]
     for _ in range(6):
         ask("regenerate", "work", second)
     ask("edit", "work", second, "--model", "fake")
@@ -56,7 +58,9 @@ def main(target):
         def ask(*words, stdin=""):
             command = [sys.executable, "-m", "thoughtdag.cli", "--json", *map(str, words)]
             environ = os.environ | fake.environ | {"TDAG_HOME": str(home)}
-            done = subprocess.run(command, input=stdin, env=environ, cwd=folder, text=True, capture_output=True)
+            done = subprocess.run(
+                command, input=stdin, env=environ, cwd=folder, text=True, capture_output=True
+            )
             assert done.returncode == 0, (words, done.stderr)
             return json.loads(done.stdout)
 

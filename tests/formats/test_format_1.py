@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from tests.cli.conftest import cli  # noqa: F401
-from thoughtdag.core.answers.drafts import Draft, unsent
+from thoughtdag.core.base.paths import Paths
 from thoughtdag.core.condense.review import Review
+from thoughtdag.core.materials.drafts import Draft, unsent
 from thoughtdag.core.mirror.departures import departures, tokens_in
 from thoughtdag.core.mirror.ledger import subscriptions
 from thoughtdag.core.models.connections import Connections
-from thoughtdag.core.paths import Paths
 from thoughtdag.core.store.settings import load_settings
 from thoughtdag.core.store.store import Store
 from thoughtdag.core.store.workspace import Workspace

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from tests.chats import chatgpt, claude, export
 from tests.cli.conftest import Cli
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.graph.canvas import Change
 from thoughtdag.core.store.store import Store
 from thoughtdag.core.store.workspace import Workspace
-from thoughtdag.importers.chat_exports import importing, items, reading, sources, turns
+from thoughtdag.importers.chats import importer, items, reader, sources, turns
 
 
 @pytest.fixture
@@ -189,7 +189,7 @@ def test_files_as_people_save_them(tmp_path, monkeypatch, encoding):
     path = tmp_path / "x"
     path.write_bytes(f"\n\n{text}\n\n".replace("HALF", "\\ud83d").replace("\n", "\r\n").encode(encoding))
     assert sources.is_chat_export(path)
-    assert [each.title for each in reading.survey(path).conversations] == ["Café \ufffd"]
+    assert [each.title for each in reader.survey(path).conversations] == ["Café \ufffd"]
 
 
 VALUES = st.recursive(
@@ -223,7 +223,7 @@ def test_a_file_cut_anywhere_is_refused(tmp_path):
     for end in range(1, len(whole)):
         path.write_bytes(whole[:end])
         with pytest.raises(Problem, match="cut short"):
-            reading.survey(path)
+            reader.survey(path)
 
 
 @pytest.mark.parametrize(
@@ -260,7 +260,7 @@ def test_zips_that_are_refused(cli, tmp_path):
         (sources, "SIZE_LIMIT", "limit for a chat export"),
         (items, "ITEM_LIMIT", "over the limit"),
         (items, "BRACKET_LIMIT", "brackets"),
-        (reading, "CONVERSATION_LIMIT", "conversations, the limit"),
+        (reader, "CONVERSATION_LIMIT", "conversations, the limit"),
         (turns, "REPEATED_LIMIT", "forks repeat"),
     ],
 )
@@ -272,10 +272,10 @@ def test_limits(cli, tmp_path, monkeypatch, module, limit, cause):
 
 def test_conversations_are_stored_while_the_file_is_read(store, tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "PIECE", 500)
-    monkeypatch.setattr(importing, "_BATCH_BYTES", 1000)
+    monkeypatch.setattr(importer, "_BATCH_BYTES", 1000)
     path = export(tmp_path, *(chatgpt("q1 a1", id=f"c{n}") for n in range(40)))
-    listed, read = reading.survey(path).conversations, []
-    next(importing.import_chats(store, listed, lambda done, total: read.append(done / total)))
+    listed, read = reader.survey(path).conversations, []
+    next(importer.import_chats(store, listed, lambda done, total: read.append(done / total)))
     assert store.canvases()
     assert read[-1] < 0.2
-    assert len(list(importing.import_chats(store, listed))) == len(store.canvases()) == 40
+    assert len(list(importer.import_chats(store, listed))) == len(store.canvases()) == 40

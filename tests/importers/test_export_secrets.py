@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from thoughtdag.core.history.masking import mask
+from thoughtdag.core.text.masking import mask
 from thoughtdag.importers.exports.secrets import Secrets
 
 KEY = "sk-proj-" + "Zq7Lm2Xw9Rt4" * 3

@@ -5,7 +5,7 @@ import json
 from tests.shared import SHARED, needs_shared
 from thoughtdag.core.graph.canvas import Canvas
 from thoughtdag.core.graph.context import compile_request
-from thoughtdag.importers.thoughtdag_file import read_canvas, write_canvas
+from thoughtdag.importers.canvases import read_canvas, write_canvas
 
 pytestmark = needs_shared
 

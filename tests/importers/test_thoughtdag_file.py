@@ -8,15 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.graphs import build, edited, meaning, random_content, random_edit, receipt, sent
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.graph import wiring
 from thoughtdag.core.graph.canvas import Canvas
-from thoughtdag.core.graph.lanes import Lanes
+from thoughtdag.core.layout.lanes import Lanes
 from thoughtdag.core.store import receipts, records
-from thoughtdag.core.store.store import NewCanvas, Store
+from thoughtdag.core.store.records import NewCanvas
+from thoughtdag.core.store.store import Store
 from thoughtdag.core.store.workspace import Workspace
+from thoughtdag.importers.canvases import read_canvas, write_canvas
 from thoughtdag.importers.exports import canvas_markdown, canvas_mermaid, export
-from thoughtdag.importers.thoughtdag_file import read_canvas, write_canvas
 
 seeds = st.integers(0, 2**32).map(Random)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.themes.palette import STYLES, load_palette, theme_files
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from tests.fake_model import FakeModel
 from tests.tui.user import User
-from thoughtdag.core.example import open_example
 from thoughtdag.core.store.store import Store
+from thoughtdag.services.example import open_example
 from thoughtdag.tui.app import Workbench
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tests.importers.agents.indexed import put, record
 from tests.tui.atlas_logs import dated, refreshed
-from thoughtdag.core.memory.topics import add_topic
+from thoughtdag.core.memory.topics.topics import add_topic
 
 BILLING = (
     (

@@ -5,9 +5,9 @@ from functools import partial
 import pytest
 
 from tests.fake_model import Answer, Fail
-from thoughtdag.core.answers.drafts import Draft
 from thoughtdag.core.graph import edits, wiring
 from thoughtdag.core.graph.edits import SYNTHESIS
+from thoughtdag.core.materials.drafts import Draft
 from thoughtdag.core.store.workspace import Workspace
 from thoughtdag.tui.canvas.state import CanvasState
 

@@ -242,7 +242,7 @@ async def test_resuming_in_the_sessions_own_agent(start, tmp_path, monkeypatch):
     put(tmp_path / "bin/tmux", f'#!/bin/sh\necho "$@" > {tmp_path}/started\n').chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     monkeypatch.setenv("TMUX", "stand-in")
-    monkeypatch.setattr("thoughtdag.importers.agents.launching.TMUX_SECONDS", 1)
+    monkeypatch.setattr("thoughtdag.importers.agents.launch.TMUX_SECONDS", 1)
     async with start() as user:
         await visit(user)
         await user.press("R")

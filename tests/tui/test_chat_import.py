@@ -4,7 +4,7 @@ import pytest
 
 from tests.chats import chatgpt, claude, export
 from tests.tui.user import key_event
-from thoughtdag.importers.chat_exports import importing, sources
+from thoughtdag.importers.chats import importer, sources
 from thoughtdag.tui import chat_import
 
 
@@ -61,11 +61,11 @@ async def test_the_open_canvas_grows_and_undo_takes_it_back(start, tmp_path):
 
 async def test_stopping_keeps_what_is_whole(start, store, path, monkeypatch):
     monkeypatch.setattr(sources, "PIECE", 50)
-    monkeypatch.setattr(importing, "_BATCH_BYTES", 1)
+    monkeypatch.setattr(importer, "_BATCH_BYTES", 1)
     go_on = threading.Event()
 
     def slowly(*arguments, **options):
-        for outcome in importing.import_chats(*arguments, **options):
+        for outcome in importer.import_chats(*arguments, **options):
             yield outcome
             go_on.wait(20)
 

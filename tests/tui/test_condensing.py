@@ -2,7 +2,7 @@ import pytest
 
 from tests.fake_model import Answer, Fail
 from tests.long_talk import long_talk
-from thoughtdag.core.store.store import NewCanvas
+from thoughtdag.core.store.records import NewCanvas
 
 
 @pytest.fixture

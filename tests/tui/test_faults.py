@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.long_talk import long_talk
-from thoughtdag.core.store.failures import Unwritable
-from thoughtdag.core.store.store import NewCanvas
+from thoughtdag.core.base.sqlite_failures import Unwritable
+from thoughtdag.core.store.records import NewCanvas
 from thoughtdag.core.store.workspace import Workspace
 from thoughtdag.tui.atlas.page import AtlasPage
 from thoughtdag.tui.canvas.graph import GraphView

@@ -17,7 +17,7 @@ from tests.core.memory.depot import Depot
 from tests.importers.materials.samples import PROSE, pdf
 from tests.long_talk import long_talk
 from tests.tui.test_in_tmux import TDAG, running, tdag, wait
-from thoughtdag.core.store.store import NewCanvas
+from thoughtdag.core.store.records import NewCanvas
 
 
 class Line:

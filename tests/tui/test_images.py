@@ -3,7 +3,7 @@ import pytest
 from tests.fake_model import Fail
 from tests.long_talk import long_talk
 from tests.pictured import BLIND, DATA, with_image
-from thoughtdag.core.store.store import NewCanvas
+from thoughtdag.core.store.records import NewCanvas
 
 
 @pytest.fixture

@@ -4,9 +4,10 @@ from tests.fake_model import Answer, Fail
 from tests.importers.agents.indexed import put
 from tests.tui.atlas_logs import refreshed
 from tests.tui.memory_logs import billing, talk, visit_memory, worked
-from thoughtdag.core.memory import inbox, profile
-from thoughtdag.core.memory.dossiers import dossier_path, load_dossier
-from thoughtdag.core.memory.topics import edit_topic, load_topics
+from thoughtdag.core.memory.dossiers.dossiers import dossier_path, load_dossier
+from thoughtdag.core.memory.profile import profile
+from thoughtdag.core.memory.topics import inbox
+from thoughtdag.core.memory.topics.topics import edit_topic, load_topics
 from thoughtdag.core.store.settings import load_settings
 from thoughtdag.tui.memory import contents
 

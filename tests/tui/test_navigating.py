@@ -1,7 +1,7 @@
 from benchmarks.graphs import chain
 from thoughtdag.core.graph.canvas import Change
 from thoughtdag.core.graph.model import Attachment, Node, Version
-from thoughtdag.core.store.store import NewCanvas
+from thoughtdag.core.store.records import NewCanvas
 
 HOSTILE = "[/] [b + \x1b[31m\x9b2J\x1b]0;x\x07 \u202e <i>&#27;</i>"
 

@@ -8,12 +8,12 @@ from rich.cells import cell_len
 
 from tests.documents import MANUAL, write_image, write_pdf
 from tests.tui.user import key_event
-from thoughtdag.core.answers.drafts import Draft, Mention, keep_unsent
 from thoughtdag.core.graph.model import Anchor
 from thoughtdag.core.materials import snapshots
+from thoughtdag.core.materials.drafts import Draft, Mention, keep_unsent
 from thoughtdag.core.materials.extract import PDF, Extract
 from thoughtdag.core.materials.pages import Page, join_pages
-from thoughtdag.importers.materials.reading import read_material
+from thoughtdag.importers.materials.reader import read_material
 from thoughtdag.tui.canvas import page as canvas_page
 from thoughtdag.tui.canvas.bringing_in import with_range
 from thoughtdag.tui.dialogs.waiting import Waiting
@@ -96,7 +96,7 @@ def go_on(monkeypatch):
         progress(None, pages[1])
         return Extract("pdf", "slow.pdf", PDF, join_pages(pages), total=2)
 
-    monkeypatch.setattr("thoughtdag.importers.materials.reading.read_material", slowly)
+    monkeypatch.setattr("thoughtdag.importers.materials.reader.read_material", slowly)
     Path("slow.pdf").touch()
     return go_on
 

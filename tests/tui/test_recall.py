@@ -2,7 +2,7 @@ import pytest
 
 from tests.fake_model import Answer
 from tests.importers.agents.indexed import talk
-from thoughtdag.core.memory import profile
+from thoughtdag.core.memory.profile import profile
 
 QUESTION = "How many parts does a depot crate hold?"
 

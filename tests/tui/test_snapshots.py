@@ -16,9 +16,9 @@ from tests.tui.test_mirrors import mirrored
 from tests.tui.test_reader import bring_in
 from tests.tui.test_repairing import poisoned
 from thoughtdag.core.answers.generation import Generation
-from thoughtdag.core.files import write_text
+from thoughtdag.core.base.files import write_text
 from thoughtdag.core.graph import model as graph_model
-from thoughtdag.core.store.store import NewCanvas
+from thoughtdag.core.store.records import NewCanvas
 
 NARROW, WIDE = (80, 24), (120, 30)
 

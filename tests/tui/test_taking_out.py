@@ -5,10 +5,11 @@ from contextlib import closing
 import pytest
 
 from tests.graphs import content
-from thoughtdag.core.paths import Paths
-from thoughtdag.core.store.backups import is_backup, write_backup
+from thoughtdag.core.backup.backups import is_backup, write_backup
+from thoughtdag.core.base.paths import Paths
+from thoughtdag.core.store.records import NewCanvas
 from thoughtdag.core.store.settings import load_settings, save_setting
-from thoughtdag.core.store.store import NewCanvas, Store
+from thoughtdag.core.store.store import Store
 from thoughtdag.tui import backups
 
 KEY = "sk-proj-" + "Zq7Lm2Xw9Rt4" * 3

@@ -9,7 +9,7 @@ from rich.style import Style
 from rich.text import Text
 
 import thoughtdag
-from thoughtdag.core.glyphs import in_ascii
+from thoughtdag.core.base.glyphs import in_ascii
 from thoughtdag.tui.driver import shortened
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thoughtdag.core.paths import Paths
+from thoughtdag.core.base.paths import Paths
 from thoughtdag.themes.palette import load_palette
 from thoughtdag.tui.passage import Passage
 from thoughtdag.tui.widgets.blocks import markdown

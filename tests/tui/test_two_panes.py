@@ -6,7 +6,7 @@ import pytest
 
 from tests.fake_model import Answer, FakeModel
 from thoughtdag.core.graph import edits
-from thoughtdag.core.memory import profile
+from thoughtdag.core.memory.profile import profile
 from thoughtdag.core.memory.withdrawals import erase_canvas
 from thoughtdag.core.models.connections import Connections
 from thoughtdag.core.models.endpoint import Endpoint, Model

@@ -3,8 +3,8 @@ import pytest
 from tests.fake_model import Answer
 from tests.long_talk import long_talk
 from tests.tui.memory_logs import billing, visit_memory
+from thoughtdag.core.store.records import NewCanvas
 from thoughtdag.core.store.settings import load_settings, save_setting
-from thoughtdag.core.store.store import NewCanvas
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.fake_model import Fail, FakeModel
-from thoughtdag.core.errors import Problem
-from thoughtdag.core.files import write_text
+from thoughtdag.core.base.errors import Problem
+from thoughtdag.core.base.files import write_text
 from thoughtdag.core.models.connections import Connections
 from thoughtdag.core.store.settings import load_settings
 from thoughtdag.tui.catalogue import GROUPS

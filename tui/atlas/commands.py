@@ -7,8 +7,8 @@ from collections import Counter
 from functools import partial
 from typing import TYPE_CHECKING, get_args
 
-from ...core.errors import Problem
-from ...core.text import count, excerpt, one_line
+from ...core.base.errors import Problem
+from ...core.base.text import count, excerpt, one_line
 from ..dialogs.pager import confirmed
 from ..dialogs.picker import Menu, Picker
 from ..keymap import Commands, cycled
@@ -201,7 +201,7 @@ async def open_at_turn(page: AtlasPage) -> None:
 
 @commands.add("resume", "R", "Resume the session in its own agent", "resume")
 async def resume(page: AtlasPage) -> None:
-    from ...importers.agents.launching import launch_resumed
+    from ...importers.agents.launch import launch_resumed
     from ..terminal import start_agent
 
     session, _ = await _session(page)

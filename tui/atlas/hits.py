@@ -5,12 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.text import count, one_line
 from ...core.history.find import find
 from ...core.history.hits import Change, Hit, Hits
 from ...core.history.report import snippet
 from ...core.history.why import why
-from ...core.text import count, one_line
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, markdown, paragraph, plain, ruled
 from ..widgets.cells import Piece

@@ -9,10 +9,10 @@ from typing import TypeVar, overload
 
 from rich.cells import cell_len, set_cell_size
 
+from ...core.base.projects import holds
+from ...core.base.text import one_line
 from ...core.graph.model import now
-from ...core.history.projects import holds
 from ...core.history.sessions import SessionEntry
-from ...core.text import one_line
 from ...importers.agents.overview import Overview, name_of
 from ...themes.palette import Palette
 from ..widgets.cells import Piece, short

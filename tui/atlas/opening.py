@@ -3,11 +3,11 @@
 import sqlite3
 from functools import partial
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
 from ...core.history.hits import Hit
 from ...core.history.sessions import resolve_session
 from ...core.memory.refs import TurnRef
-from ...core.store.store import CanvasEntry
+from ...core.store.records import CanvasEntry
 from ...importers.agents.overview import note_opened
 from ..background import Tick, query, stoppable, waited_for, with_index
 from ..dialogs.pager import Pager, confirmed
@@ -48,7 +48,7 @@ async def open_turn(
     def work(tick: Tick, index: sqlite3.Connection) -> tuple[CanvasEntry, str] | str:
         """Text is a consequence that the user has to approve first."""
         from ...importers.agents.mirrors import Remirror, mirror
-        from ...importers.opening import open_session
+        from ...services.opening import open_session
 
         session = resolve_session(index, f"{runner}:{id}")
         try:

@@ -8,11 +8,11 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.text import count, excerpt
 from ...core.graph.model import now
 from ...core.history.hits import Hit, Hits
 from ...core.history.sessions import SessionEntry
-from ...core.text import count, excerpt
 from ...importers.agents.overview import Overview, name_of, note_visit, overview
 from ..background import query
 from ..page import Page

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from ...core.history.hits import Hits
-from ...core.history.moves import Move
-from ...core.history.projects import project_of
+from ...core.base.projects import project_of
+from ...core.history.hits import Hits, Move
 from ...core.store.store import Store
 from ...importers.agents.overview import last_visit
 from .hits import Search

@@ -2,9 +2,9 @@
 
 import sqlite3
 
+from ...core.base.text import count, one_line
 from ...core.history.hits import Reading
 from ...core.history.sessions import NoSession, Recalled, SessionEntry, resolve_session, turns_of
-from ...core.text import count, one_line
 from ...importers.agents.overview import Overview, name_of
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, paragraph

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.text import excerpt
 from ...core.history.hits import Hits
 from ...core.history.links import link
-from ...core.text import excerpt
 from ..background import query, stoppable, waited_for, with_index
 from ..dialogs.picker import Menu
 from ..dialogs.prompt import PathPrompt, Prompt

@@ -5,11 +5,11 @@ import os
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.paths import Paths
+from ...core.base.text import count, excerpt
 from ...core.history.sessions import SessionEntry
-from ...core.paths import Paths
 from ...core.store.settings import load_settings
-from ...core.text import count, excerpt
 from ...importers.agents import choices
 from ...importers.agents.discovery import expanded, sources, within
 from ...importers.agents.freshness import current_index

@@ -4,7 +4,7 @@ import asyncio
 import re
 from functools import partial
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
 from ...core.graph.model import Anchor
 from ...core.materials import snapshots
 from ...core.materials.documents import Document

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Literal, NamedTuple, overload
 
-from ...core.answers.gauge import Gauge
+from ...core.base.text import one_line
 from ...core.graph import edits, wiring
 from ...core.graph.canvas import Canvas, Change
 from ...core.graph.context import Request, compile_request, deciding_wires
 from ...core.graph.model import Wire
 from ...core.graph.wiring import KIND_NAMES
-from ...core.text import one_line
+from ...core.jobs.gauge import Gauge
 from ...themes.palette import Palette
 from ..widgets.cells import Piece, Pieces, checkbox, difference, short
 from ..widgets.rows import Row

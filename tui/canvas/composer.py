@@ -6,9 +6,9 @@ from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from ...core.base.text import count, one_line
 from ...core.graph.edits import quoted
-from ...core.models.tokens import estimate_message
-from ...core.text import count, one_line
+from ...core.text.tokens import estimate_message
 from ..widgets.cells import CROWDED, Pieces, meter
 from ..widgets.lines import Bar
 from .state import CanvasState

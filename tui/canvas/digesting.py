@@ -3,11 +3,11 @@
 import asyncio
 from functools import partial
 
-from ...core.answers.consultant import Consultant
+from ...core.answers import digests
+from ...core.base.text import count
 from ...core.graph.edits import Edit, quoted
-from ...core.materials import digests
+from ...core.jobs.consultant import Consultant
 from ...core.materials.documents import Document
-from ...core.text import count
 from ..background import waited_for
 from ..connect import ensure_model
 from ..dialogs.pager import Pager

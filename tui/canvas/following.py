@@ -8,8 +8,8 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ...core.base.text import count
 from ...core.mirror import DEPARTURE, LEDGER
-from ...core.text import count
 
 if TYPE_CHECKING:
     from ...importers.agents.mirrors import News

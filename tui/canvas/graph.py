@@ -7,9 +7,9 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
-from ...core.graph.drawing import MARK_GLYPHS, Line, Stroke, glyph_of
 from ...core.graph.model import Node
-from ...core.graph.tree import Tree
+from ...core.layout.drawing import MARK_GLYPHS, Line, Stroke, glyph_of
+from ...core.layout.tree import Tree
 from ..widgets.cells import Piece, fit, short, under_cursor
 from ..widgets.lines import LineView, scrolled
 from .labels import badges, gist, heading

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ...core.text import count
+from ...core.base.text import count
 from ..tabs import with_tabs
 from ..widgets.cells import Piece, Pieces
 

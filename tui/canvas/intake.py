@@ -70,7 +70,7 @@ class Intake:
         loop, self._begun = asyncio.get_running_loop(), asyncio.Event()
 
         def read(tick: Tick) -> Extract:
-            from ...importers.materials.reading import read_material
+            from ...importers.materials.reader import read_material
 
             def progress(head: Extract | None, page: DocumentPage | None) -> None:
                 tick()

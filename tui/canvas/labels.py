@@ -2,9 +2,9 @@
 
 import re
 
-from ...core.graph.drawing import MARK_GLYPHS, glyph_of
+from ...core.base.text import one_line
 from ...core.graph.model import Node, Status
-from ...core.text import one_line
+from ...core.layout.drawing import MARK_GLYPHS, glyph_of
 from ...themes.palette import Palette
 from ..widgets.cells import Piece
 

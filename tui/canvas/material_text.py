@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from ...core.base.text import count
 from ...core.graph.model import Attachment, Node
-from ...core.graph.wording import has_secrets, sent_text
-from ...core.text import count
+from ...core.graph.node_text import has_secrets, sent_text
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, paragraph, plain, ruled
 from ..widgets.cells import short
@@ -62,7 +62,8 @@ def citation_blocks(
     anchor, blocks = node.anchor, []
     if node.running or not (anchor or "p." in node.answer.lower()):
         return []
-    from ...core.materials import citations, digests
+    from ...core.answers import digests
+    from ...core.materials import citations
 
     if anchor and anchor.digested:
         author = node.version.model or ("rule" if node.version.origin == "extract" else "you")

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ...core.answers.drafts import Mention, named_in
+from ...core.base.text import one_line
 from ...core.graph.model import Node
+from ...core.materials.drafts import Mention, named_in
 from ...core.materials.snapshots import add_material
 from ...core.mirror.secrets import is_lifted, is_maskable
-from ...core.text import one_line
 from ...importers.materials.locations import is_url
-from ...importers.project_files import project_files
+from ...importers.materials.project_files import project_files
 from ..dialogs.picker import Picker
 from ..widgets.cells import short
 from ..widgets.rows import Row

@@ -10,10 +10,10 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from ...core.base.text import visible
 from ...core.graph.edits import Edit
 from ...core.graph.model import MATERIALS
 from ...core.store.workspace import Saved
-from ...core.text import visible
 from ..keymap import Command
 from ..lazily import loaded
 from ..page import STREAM_SECONDS, Page

@@ -2,9 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from ...core.answers.gauge import Gauge
+from ...core.base.text import one_line
 from ...core.graph.recall import WITHDRAWN, Item, Recall
-from ...core.text import one_line
+from ...core.jobs.gauge import Gauge
 from ...themes.palette import Palette
 from ..widgets.cells import checkbox, short
 from ..widgets.rows import Row

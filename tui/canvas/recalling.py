@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from textual.timer import Timer
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
 from ...core.graph.recall import Recall
 
 if TYPE_CHECKING:
-    from ...core.memory.recalling import Recaller
-    from ...core.memory.shelf import Shelf
+    from ...core.memory.recall.recaller import Recaller
+    from ...core.memory.recall.shelf import Shelf
     from .page import CanvasPage
 
 TYPING_SECONDS = 0.15
@@ -51,7 +51,7 @@ class Recalling:
         return self.recaller().project(self.everywhere)
 
     def recaller(self) -> Recaller:
-        from ...core.memory.recalling import Recaller
+        from ...core.memory.recall.recaller import Recaller
 
         app = self._page.workbench
         return Recaller(app.paths, app.store, app.connections, app.settings, self._page.state.workspace)
@@ -101,7 +101,7 @@ class Recalling:
 
     async def settle(self) -> bool:
         """Choose for good, with the decision model if there is one. False if that brings anything unseen."""
-        from ...core.answers.consultant import decision_spec
+        from ...core.jobs.consultant import decision_spec
         from ..background import waited_for
 
         page = self._page
@@ -154,7 +154,7 @@ class Recalling:
         def refresh(tick: Tick) -> None:
             from contextlib import closing
 
-            from ...core.memory import excerpts
+            from ...core.memory.recall import excerpts
             from ...importers.agents.freshness import current_index
 
             with closing(current_index(lambda *_: tick())) as index:

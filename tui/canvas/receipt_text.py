@@ -6,12 +6,12 @@ from itertools import chain, pairwise
 import msgspec
 from rich.style import Style
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.text import count
 from ...core.graph.canvas import Canvas
 from ...core.graph.model import Node
 from ...core.models import images
 from ...core.store.receipts import Receipt, receipt_of
-from ...core.text import count
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, flowing, paragraph, plain, ruled
 

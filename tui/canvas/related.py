@@ -4,14 +4,14 @@ import asyncio
 import sqlite3
 from functools import partial
 
-from ...core.answers.consultant import Consultant, decision_model
-from ...core.memory import excerpts, related
-from ...core.memory.citing import cite
-from ...core.memory.excerpts import Excerpt
-from ...core.memory.shelf import Bounds
-from ...core.memory.topics import load_topics, topics_named
+from ...core.base.text import one_line
+from ...core.jobs.consultant import Consultant, decision_model
+from ...core.memory.recall import excerpts, related
+from ...core.memory.recall.excerpts import Excerpt
+from ...core.memory.recall.related import cite
+from ...core.memory.recall.shelf import Bounds
+from ...core.memory.topics.topics import load_topics, topics_named
 from ...core.models.wire import size
-from ...core.text import one_line
 from ..atlas.opening import hit_of, open_ref
 from ..background import query, waited_for
 from ..dialogs.pager import Pager

@@ -2,8 +2,8 @@
 
 from rich.style import Style
 
-from ...core.answers.gauge import Gauge
 from ...core.graph.context import Request
+from ...core.jobs.gauge import Gauge
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, paragraph, plain, ruled
 from ..widgets.cells import short

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from ...core.answers.gauge import Gauge
+from ...core.base.text import count
 from ...core.graph.canvas import Canvas
 from ...core.graph.model import Node
-from ...core.text import count
+from ...core.jobs.gauge import Gauge
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, paragraph, plain, ruled
 from ..widgets.cells import short

@@ -11,19 +11,20 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...core.answers.asker import Asker
-from ...core.answers.drafts import Draft, keep_unsent, unsent
-from ...core.errors import Problem
+from ...core.base.errors import Problem
 from ...core.graph.canvas import Canvas
 from ...core.graph.context import Request, compile_request
-from ...core.graph.lanes import Lanes
 from ...core.graph.model import Node
 from ...core.graph.recall import Recall
-from ...core.graph.tree import Tree, TreeLayout, outline_parent
 from ...core.graph.walk import reach
+from ...core.layout.lanes import Lanes
+from ...core.layout.tree import Tree, TreeLayout, outline_parent
+from ...core.materials.drafts import Draft, keep_unsent, unsent
 from ...core.models.connections import Connections
 from ...core.models.endpoint import Model
+from ...core.store.records import CanvasEntry
 from ...core.store.settings import Settings
-from ...core.store.store import CanvasEntry, Store
+from ...core.store.store import Store
 from ...core.store.unsaved import UnsavedEdits
 from ...core.store.workspace import Workspace
 from .jobs import Jobs
@@ -31,7 +32,7 @@ from .lighting import Lighting
 
 if TYPE_CHECKING:
     from ...core.condense.review import Review
-    from ...core.memory.profile import Proposal
+    from ...core.memory.profile.profile import Proposal
     from ..reader.reading import Reading
 
 View = Literal["lanes", "tree"]

@@ -6,9 +6,9 @@ import asyncio
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ...core.answers.gauge import is_mostly_a_document
+from ...core.base.text import count
 from ...core.graph.edits import quoted
-from ...core.text import count
+from ...core.jobs.gauge import is_mostly_a_document
 from ..widgets.footer import Tone
 from .page import CanvasPage
 from .state import CanvasState
@@ -92,7 +92,7 @@ async def _citation_warning(state: CanvasState, generation: Generation) -> str:
 
 
 async def _learn(page: CanvasPage, id: str, warned: bool) -> None:
-    from ...core.memory.recalling import Recaller, learn_from
+    from ...core.memory.recall.recaller import Recaller, learn_from
 
     app, state = page.workbench, page.state
     recaller = Recaller(app.paths, app.store, app.connections, app.settings, state.workspace)

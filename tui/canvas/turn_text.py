@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from ...core.answers.pins import substitution
-from ...core.graph.drawing import MARK_GLYPHS, MARK_NAMES
 from ...core.graph.model import HighlightMode, Node, RoleMode
+from ...core.layout.drawing import MARK_GLYPHS, MARK_NAMES
 from ...core.materials.citations import numbered
+from ...core.models.pins import substitution
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, markdown, paragraph, plain, ruled
 from .labels import STATUS_BADGES

@@ -6,10 +6,10 @@ import asyncio
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.text import count
 from ...core.graph.canvas import Canvas
 from ...core.models.wire import size
-from ...core.text import count
 from ..canvas.page import CanvasPage
 from ..connect import ensure_model
 from ..dialogs.pager import Pager

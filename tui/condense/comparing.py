@@ -4,9 +4,9 @@ from rich.style import Style
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from ...core.answers.gauge import Gauge
 from ...core.condense.comparison import Comparison, Side
 from ...core.graph.compare import diff_text
+from ...core.jobs.gauge import Gauge
 from ..dialogs.dialog import Dialog, navigate
 from ..widgets.blocks import BLANK, Block, flowing, paragraph, plain, ruled
 from ..widgets.document import Document

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from ...core.base.errors import Problem
+from ...core.base.sqlite_failures import Damaged, Unwritable
+from ...core.base.text import count
 from ...core.condense.distiller import Distiller, Stopped, price
 from ...core.condense.runs import Run
-from ...core.errors import Problem
 from ...core.models.endpoint import Model
-from ...core.store.failures import Damaged, Unwritable
-from ...core.text import count
 from ..canvas.state import CanvasState
 from ..connect import connect
 from ..dialogs.picker import Menu

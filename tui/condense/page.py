@@ -10,12 +10,12 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from ...core.base.text import count
 from ...core.condense.losses import Check, check
 from ...core.condense.review import Review
 from ...core.condense.runs import Run
 from ...core.condense.values import Value
 from ...core.graph.context import compile_request
-from ...core.text import count
 from ..canvas.graph import GraphView
 from ..canvas.state import CanvasState
 from ..page import STREAM_SECONDS, Page

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
+from ...core.base.text import one_line
 from ...core.condense.distiller import Distiller
 from ...core.condense.losses import Check
 from ...core.condense.review import Review, Stage
 from ...core.condense.runs import Run
 from ...core.condense.values import Value
-from ...core.text import one_line
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, markdown, paragraph, plain
 from ..widgets.cells import Piece, Pieces

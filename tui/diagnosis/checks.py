@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from ...core.errors import Problem
-from ...core.paths import Paths
+from ...core.base.errors import Problem
+from ...core.base.paths import Paths
 from . import configuration, models, sources, storage, surroundings
 from .finding import Finding, broken, from_problem
 

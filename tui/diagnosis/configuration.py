@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.paths import Paths
+from ...core.base.text import count
 from ...core.models.connections import Connections
-from ...core.paths import Paths
 from ...core.store.settings import Settings, load_settings
-from ...core.text import count
 from ...themes.palette import load_palette, theme_files
 from ..keymap import Keymap
 from .finding import Finding, from_problem, ok, short

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ...core.errors import Problem
-from ...core.text import count
+from ...core.base.errors import Problem
+from ...core.base.text import count
 
 Status = Literal["ok", "advice", "broken"]
 MARKS: dict[Status, str] = {"ok": "✓", "advice": "!", "broken": "✗"}

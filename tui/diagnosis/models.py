@@ -5,15 +5,15 @@ import shlex
 import sys
 from collections.abc import Iterator
 
-from ...core.answers.consultant import decision_model
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.paths import Paths
+from ...core.base.text import count, excerpt
+from ...core.jobs.consultant import decision_model
 from ...core.models import local
 from ...core.models.catalogue import find_window, list_models
 from ...core.models.connections import Connections
 from ...core.models.endpoint import Model, public_url
 from ...core.models.keys import read_key
-from ...core.paths import Paths
-from ...core.text import count, excerpt
 from .configuration import settings_or_defaults
 from .finding import Finding, advice, ok, short
 

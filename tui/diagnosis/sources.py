@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from ...core.base.paths import Paths
+from ...core.base.sqlite_files import open_to_read
+from ...core.base.text import count
 from ...core.history import index as index_file
 from ...core.history.upkeep import status
-from ...core.paths import Paths
-from ...core.store.sqlite_files import open_to_read
-from ...core.text import count
 from ...importers.agents.discovery import Source, sources, within
-from ...importers.agents.freshness import changed_paths, saved_survey
+from ...importers.agents.survey import changed_paths, saved_survey
 from .configuration import settings_or_defaults
 from .finding import Finding, advice, broken, ok, short
 from .storage import sound_format

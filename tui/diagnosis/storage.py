@@ -8,15 +8,16 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from ...core.errors import Problem
+from ...core.base import restore_lock, schemas
+from ...core.base.disks import file_system, is_local
+from ...core.base.errors import Problem
+from ...core.base.paths import Paths
+from ...core.base.sqlite_files import open_to_read
+from ...core.base.text import one_line
 from ...core.memory import ledger
-from ...core.paths import Paths
-from ...core.store import backups_lock, migrations, schemas
-from ...core.store.disks import file_system, is_local
-from ...core.store.sqlite_files import open_to_read
-from ...core.text import one_line
+from ...core.store import migrations
 from ...importers.agents.discovery import expanded
-from ...importers.agents.freshness import stamp
+from ...importers.agents.survey import stamp
 from .configuration import settings_or_defaults
 from .finding import Finding, advice, broken, ok, short
 
@@ -47,7 +48,7 @@ def folder(paths: Paths) -> Iterator[Finding]:
         yield advice(f"Other users can look into {short(paths.data)}.", mend)
     else:
         yield ok(f"{short(paths.data)}, private to you")
-    if backups_lock.is_pending(str(paths.data)):
+    if restore_lock.is_pending(str(paths.data)):
         yield advice("A restore is running, or was interrupted.", "Run `thoughtdag list`, which finishes it.")
 
 

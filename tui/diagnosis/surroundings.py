@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from rich.console import Console
 
-from ...core.errors import Problem
-from ...core.glyphs import wants_ascii
+from ...core.base.errors import Problem
+from ...core.base.glyphs import wants_ascii
 from ...importers.materials import child
 from ..terminal import editor_command
 from .finding import Finding, advice, broken, from_problem, ok

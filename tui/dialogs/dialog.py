@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar, cast
 from rich.text import Text
 from textual.widget import Widget
 
-from ...core.text import one_line, visible
+from ...core.base.text import one_line, visible
 from ..widgets.footer import Hints
 from ..widgets.lines import LineView
 

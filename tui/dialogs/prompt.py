@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.text import common_start
 from ...core.store.unsaved import UnsavedEdits
-from ...core.text import common_start
 from ..terminal import edit_outside
 from ..widgets.blocks import paragraph
 from ..widgets.document import Document

@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Iterable
 
-from ...core.errors import Problem
-from ...core.memory import dossier_review, profile
+from ...core.base.errors import Problem
+from ...core.memory.dossiers import review
+from ...core.memory.profile import profile
 from ..atlas.labels import moment
 from ..dialogs.pager import Pager
 from ..widgets.blocks import BLANK, Block, paragraph, ruled
@@ -22,7 +23,7 @@ async def changelog(page: MemoryPage) -> None:
         blocks.append(BLANK)
 
     if project := page.project:
-        for entry in await asyncio.to_thread(dossier_review.changelog, paths, project.topic):
+        for entry in await asyncio.to_thread(review.changelog, paths, project.topic):
             removed = [each.old.text for each in entry.applied if each.old]
             added = [each.new.text for each in entry.applied if each.new]
             note(entry.summary, entry.time, entry.undone, removed, added)
@@ -43,7 +44,7 @@ async def undo(page: MemoryPage) -> None:
         message, step = place.steps.pop()
         await asyncio.to_thread(step)
     elif project:
-        message = (await asyncio.to_thread(dossier_review.undo, paths, project.topic)).summary
+        message = (await asyncio.to_thread(review.undo, paths, project.topic)).summary
     elif place.spot.kind == "profile":
         message = (await asyncio.to_thread(profile.undo, paths)).message
     else:

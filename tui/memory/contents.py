@@ -5,13 +5,14 @@ from contextlib import suppress
 from types import MappingProxyType
 from typing import NamedTuple
 
-from ...core.errors import Problem
-from ...core.memory import inbox, profile
-from ...core.memory.labels import Progress
+from ...core.base.errors import Problem
+from ...core.base.paths import Paths
 from ...core.memory.ledger import history
-from ...core.memory.projects import Coverage, Project, overview
-from ...core.memory.search import Found
-from ...core.paths import Paths
+from ...core.memory.overview import Coverage, Project, overview
+from ...core.memory.profile import profile
+from ...core.memory.recall.search import Found
+from ...core.memory.topics import inbox
+from ...core.memory.topics.labels import Progress
 from ...core.store.store import Store
 from ...themes.palette import Palette
 from ..widgets.cells import Piece, Pieces

@@ -3,14 +3,16 @@
 import asyncio
 from functools import partial
 
-from ...core.errors import Problem
-from ...core.history.masking import mask
-from ...core.memory import dossier_review, inbox, profile
-from ...core.memory.dossiers import SECTIONS, Sentence, load_dossier
-from ...core.memory.importing import import_list
-from ...core.memory.labels import Labelled
-from ...core.memory.rewriting import rewrite_section
-from ...core.memory.topics import Topic
+from ...core.base.errors import Problem
+from ...core.memory.dossiers import review
+from ...core.memory.dossiers.dossiers import SECTIONS, Sentence, load_dossier
+from ...core.memory.dossiers.review import rewrite_section
+from ...core.memory.pasted_lists import import_list
+from ...core.memory.profile import profile
+from ...core.memory.topics import inbox
+from ...core.memory.topics.labels import Labelled
+from ...core.memory.topics.topics import Topic
+from ...core.text.masking import mask
 from ..dialogs.prompt import LinesPrompt, Prompt, edit_kept
 from . import topics
 from .page import MemoryPage
@@ -28,18 +30,16 @@ async def _noted(page: MemoryPage, entry: profile.Entry | None, otherwise: str =
         page.say(otherwise)
 
 
-async def noted_in_dossier(page: MemoryPage, topic: Topic, entry: dossier_review.Entry) -> None:
+async def noted_in_dossier(page: MemoryPage, topic: Topic, entry: review.Entry) -> None:
     if entry.summary:
-        await page.wrote(entry.summary, partial(dossier_review.undo, page.workbench.paths, topic, entry.id))
+        await page.wrote(entry.summary, partial(review.undo, page.workbench.paths, topic, entry.id))
     else:
         page.say("Nothing changed.")
 
 
 async def _set_sentence(page: MemoryPage, section: str, old: Sentence | None, text: str) -> None:
     topic = page.topic
-    entry = await asyncio.to_thread(
-        dossier_review.edit_sentence, page.workbench.paths, topic, section, old, text
-    )
+    entry = await asyncio.to_thread(review.edit_sentence, page.workbench.paths, topic, section, old, text)
     await noted_in_dossier(page, topic, entry)
 
 

@@ -3,10 +3,10 @@
 import asyncio
 from functools import partial
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
 from ...core.history.hits import Hit
-from ...core.memory import search as searching
-from ...core.memory.citing import cite
+from ...core.memory.recall import search as searching
+from ...core.memory.recall.related import cite
 from ..atlas.opening import hit_of
 from ..background import stoppable, waited_for, with_index
 from ..dialogs.prompt import Prompt

@@ -1,8 +1,8 @@
 """Going into things, and out again."""
 
 from ...core.history.hits import Hit
-from ...core.memory.profile import Proposal
-from ...core.memory.search import Conversation
+from ...core.memory.profile.profile import Proposal
+from ...core.memory.recall.search import Conversation
 from ..atlas.opening import open_hit, open_ref
 from ..atlas.sources import manage
 from ..dialogs.picker import choose

@@ -9,10 +9,10 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from ...core.errors import Problem
-from ...core.memory.projects import Project
-from ...core.memory.topics import Topic
-from ...core.text import count
+from ...core.base.errors import Problem
+from ...core.base.text import count
+from ...core.memory.overview import Project
+from ...core.memory.topics.topics import Topic
 from ..atlas.refreshing import Refresher
 from ..background import Tick, query, stoppable
 from ..page import Page

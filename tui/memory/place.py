@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from ...core.memory.search import Found
+from ...core.memory.recall.search import Found
 from ...core.store.store import Store
 from ...core.store.unsaved import UnsavedEdits
 from ..widgets.cells import Pieces

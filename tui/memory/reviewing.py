@@ -2,9 +2,9 @@
 
 import asyncio
 
-from ...core.errors import Problem
-from ...core.memory import dossier_review
-from ...core.memory.dossier_review import Change
+from ...core.base.errors import Problem
+from ...core.memory.dossiers import review
+from ...core.memory.dossiers.review import Change
 from ..dialogs.prompt import Prompt
 from .editing import noted_in_dossier
 from .page import MemoryPage
@@ -24,7 +24,7 @@ def _change(page: MemoryPage) -> Change:
 
 async def _answer(page: MemoryPage, ids: list[str] | None, accept: bool, text: str | None = None) -> None:
     app, topic = page.workbench, page.topic
-    entry = await asyncio.to_thread(dossier_review.answer, app.paths, app.store, topic, ids, accept, text)
+    entry = await asyncio.to_thread(review.answer, app.paths, app.store, topic, ids, accept, text)
     await noted_in_dossier(page, topic, entry)
     if page.project and not page.project.review:
         await page.go(page.place.pane, mode="dossier")

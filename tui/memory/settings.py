@@ -3,7 +3,7 @@
 import asyncio
 import os
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
 from ...core.store.settings import AMOUNTS, load_settings, save_setting
 from ..connect import pick_other_model
 from ..dialogs.picker import Menu

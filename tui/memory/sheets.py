@@ -4,19 +4,22 @@ import sqlite3
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...core.answers.consultant import decision_model
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.text import count, one_line
 from ...core.history.hits import Hit
-from ...core.history.masking import mask
-from ...core.memory import dossier_review, inbox, profile
-from ...core.memory.dossier_review import UNINDEXED, Change
-from ...core.memory.dossiers import Sentence, load_dossier
+from ...core.jobs.consultant import decision_model
+from ...core.memory.dossiers import review as dossier_review
+from ...core.memory.dossiers.dossiers import Sentence, load_dossier
+from ...core.memory.dossiers.review import UNINDEXED, Change
 from ...core.memory.ledger import history
-from ...core.memory.projects import Project, topic_turns
+from ...core.memory.overview import Project, topic_turns
+from ...core.memory.profile import profile
+from ...core.memory.profile.profile import Name
+from ...core.memory.recall.search import Conversation, Found
 from ...core.memory.refs import TurnRef
-from ...core.memory.search import Conversation, Found
+from ...core.memory.topics import inbox
 from ...core.store.settings import AMOUNTS
-from ...core.text import count, one_line
+from ...core.text.masking import mask
 from ..widgets.blocks import BLANK, Block, paragraph
 from ..widgets.cells import Piece
 from .cards import Card
@@ -84,7 +87,7 @@ class Sheets:
         labels = [ref.chip.replace(" ", "·") for ref in sources] or ["yours"]
         return [(f" [{label}]", self.palette.reference) for label in dict.fromkeys(labels)]
 
-    def profile(self, name: profile.Name) -> Sheet:
+    def profile(self, name: Name) -> Sheet:
         palette, lines = self.palette, profile.read(self.paths, name)
         cards = [
             Card([self.item(("•", palette.dim), (mask(line), palette.text))], Line(line)) for line in lines

@@ -2,11 +2,11 @@
 
 import sqlite3
 
+from ...core.base.text import one_line, sentence_spans
 from ...core.history.hits import Hit
-from ...core.history.masking import mask
 from ...core.memory.refs import TurnRef
-from ...core.memory.topic_words import stems
-from ...core.text import one_line, sentence_spans
+from ...core.memory.topics.topic_words import stems
+from ...core.text.masking import mask
 from ...themes.palette import Palette
 from ..widgets.blocks import Block, paragraph
 

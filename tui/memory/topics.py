@@ -3,13 +3,13 @@
 import asyncio
 from functools import partial
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
 from ...core.history.hits import Hit
-from ...core.memory import inbox, topics
-from ...core.memory.labels import correct_label
-from ...core.memory.projects import topic_turns
+from ...core.memory.overview import topic_turns
 from ...core.memory.refs import TurnRef
-from ...core.memory.topics import Topic
+from ...core.memory.topics import inbox, topics
+from ...core.memory.topics.labels import correct_label
+from ...core.memory.topics.topics import Topic
 from ..dialogs.picker import Picker
 from ..dialogs.prompt import Prompt
 from ..widgets.rows import Row

@@ -5,15 +5,16 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TypeVar
 
-from ...core.answers.consultant import decision_model
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.text import count
 from ...core.history.scope import sent_scope
-from ...core.memory import jobs, topics
-from ...core.memory.dossier_writer import Mode, Writer, writing_model
-from ...core.memory.labelling import Labeller
-from ...core.memory.labels import Progress
-from ...core.memory.proposing import Proposer
-from ...core.text import count
+from ...core.jobs.consultant import decision_model
+from ...core.memory import jobs
+from ...core.memory.dossiers.writer import Mode, Writer, writing_model
+from ...core.memory.topics import topics
+from ...core.memory.topics.labeller import Labeller
+from ...core.memory.topics.labels import Progress
+from ...core.memory.topics.proposer import Proposer
 from ..background import stoppable, waited_for
 from ..dialogs.pager import Pager
 from ..dialogs.picker import Menu

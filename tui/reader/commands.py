@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.text import count, one_line
 from ...core.graph.model import Anchor
-from ...core.text import count, one_line
 from ..canvas.commands import editing, materials, moving, versions
 from ..canvas.commands.asking import compose
 from ..canvas.labels import label

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
 from ..canvas.page import CanvasPage
 from ..dialogs.picker import Picker
 from ..keymap import Commands

@@ -3,7 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
 from ...core.graph.edits import quoted
 from ...core.graph.model import Anchor
 from ...core.materials import citations

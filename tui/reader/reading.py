@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from ...core.answers.drafts import Draft
+from ...core.base.text import one_line
 from ...core.graph.canvas import Canvas
 from ...core.graph.model import Anchor, Node
 from ...core.materials.documents import Document, document_of, headings_in, threads_of
+from ...core.materials.drafts import Draft
 from ...core.materials.pages import Page, format_range
-from ...core.text import one_line
 from ..passage import Passage, Place
 
 # A text with no pages is laid out in sheets of this many characters, which the reader does not see.

@@ -13,8 +13,8 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
+from ...core.base.text import visible
 from ...core.materials.citations import CITATION
-from ...core.text import visible
 from ..passage import Place
 from ..widgets.cells import fit
 from ..widgets.lines import WHEEL_LINES, LineView

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from ...core.answers.consultant import Consultant, decision_model
 from ...core.graph import edits
+from ...core.jobs.consultant import Consultant, decision_model
 from ...core.models.wire import size
 from ...core.repair import suggestions
 from ...core.repair.checkup import TITLES, Finding, check_up

@@ -5,13 +5,13 @@ from functools import partial
 
 from textual.app import ComposeResult
 
-from ...core.answers.consultant import Consultant
-from ...core.answers.pins import model_for
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.text import one_line
 from ...core.graph import edits
+from ...core.jobs.consultant import Consultant
+from ...core.models.pins import model_for
 from ...core.repair.blame import CAVEAT, Blame, Finding, Judge, Pattern
 from ...core.repair.search import Verdict
-from ...core.text import one_line
 from ..canvas.page import CanvasPage
 from ..connect import ensure_model
 from ..dialogs.dialog import Dialog, navigate

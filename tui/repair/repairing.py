@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
+from ...core.base.text import count
 from ...core.graph import edits
 from ...core.repair.damage import Damage, assess, sentences_on
-from ...core.repair.repairing import Action, Mode, Recipe, Repair, can_recompute, recipe_for, unfinished
-from ...core.text import count
+from ...core.repair.recipes import Action, Mode, Recipe, Repair, can_recompute, recipe_for, unfinished
 from ..background import waited_for
 from ..canvas.commands.versions import may_ask_again
 from ..canvas.labels import label

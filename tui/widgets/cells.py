@@ -7,7 +7,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from ...core.text import visible
+from ...core.base.text import visible
 from ...themes.palette import Palette
 
 Piece = tuple[str, Style]

@@ -10,7 +10,7 @@ from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
-from ...core.text import visible
+from ...core.base.text import visible
 from ...themes.palette import Palette
 from .blocks import Block
 from .cells import fit

@@ -5,7 +5,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widgets import TextArea
 
-from ...core.text import storable, visible
+from ...core.base.text import storable, visible
 
 
 class Field(TextArea):

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.geometry import Offset
 from textual.widget import Widget
 
-from ...core.text import visible
+from ...core.base.text import visible
 from ...themes.palette import Palette
 from .lines import LineView
 

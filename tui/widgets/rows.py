@@ -8,7 +8,7 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
-from ...core.errors import Problem
+from ...core.base.errors import Problem
 from .cells import Pieces, fit, under_cursor
 from .lines import LineView, scrolled
 

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from itertools import cycle
 
-from ...errors import Problem
+from ...base.errors import Problem
+from ...base.text import excerpt
 from ...graph import wiring
 from ...graph.canvas import Canvas, Change
 from ...graph.context import Request, compile_request
 from ...graph.model import Node, Version, Wire
 from ...graph.walk import walk
-from ...models.tokens import estimate
-from ...text import excerpt
+from ...text.tokens import estimate
 from .cases import NEUTRAL, Case, Operation
 
 _CONTAMINATED = ("pollution", "contaminated-replay")

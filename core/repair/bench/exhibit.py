@@ -4,10 +4,9 @@ from ...graph.canvas import Canvas, Change
 from ...graph.model import Node, Version, Wire
 from ...graph.staleness import fingerprints
 from ...graph.walk import walk
-from .cases import NEUTRAL, Case, Item
+from .cases import NEUTRAL, Case, Item, Step, Traces
 from .conditions import canvas_of, targets
 from .scoring import judge
-from .traces import Step, Traces
 
 
 def exhibit(item: Item, traces: Traces, model: str = "", neutral: bool = False) -> Change:

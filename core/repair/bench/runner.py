@@ -7,14 +7,13 @@ from typing import NamedTuple, Protocol
 import msgspec
 
 from .... import __version__
-from ...answers.consultant import Consultant
 from ...answers.messages import messages_of
-from ...errors import Problem
+from ...base.errors import Problem
 from ...graph.model import now
-from .cases import NEUTRAL, Case, Item
+from ...jobs.consultant import Consultant
+from .cases import NEUTRAL, Case, Item, Step, Trace, Unfinished
 from .conditions import request_of, targets
 from .scoring import SCORER_VERSION, judge, last_number
-from .traces import Step, Trace, Unfinished
 
 FAILURES_IN_A_ROW = 3  # then the fault is the server's, and not one request's
 

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
-from .cases import CONDITIONS, NEUTRAL, REPAIRS, Gold, Item
-from .traces import Step, Traces
+from .cases import CONDITIONS, NEUTRAL, REPAIRS, Gold, Item, Step, Traces
 
 SCORER_VERSION = "last-number/1"
 

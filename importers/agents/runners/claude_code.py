@@ -8,11 +8,10 @@ from pathlib import Path
 from ....core.history.records import Touch
 from .. import details, touches
 from ..agent import Agent
-from ..decoding import LenientRecords, Records
 from ..shell import touches_of
 from ..transcript import CUT, TEXT_LIMIT, Transcript, moment
-from .claude_code_details import read_calls, read_results
-from .claude_code_records import Arguments, Block, Origin, Outcome, Record
+from ..typed_json import LenientRecords, Records
+from .claude_code_records import Arguments, Block, Origin, Outcome, Record, read_calls, read_results
 
 _RECORDS, _OUTCOMES, _TEXTS = LenientRecords(Record), LenientRecords(Outcome), Records(object)
 _BOOKKEEPING = re.compile(

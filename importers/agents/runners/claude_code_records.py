@@ -4,6 +4,10 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
+from .. import details
+from ..details import at, objects_at, text_at
+from ..transcript import Transcript
+
 
 class Replacement(Struct, frozen=True, gc=False):
     old_string: str = ""
@@ -86,3 +90,30 @@ class Record(Struct, rename="camel", gc=False):
     ai_title: str = ""
     summary: str = ""
     leaf_uuid: str = ""
+
+
+def read_results(log: Transcript, record: object) -> None:
+    """Before the record is read, while the calls still wait."""
+    blocks = [each for each in objects_at(record, "message", "content") if each.get("type") == "tool_result"]
+    for block in blocks:
+        call = log.pending(text_at(block, "tool_use_id"))
+        details.returned(call, block.get("content"))
+        if call and call.diff and len(blocks) == 1 and not block.get("is_error"):
+            if text_at(record, "toolUseResult", "type") == "update":
+                call.touches[0].kind = "edit"
+            hunks = map(_hunk, objects_at(record, "toolUseResult", "structuredPatch"))
+            details.edited(call, "".join(hunks), log.session.cwd)
+
+
+def read_calls(log: Transcript, record: object) -> None:
+    """After the record is read."""
+    for block in objects_at(record, "message", "content"):
+        if block.get("type") == "tool_use":
+            details.asked(log.pending(text_at(block, "id")), block.get("input"), log.session.cwd)
+
+
+def _hunk(patch: object) -> str:
+    lines, old, new = (at(patch, name) for name in ("lines", "oldStart", "newStart"))
+    if isinstance(lines, list) and isinstance(old, int) and isinstance(new, int):
+        return details.hunk([line for line in lines if isinstance(line, str)], old, new)
+    return ""

@@ -14,8 +14,7 @@ from ....core.history.records import ToolCall, Touch
 from .. import details, touches
 from ..shell import touches_of
 from ..transcript import Transcript
-from . import codex_details
-from .codex_patch import BEGIN, change_touches, patch_touches, paths_in_script
+from .codex_patch import BEGIN, change_diffs, change_touches, patch_diffs, patch_touches, paths_in_script
 from .codex_records import ARGUMENTS, Arguments, Item, Payload
 
 SHELL, PATCH = "shell", "apply_patch"
@@ -40,16 +39,14 @@ def requested(log: Transcript, position: int, call: Payload) -> None:
             if len(scripts) > _REMEMBERED:
                 del scripts[next(iter(scripts))]
             if log.detail:
-                attempts = log.notes.get("attempts", {}) | {
-                    call.call_id: codex_details.attempts(call.input, cwd)
-                }
+                attempts = log.notes.get("attempts", {}) | {call.call_id: _attempts(call.input, cwd)}
                 log.notes["attempts"] = {id: diffs for id, diffs in attempts.items() if id in scripts}
         return
     arguments = call.action or _arguments(call.arguments)
     if name == PATCH:
         patch = call.input or arguments.input
         if (made := log.call(position, call.call_id, PATCH, "", patch_touches(patch, cwd))) and log.detail:
-            codex_details.patched(made, patch, cwd, cwd)
+            patched(made, patch, cwd, cwd)
     elif name in _SHELL_TOOLS or call.type == "local_shell_call":
         if folder := arguments.workdir or arguments.working_directory:
             cwd = touches.absolute(folder, cwd)
@@ -72,7 +69,7 @@ def answered(log: Transcript, position: int, result: Payload) -> None:
     if place := log.waiting.get(id):
         name = log.turn(place[0]).calls[place[1]].name
         if log.detail:
-            codex_details.returned(log.pending(id), result.output)
+            returned(log.pending(id), result.output)
         if (ok := _succeeded(result.output, name)) is not None:
             log.result(id, ok)
             recent = log.notes.setdefault("answered", [])
@@ -86,7 +83,7 @@ def answered(log: Transcript, position: int, result: Payload) -> None:
         log.call(position, id, PATCH, "", [Touch("edit", path) for path in paths])
         if (call := log.result(id, False)) and log.detail:
             call.diff = details.limited("\n".join(attempts[path] for path in paths if path in attempts))
-            codex_details.returned(call, result.output)
+            returned(call, result.output)
 
 
 def carried_out(log: Transcript, position: int, item: Item) -> None:
@@ -116,13 +113,13 @@ def carried_out(log: Transcript, position: int, item: Item) -> None:
     if call and log.detail:
         if item.command:
             _spell_out(log, call, item.command, cwd)
-        codex_details.carried_out(call, item, log.notes.get("cwd", ""))
+        _add_result(call, item, log.notes.get("cwd", ""))
 
 
 def _spell_out(log: Transcript, call: ToolCall, command: str | list[str], cwd: str) -> None:
     text, patch_folder = _unwrapped(command, cwd)
     if patch_folder is not None:
-        codex_details.patched(call, text, patch_folder, log.notes.get("cwd", ""))
+        patched(call, text, patch_folder, log.notes.get("cwd", ""))
     elif text != call.command:
         call.arguments = details.limited(text)
 
@@ -168,3 +165,48 @@ def _succeeded(output: Raw, tool: str) -> bool | None:
     if b"Process running with session ID" in preamble:
         return None
     return b"Success. Updated the following files" in head if tool == PATCH else not _REFUSED(head)
+
+
+_PATCHES = re.compile(r"\*\*\* Begin Patch(?:(?!\*\*\* (?:Begin|End) Patch).)*+", re.DOTALL).findall
+_ESCAPES = re.compile(r"\\([nt\\\"'`$])").sub
+
+
+def patched(call: ToolCall, patch: str, cwd: str, root: str) -> None:
+    call.diff = details.limited("\n".join(patch_diffs(patch, cwd, root).values()))
+    if not call.diff:  # it is malformed, and so can only be shown as it is
+        call.arguments = details.limited(patch)
+
+
+def _attempts(script: str, cwd: str) -> dict[str, str]:
+    """The diffs of the patches in JavaScript's string literals, by path."""
+    found: dict[str, str] = {}
+    for literal in _PATCHES(script):
+        patch = _ESCAPES(lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), literal)
+        found |= {path: details.limited(diff) for path, diff in patch_diffs(patch, cwd, cwd).items()}
+    return found
+
+
+def returned(call: ToolCall | None, output: Raw) -> None:
+    result = details.decoded(output)
+    # Older versions wrap the text in JSON, beside the exit code.
+    wrapped = details.decoded(result) if isinstance(result, str) and result.startswith("{") else None
+    details.returned(call, details.at(wrapped, "output") if details.at(wrapped, "metadata") else result)
+
+
+def _add_result(call: ToolCall, item: Item, root: str) -> None:
+    if item.changes:
+        call.diff = details.limited("\n".join(change_diffs(item.changes, root)))
+    if item.arguments and not call.arguments:
+        details.asked(call, details.decoded(item.arguments), root)
+    printed = details.decoded(item.aggregated_output) or list(
+        map(details.decoded, (item.stdout, item.stderr))
+    )
+    result, error = details.decoded(item.result), details.decoded(item.error)
+    results = (
+        printed,
+        details.at(result, "content") or result,
+        details.decoded(item.content_items),
+        details.at(error, "message") or error,
+        "[image]" if item.type == "ImageView" else "",
+    )
+    details.returned(call, list(filter(None, map(details.text_of, results))) or call.output)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ....core.history.records import Touch
-from .. import diffs, touches
+from .. import details, touches
 from .codex_records import Change
 
 BEGIN = "*** Begin Patch"
@@ -55,9 +55,9 @@ def patch_diffs(text: str, cwd: str, root: str) -> dict[str, str]:
         for piece in body.rstrip("\n").split("\n@@"):
             heading, *lines = piece.split("\n")
             lines = [line or " " for line in lines if line != "*** End of File"]
-            hunks.append(diffs.hunk(lines, heading=heading))
+            hunks.append(details.hunk(lines, heading=heading))
         new = touches.absolute(destination.strip(), cwd) if destination else path
-        diff = diffs.of_file(
+        diff = details.of_file(
             "" if action == "Add" else path, "" if action == "Delete" else new, root, "".join(hunks)
         )
         found[path] = f"{found[path]}\n{diff}" if path in found else diff
@@ -67,11 +67,11 @@ def patch_diffs(text: str, cwd: str, root: str) -> dict[str, str]:
 def change_diffs(changes: dict[str, Change], root: str) -> Iterator[str]:
     for path, change in changes.items():
         if change.type == "add":
-            yield diffs.of_file("", path, root, diffs.between("", change.content))
+            yield details.of_file("", path, root, details.between("", change.content))
         elif change.type == "delete":
-            yield diffs.of_file(path, "", root, diffs.between(change.content, ""))
+            yield details.of_file(path, "", root, details.between(change.content, ""))
         else:
-            yield diffs.of_file(path, change.move_path or path, root, diffs.hunks_in(change.unified_diff))
+            yield details.of_file(path, change.move_path or path, root, details.hunks_in(change.unified_diff))
 
 
 def paths_in_script(script: str, cwd: str) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Raw, Struct
 
-from ..decoding import LenientRecords
+from ..typed_json import LenientRecords
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 

@@ -8,11 +8,11 @@ from typing import Any
 from msgspec import Raw, Struct
 
 from ....core.history.records import ToolCall, Touch
-from .. import details, diffs, touches
+from .. import details, touches
 from ..agent import Agent
-from ..decoding import LenientRecords
 from ..shell import touches_of
 from ..transcript import TEXT_LIMIT, Transcript, moment
+from ..typed_json import LenientRecords
 
 
 class _Arguments(Struct, gc=False):
@@ -232,7 +232,7 @@ def _result(log: Transcript, data: _Data) -> None:
         texts = [details.text_of(details.decoded(part.content)) or part.text for part in parts]
         details.returned(call, texts)
         hunks = (
-            diffs.between(details.text_at(change, "oldText"), details.text_at(change, "newText"))
+            details.between(details.text_at(change, "oldText"), details.text_at(change, "newText"))
             for change in map(details.decoded, data.meta.diffs)
         )
         details.edited(call, "".join(hunks), log.session.cwd)

@@ -18,9 +18,9 @@ from msgspec import Raw, Struct, field
 from ....core.history.records import Session, Touch
 from .. import details, touches
 from ..agent import Agent
-from ..decoding import LenientRecords
 from ..shell import touches_of
 from ..transcript import CUT, TEXT_LIMIT, Reread, Transcript, moment
+from ..typed_json import LenientRecords
 
 _INJECTED = ("<session_context>", "I ran the following shell command:", "System: Please continue.")
 _SUMMARY, _SUMMARY_RECEIPT = "<state_snapshot>", "Got it. Thanks for the additional context!"

@@ -17,9 +17,9 @@ from msgspec import Raw, Struct
 from ....core.history.records import Session, ToolCall, Touch
 from .. import details, touches
 from ..agent import Agent
-from ..decoding import LenientRecords
 from ..shell import touches_of
 from ..transcript import TEXT_LIMIT, Transcript, moment
+from ..typed_json import LenientRecords
 from .codex_patch import patch_diffs, patch_touches
 
 _MAGIC = b"SQLite format 3\0"

@@ -12,9 +12,9 @@ from msgspec import Struct
 from ....core.history.records import Touch
 from .. import details, touches
 from ..agent import Agent
-from ..decoding import LenientRecords
 from ..shell import touches_of
 from ..transcript import TEXT_LIMIT, Transcript, moment
+from ..typed_json import LenientRecords
 
 
 class _Replacement(Struct, rename="camel", frozen=True, gc=False):

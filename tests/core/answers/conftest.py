@@ -5,7 +5,7 @@ import pytest
 
 from tests.fake_model import FakeModel
 from thoughtdag.core.answers.asker import Asker
-from thoughtdag.core.answers.drafts import Draft
+from thoughtdag.core.materials.drafts import Draft
 from thoughtdag.core.models.connections import Connections
 from thoughtdag.core.store.store import Store
 from thoughtdag.core.store.workspace import Workspace

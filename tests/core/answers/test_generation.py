@@ -5,9 +5,9 @@ import pytest
 
 from tests.fake_model import Answer, Fail, Raw
 from thoughtdag.core.answers.asker import Asker
-from thoughtdag.core.answers.drafts import Draft, unsent
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.graph import edits, wiring
+from thoughtdag.core.materials.drafts import Draft, unsent
 from thoughtdag.core.models.connections import Connections
 from thoughtdag.core.store.receipts import receipt_of
 from thoughtdag.core.store.workspace import Workspace

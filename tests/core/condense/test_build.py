@@ -9,17 +9,17 @@ from tests.graphs import build as canvas_of
 from tests.graphs import content, edited, meaning, sent
 from tests.long_talk import long_talk
 from thoughtdag.core.answers.replay import plan_replay
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.condense import twins
 from thoughtdag.core.condense.build import build
 from thoughtdag.core.condense.review import Distillate
 from thoughtdag.core.condense.runs import scan
-from thoughtdag.core.errors import Problem
 from thoughtdag.core.graph import edits, wiring
 from thoughtdag.core.graph.canvas import Canvas
 from thoughtdag.core.graph.context import compile_request
-from thoughtdag.core.store.store import NewCanvas
+from thoughtdag.core.store.records import NewCanvas
 from thoughtdag.core.store.workspace import Workspace
-from thoughtdag.importers.thoughtdag_file import read_canvas, write_canvas
+from thoughtdag.importers.canvases import read_canvas, write_canvas
 
 
 def approving(runs):

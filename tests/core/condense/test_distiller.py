@@ -6,13 +6,13 @@ import pytest
 from tests.fake_model import Answer, Fail
 from tests.graphs import content
 from tests.long_talk import long_talk
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.condense.distiller import Distiller, Stopped
 from thoughtdag.core.condense.review import Review
-from thoughtdag.core.errors import Problem
 from thoughtdag.core.graph import edits
 from thoughtdag.core.models.wire import size
 from thoughtdag.core.store import receipts
-from thoughtdag.core.store.store import NewCanvas
+from thoughtdag.core.store.records import NewCanvas
 from thoughtdag.core.store.workspace import Workspace
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tests.graphs import build
 from tests.long_talk import long_talk
-from thoughtdag.core.condense.extract import LABEL, extract
+from thoughtdag.core.condense.distiller import LABEL, extract
 from thoughtdag.core.condense.losses import carry_over, check
 from thoughtdag.core.condense.runs import Run, scan
 from thoughtdag.core.condense.values import Holder, values_in

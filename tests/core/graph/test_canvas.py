@@ -7,17 +7,17 @@ from hypothesis import strategies as st
 
 from tests.graphs import build, edited, meaning, random_content, random_edit, sent
 from thoughtdag.core.answers.replay import plan_replay
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.graph import edits, wiring
 from thoughtdag.core.graph.canvas import Canvas
 from thoughtdag.core.graph.context import compile_request
-from thoughtdag.core.graph.lanes import Lanes
-from thoughtdag.core.graph.tree import Tree, TreeLayout
+from thoughtdag.core.graph.node_text import STALE_NOTICE
 from thoughtdag.core.graph.walk import walk
-from thoughtdag.core.graph.wording import STALE_NOTICE
+from thoughtdag.core.layout.lanes import Lanes
+from thoughtdag.core.layout.tree import Tree, TreeLayout
 from thoughtdag.core.repair.damage import assess
+from thoughtdag.importers.canvases import read_canvas, write_canvas
 from thoughtdag.importers.exports import canvas_markdown, canvas_mermaid
-from thoughtdag.importers.thoughtdag_file import read_canvas, write_canvas
 
 seeds = st.integers(0, 2**32).map(Random)
 

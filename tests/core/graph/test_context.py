@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.graphs import build, content, edited, random_content, random_edit, sent
-from thoughtdag.core.answers.drafts import Draft
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.graph import edits
 from thoughtdag.core.graph.canvas import Canvas
 from thoughtdag.core.graph.context import compile_request
-from thoughtdag.core.graph.wording import STALE_NOTICE
-from thoughtdag.core.models.tokens import estimate_message
+from thoughtdag.core.graph.node_text import STALE_NOTICE
+from thoughtdag.core.materials.drafts import Draft
+from thoughtdag.core.text.tokens import estimate_message
 
 
 def test_the_layers_come_in_order_with_their_roles():

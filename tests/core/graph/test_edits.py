@@ -1,7 +1,7 @@
 import pytest
 
 from tests.graphs import build, edited, sent
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.graph import edits, wiring
 
 

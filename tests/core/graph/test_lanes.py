@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from benchmarks.graphs import bushy
 from tests.graphs import build, picture, random_content
-from thoughtdag.core.graph import lanes
 from thoughtdag.core.graph.canvas import Canvas
-from thoughtdag.core.graph.lanes import Lanes
+from thoughtdag.core.layout import lanes
+from thoughtdag.core.layout.lanes import Lanes
 
 PICTURES = {
     "a>b x": """

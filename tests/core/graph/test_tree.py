@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.graphs import build, picture, random_content
 from thoughtdag.core.graph.canvas import Canvas
-from thoughtdag.core.graph.tree import Tree, TreeLayout
+from thoughtdag.core.layout.tree import Tree, TreeLayout
 
 PICTURES = {
     "a>b>c a>d a!>e>f": """

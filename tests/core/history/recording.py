@@ -6,10 +6,9 @@ import subprocess
 
 import pytest
 
-from thoughtdag.core.history.lines import marks
-from thoughtdag.core.history.records import Session, ToolCall, Touch, Turn
+from thoughtdag.core.base.schemas import Writing
+from thoughtdag.core.history.records import Session, ToolCall, Touch, Turn, marks
 from thoughtdag.core.history.writer import Writer
-from thoughtdag.core.store.schemas import Writing
 
 
 class History:

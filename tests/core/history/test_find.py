@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.core.history.recording import questions
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.history.find import find
 from thoughtdag.core.history.index import fold
 from thoughtdag.core.history.report import find_lines, snippet

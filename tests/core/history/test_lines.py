@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thoughtdag.core.history.index import fold
-from thoughtdag.core.history.lines import MARK_SIZE, marks, marks_of_text
+from thoughtdag.core.history.records import MARK_SIZE, marks, marks_of_text
 
 
 @given(st.text("aZ \t\r\n\x0b\x1c\x00") | st.text(st.characters(max_codepoint=127)) | st.text())

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from thoughtdag.core.history.masking import MASK, mask
+from thoughtdag.core.text.masking import MASK, mask
 
 # Keys are put together here so that no scanner takes them for real.
 BODY = "a1B2c3D4" * 5

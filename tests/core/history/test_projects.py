@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 from tests.core.history.recording import Repository
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
+from thoughtdag.core.base.projects import NOWHERE, Locator, checkouts, project_of
 from thoughtdag.core.history.links import link, spellings, unlink
-from thoughtdag.core.history.projects import NOWHERE, Locator, checkouts, project_of
 
 
 def test_subfolders_worktrees_and_symlinks_are_one_project(shop, tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.core.history.recording import touch
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.history.find import find
 from thoughtdag.core.history.report import opener, recall_lines
 from thoughtdag.core.history.sessions import list_sessions, recall, resolve_session, turns_of

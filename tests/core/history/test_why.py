@@ -1,7 +1,7 @@
 import pytest
 
 from tests.core.history.recording import Repository, questions, touch
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.history.links import link
 from thoughtdag.core.history.report import why_lines
 from thoughtdag.core.history.why import check, why

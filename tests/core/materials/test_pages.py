@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thoughtdag.core.answers.gauge import Gauge
-from thoughtdag.core.errors import Problem
-from thoughtdag.core.materials import digests
+from thoughtdag.core.answers import digests
+from thoughtdag.core.base.errors import Problem
+from thoughtdag.core.jobs.gauge import Gauge
 from thoughtdag.core.materials.citations import pages_in
 from thoughtdag.core.materials.documents import Document, headings_in
 from thoughtdag.core.materials.pages import Page, format_range, join_pages, parse_range, split_pages

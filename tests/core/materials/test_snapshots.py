@@ -1,12 +1,12 @@
 import pytest
 from msgspec.structs import replace
 
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.graph import edits
 from thoughtdag.core.graph.canvas import Canvas
 from thoughtdag.core.materials import passages, snapshots
 from thoughtdag.core.materials.extract import PDF, Extract
-from thoughtdag.importers.project_files import project_files
+from thoughtdag.importers.materials.project_files import project_files
 
 PAGE = Extract("web", "page", "text/html", "Old. Same.", "http://127.0.0.1/page")
 
@@ -29,7 +29,7 @@ def test_refreshing_a_link():
 
 
 def test_outside_git_a_deep_folder_does_not_hide_the_others(tmp_path, monkeypatch):
-    monkeypatch.setattr("thoughtdag.importers.project_files._FOLDERS", 3)
+    monkeypatch.setattr("thoughtdag.importers.materials.project_files._FOLDERS", 3)
     folder = tmp_path / "project"
     for name in ("a/b/c/deep", "z/near", "top", ".hidden/file"):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

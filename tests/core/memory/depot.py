@@ -7,11 +7,13 @@ from pathlib import Path
 from tests.importers.agents.indexed import put, record, refreshed
 from thoughtdag.core.graph.canvas import Change
 from thoughtdag.core.graph.model import Node, Source, Version
-from thoughtdag.core.memory import dossier_review, dossiers, topics
-from thoughtdag.core.memory.dossier_writer import Writer, writing_model
+from thoughtdag.core.memory.dossiers import dossiers, review
+from thoughtdag.core.memory.dossiers.writer import Writer, writing_model
 from thoughtdag.core.memory.refs import TurnRef
+from thoughtdag.core.memory.topics import topics
 from thoughtdag.core.models.connections import Connections
-from thoughtdag.core.store.store import NewCanvas, Store
+from thoughtdag.core.store.records import NewCanvas
+from thoughtdag.core.store.store import Store
 
 TALK = [
     ("What is the depot tracker?", "The depot tracker is a service that counts crates."),
@@ -59,10 +61,10 @@ class Depot:
         return written
 
     def pending(self):
-        return dossier_review.pending(self.paths, self.store, self.topic)
+        return review.pending(self.paths, self.store, self.topic)
 
     def answer(self, *how):
-        return dossier_review.answer(self.paths, self.store, self.topic, *how)
+        return review.answer(self.paths, self.store, self.topic, *how)
 
     def id_of(self, words):
         return next(each.id for each in self.pending() if words in each.sentence.text)

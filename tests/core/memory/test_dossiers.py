@@ -6,11 +6,11 @@ import pytest
 
 from tests.core.memory.depot import TALK, ref, talk
 from tests.fake_model import Answer, Fail, FakeModel
-from thoughtdag.core.errors import Problem
-from thoughtdag.core.memory import dossier_review as review
-from thoughtdag.core.memory.dossiers import DECISIONS, OPEN, SECTIONS, STATE, Sentence, load_dossier
-from thoughtdag.core.models.tokens import estimate
-from thoughtdag.core.store.budget import spent_today
+from thoughtdag.core.base.errors import Problem
+from thoughtdag.core.memory.dossiers import review
+from thoughtdag.core.memory.dossiers.dossiers import DECISIONS, OPEN, SECTIONS, STATE, Sentence, load_dossier
+from thoughtdag.core.text.tokens import estimate
+from thoughtdag.core.usage.budget import spent_today
 
 CRATES, REDIS = "We decided on 30 parts per crate.", "We chose Redis locks for the stock table."
 REVERSAL = ("Depot locks keep expiring", "We switched to Postgres locks instead of Redis locks.")

@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.core.history.recording import History
+from thoughtdag.core.base.schemas import Writing
 from thoughtdag.core.history import derived, upkeep
 from thoughtdag.core.history.index import open_index
 from thoughtdag.core.history.records import Session, Turn
 from thoughtdag.core.history.writer import Writer
-from thoughtdag.core.memory import word_index
-from thoughtdag.core.memory.excerpts import rank, terms_of, update
-from thoughtdag.core.models.tokens import estimate
-from thoughtdag.core.store.schemas import Writing
+from thoughtdag.core.memory.recall import word_index
+from thoughtdag.core.memory.recall.excerpts import rank, terms_of, update
+from thoughtdag.core.text.tokens import estimate
 
 FILLER = "The handler reads the request and passes it along to the queue. " * 60
 

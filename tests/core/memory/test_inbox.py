@@ -1,9 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.core.memory.depot import ref
-from thoughtdag.core.memory import inbox, topics
-from thoughtdag.core.memory.dossiers import load_dossier
+from thoughtdag.core.memory.dossiers.dossiers import load_dossier
 from thoughtdag.core.memory.refs import TurnRef
+from thoughtdag.core.memory.topics import inbox, topics
 
 FACTS = [f"The depot stores {thing}." for thing in ("bolts", "nuts", "nails", "pipes", "tiles", "ropes")]
 

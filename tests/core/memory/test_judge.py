@@ -5,8 +5,8 @@ import pytest
 
 from tests.fake_model import Answer, Fail, FakeModel
 from thoughtdag.core.graph.model import Node, Version
-from thoughtdag.core.memory import judge, profile
-from thoughtdag.core.memory.statements import by_rule, own_sentences
+from thoughtdag.core.memory.profile import judge, profile
+from thoughtdag.core.memory.profile.statements import by_rule, own_sentences
 from thoughtdag.core.models.connections import Connections
 from thoughtdag.core.store.settings import Memory, Settings
 from thoughtdag.core.store.store import Store

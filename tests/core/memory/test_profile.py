@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from thoughtdag.core.errors import Problem
-from thoughtdag.core.memory import profile
+from thoughtdag.core.base.errors import Problem
+from thoughtdag.core.memory.profile import profile
 
 KEY = "sk-ant-api03-" + "a1B2c3D4" * 6
 

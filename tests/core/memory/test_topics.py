@@ -6,11 +6,12 @@ import pytest
 
 from tests.core.memory.depot import ref, talk
 from tests.fake_model import Answer, Fail, FakeModel
-from thoughtdag.core.errors import Problem
-from thoughtdag.core.memory import labelling, labels, projects, topics
-from thoughtdag.core.memory.labelling import Labeller
-from thoughtdag.core.memory.proposing import Proposer
-from thoughtdag.core.memory.topics import Topic
+from thoughtdag.core.base.errors import Problem
+from thoughtdag.core.memory import overview
+from thoughtdag.core.memory.topics import labeller, labels, topics
+from thoughtdag.core.memory.topics.labeller import Labeller
+from thoughtdag.core.memory.topics.proposer import Proposer
+from thoughtdag.core.memory.topics.topics import Topic
 from thoughtdag.core.models.connections import Connections
 
 TABLE = [
@@ -21,7 +22,7 @@ TABLE = [
 
 
 def labelled(depot):
-    return [each.ref.turn for each in projects.topic_turns(depot.paths, depot.store, depot.topic)]
+    return [each.ref.turn for each in overview.topic_turns(depot.paths, depot.store, depot.topic)]
 
 
 def job(kind, depot, fake=None):
@@ -86,7 +87,7 @@ def test_the_rule_takes_follow_ups_and_a_correction_outlasts_a_rewording(depot):
 
 
 def test_the_model_labels_a_step_at_a_time_and_resumes(depot, monkeypatch):
-    monkeypatch.setattr(labelling, "STEP", 3)
+    monkeypatch.setattr(labeller, "STEP", 3)
     with FakeModel("1: depot\n2: none\n3: Depot") as fake:
         first = job(Labeller, depot, fake)
         assert (first.price.turns, first.price.calls, fake.paths) == (3, 1, [])

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from tests.fake_model import Answer, Fail, FakeModel, Raw
 from thoughtdag.core.models import call as call_module
 from thoughtdag.core.models import framing
-from thoughtdag.core.models.body import encode_body
 from thoughtdag.core.models.call import Call, check_connection
 from thoughtdag.core.models.endpoint import PRESETS, Model
 from thoughtdag.core.models.failures import ModelError, Overflow, Unreachable
+from thoughtdag.core.models.wire import encode_body
 
 ASK = [("user", "Capital?")]
 TALK = [("system", "Be brief."), ("user", "[Note]"), ("user", "Q1"), ("assistant", "A1"), ("user", "Q2")]
@@ -339,7 +339,7 @@ async def test_checking_a_connection_is_one_capped_request(fake, model):
 
 def test_importing_loads_nothing_heavy():
     code = (
-        "import sys, thoughtdag.core.models.connections, thoughtdag.core.models.body;"
+        "import sys, thoughtdag.core.models.connections, thoughtdag.core.models.wire;"
         "assert 'asyncio' not in sys.modules;"
         "import thoughtdag.core.models.call, thoughtdag.core.models.hub;"
         "print({'httpx', 'tomli_w', 'xllamacpp'} & set(sys.modules))"

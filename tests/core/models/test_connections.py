@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from thoughtdag.core.errors import Problem
-from thoughtdag.core.files import write_text
+from thoughtdag.core.base.errors import Problem
+from thoughtdag.core.base.files import write_text
 from thoughtdag.core.models.connections import Connections
 from thoughtdag.core.models.endpoint import PRESETS, Endpoint, Model, check_url
 from thoughtdag.core.models.keys import read_key

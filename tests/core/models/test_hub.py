@@ -4,7 +4,7 @@ import hashlib
 import pytest
 
 from tests.fake_model import Fail, Raw
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.models import hub
 
 SPEC = "owner/repo/m.gguf"

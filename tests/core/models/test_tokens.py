@@ -1,6 +1,6 @@
 import pytest
 
-from thoughtdag.core.models.tokens import MESSAGE_OVERHEAD, estimate, estimate_message
+from thoughtdag.core.text.tokens import MESSAGE_OVERHEAD, estimate, estimate_message
 
 
 @pytest.mark.parametrize(

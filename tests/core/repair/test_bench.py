@@ -5,12 +5,11 @@ import pytest
 from tests.shared import SHARED, needs_shared
 from thoughtdag.core.graph.canvas import Canvas
 from thoughtdag.core.graph.context import compile_request
-from thoughtdag.core.repair.bench.cases import CONDITIONS, NEUTRAL, Gold
+from thoughtdag.core.repair.bench.cases import CONDITIONS, NEUTRAL, Gold, Step, Trace
 from thoughtdag.core.repair.bench.conditions import check, request_of
 from thoughtdag.core.repair.bench.exhibit import exhibit
 from thoughtdag.core.repair.bench.generator import generate
 from thoughtdag.core.repair.bench.scoring import judge, last_number, score, summarise
-from thoughtdag.core.repair.bench.traces import Step, Trace
 from thoughtdag.importers.bench_files.libraries import read_library, write_library
 from thoughtdag.importers.bench_files.runs import read_run
 

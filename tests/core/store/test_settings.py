@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from thoughtdag.core.errors import Problem
-from thoughtdag.core.files import write_text
+from thoughtdag.core.base.errors import Problem
+from thoughtdag.core.base.files import write_text
 from thoughtdag.core.store.settings import Settings, load_settings, save_setting
 
 

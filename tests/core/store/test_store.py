@@ -6,10 +6,11 @@ from contextlib import closing
 import pytest
 
 from tests.graphs import content
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.graph import edits, wiring
 from thoughtdag.core.store import migrations
-from thoughtdag.core.store.store import NewCanvas, Store
+from thoughtdag.core.store.records import NewCanvas
+from thoughtdag.core.store.store import Store
 from thoughtdag.core.store.workspace import Workspace
 
 

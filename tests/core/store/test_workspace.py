@@ -10,10 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.graphs import content, meaning, random_content, random_edit, sent
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.graph import edits, wiring
 from thoughtdag.core.graph.canvas import Change
-from thoughtdag.core.store.store import NewCanvas, Store
+from thoughtdag.core.store.records import NewCanvas
+from thoughtdag.core.store.store import Store
 from thoughtdag.core.store.workspace import Workspace
 
 seeds = st.integers(0, 2**32).map(Random)

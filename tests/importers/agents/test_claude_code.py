@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests.shared import needs_shared
-from thoughtdag.core.history.lines import marks
+from thoughtdag.core.history.records import marks
 from thoughtdag.importers.agents.runners.claude_code import AGENT
 
 from . import checks

@@ -1,7 +1,7 @@
 import pytest
 from msgspec import Struct
 
-from thoughtdag.importers.agents.decoding import LenientRecords
+from thoughtdag.importers.agents.typed_json import LenientRecords
 
 
 class Part(Struct):

@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 from thoughtdag.core.history.records import ToolCall
-from thoughtdag.importers.agents import details, diffs
+from thoughtdag.importers.agents import details
 from thoughtdag.importers.agents.log_file import read_log
 
 from .checks import ODD_VALUES, write
@@ -149,4 +149,4 @@ def test_a_text_without_any_gap_is_cut_all_the_same():
 
 
 def test_large_texts_are_replaced_whole_and_not_compared():
-    assert diffs.between("a\n" * 2000, "a\n" * 2001).startswith("@@ -1,2000 +1,2001 @@\n-a\n")
+    assert details.between("a\n" * 2000, "a\n" * 2001).startswith("@@ -1,2000 +1,2001 @@\n-a\n")

@@ -6,10 +6,11 @@ import pytest
 from thoughtdag.core.graph.canvas import Change
 from thoughtdag.core.graph.model import Node, Version
 from thoughtdag.core.history.sessions import list_sessions, turns_of
+from thoughtdag.core.store.records import NewCanvas
 from thoughtdag.core.store.settings import save_setting
-from thoughtdag.core.store.store import NewCanvas, Store
+from thoughtdag.core.store.store import Store
 from thoughtdag.core.store.workspace import Workspace
-from thoughtdag.importers.thoughtdag_file import read_canvas
+from thoughtdag.importers.canvases import read_canvas
 
 from .indexed import gone, held, hits, log, put, refreshed, status
 

@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from tests.importers.agents.indexed import append, put, record, refreshed
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
+from thoughtdag.core.base.paths import Paths
 from thoughtdag.core.graph import edits, wiring
 from thoughtdag.core.graph.context import compile_request
 from thoughtdag.core.history.sessions import resolve_session
-from thoughtdag.core.paths import Paths
 from thoughtdag.core.store.store import Store
 from thoughtdag.core.store.workspace import Workspace
 from thoughtdag.importers.agents.mirrors import catch_up, mirror

@@ -6,11 +6,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from thoughtdag.core.errors import Problem
-from thoughtdag.core.files import MEGABYTE
+from thoughtdag.core.base.errors import Problem
+from thoughtdag.core.base.files import MEGABYTE
 from thoughtdag.importers.materials import limits
-from thoughtdag.importers.materials.fetching import download, redirected
-from thoughtdag.importers.materials.reading import read_material
+from thoughtdag.importers.materials.download import download, redirected
+from thoughtdag.importers.materials.reader import read_material
 
 from .samples import pdf, picture
 

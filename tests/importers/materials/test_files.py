@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
-from thoughtdag.core.errors import Problem
-from thoughtdag.core.files import MEGABYTE
+from thoughtdag.core.base.errors import Problem
+from thoughtdag.core.base.files import MEGABYTE
 from thoughtdag.importers.materials import limits
 from thoughtdag.importers.materials.locations import has_changed, is_url, locate
-from thoughtdag.importers.materials.reading import read_bytes, read_material
+from thoughtdag.importers.materials.reader import read_bytes, read_material
 
 from .samples import archive, picture
 
@@ -136,6 +136,6 @@ def test_a_change_is_one_of_content_and_an_unchanged_file_is_read_once(tmp_path,
 
 
 def test_importing_the_reader_loads_no_heavy_library():
-    script = "import sys, thoughtdag.importers.materials.reading; print(*sys.modules)"
+    script = "import sys, thoughtdag.importers.materials.reader; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"pymupdf", "httpx", "lxml", "trafilatura", "mammoth", "charset_normalizer"} & set(loaded)

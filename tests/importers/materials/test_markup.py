@@ -1,9 +1,9 @@
 import pytest
 
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.importers.materials import limits
 from thoughtdag.importers.materials.markup import web_page
-from thoughtdag.importers.materials.reading import read_bytes
+from thoughtdag.importers.materials.reader import read_bytes
 
 from .samples import PROSE, docx, paragraph
 

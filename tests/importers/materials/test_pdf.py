@@ -11,11 +11,11 @@ from pathlib import Path
 import pymupdf
 import pytest
 
-from thoughtdag.core.errors import Problem
+from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.materials.extract import Heading, PasswordNeeded
 from thoughtdag.core.materials.pages import Page, split_pages
 from thoughtdag.importers.materials import limits
-from thoughtdag.importers.materials.reading import read_bytes, read_material
+from thoughtdag.importers.materials.reader import read_bytes, read_material
 
 from .samples import PROSE, pdf, scan
 

@@ -4,12 +4,12 @@ import asyncio
 
 from msgspec.structs import replace
 
-from ....core.answers.drafts import Draft, drop_unsent, keep_unsent
-from ....core.errors import Problem
+from ....core.base.errors import Problem
+from ....core.base.text import count
 from ....core.graph import edits
 from ....core.graph.canvas import Canvas
 from ....core.graph.recall import Recall
-from ....core.text import count
+from ....core.materials.drafts import Draft, drop_unsent, keep_unsent
 from ...connect import ensure_model
 from ...dialogs.pager import Pager
 from ...keymap import Commands

@@ -4,9 +4,9 @@ import asyncio
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ....core.base.sqlite_failures import Damaged, Unwritable
+from ....core.base.text import count
 from ....core.graph import edits
-from ....core.store.failures import Damaged, Unwritable
-from ....core.text import count
 from ...background import waited_for
 from ...connect import ensure_model
 from ...dialogs.pager import Pager

@@ -4,14 +4,14 @@ import asyncio
 from functools import partial
 from typing import Literal
 
-from ....core.answers import pins
-from ....core.errors import Problem
+from ....core.base.errors import Problem
+from ....core.base.text import one_line
 from ....core.graph import edits
 from ....core.graph.canvas import Canvas, Change
-from ....core.graph.drawing import MARK_GLYPHS, MARK_NAMES
 from ....core.graph.edits import Edit, quoted
 from ....core.graph.model import Mark, Node
-from ....core.text import one_line
+from ....core.layout.drawing import MARK_GLYPHS, MARK_NAMES
+from ....core.models import pins
 from ...connect import pick_other_model
 from ...dialogs.picker import Menu
 from ...keymap import Commands

@@ -1,6 +1,6 @@
 """Files, links and the reader."""
 
-from ....core.errors import Problem
+from ....core.base.errors import Problem
 from ....core.graph import edits
 from ....core.graph.model import Anchor
 from ...dialogs.picker import Menu, choose

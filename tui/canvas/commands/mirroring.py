@@ -3,10 +3,10 @@
 import asyncio
 from functools import partial
 
-from ....core.errors import Problem
+from ....core.base.errors import Problem
+from ....core.base.text import count
 from ....core.graph import edits
 from ....core.graph.model import Anchor, Attachment, Node
-from ....core.text import count
 from ...dialogs.pager import Pager
 from ...dialogs.picker import Menu
 from ...keymap import Commands
@@ -89,8 +89,8 @@ async def hand_off(page: CanvasPage) -> None:
     import shutil
 
     from ....core.mirror.departures import Mode
-    from ....importers import handoff
-    from ....importers.agents.launching import starters
+    from ....importers.agents.launch import starters
+    from ....importers.exports import handoff
     from ...dialogs.prompt import Prompt
 
     app, state, palette = page.workbench, page.state, page.palette

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Sequence
 
-from ....core.errors import Problem
-from ....core.graph.tree import Tree
-from ....core.text import one_line
+from ....core.base.errors import Problem
+from ....core.base.text import one_line
+from ....core.layout.tree import Tree
 from ...dialogs.picker import Picker
 from ...keymap import Commands, cycled
 from ...widgets.rows import Row

@@ -3,12 +3,12 @@
 import asyncio
 from functools import partial
 
-from ....core.errors import Problem
+from ....core.base.errors import Problem
+from ....core.base.text import count
 from ....core.graph import edits, wiring
 from ....core.graph.context import Request, compile_request, deciding_wires
 from ....core.graph.edits import Edit, quoted
 from ....core.graph.model import Wire, WireKind
-from ....core.text import count
 from ...dialogs.pager import Pager
 from ...dialogs.picker import Menu, Picker
 from ...keymap import Commands

@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from ....core.errors import Problem
+from ....core.base.errors import Problem
 from ....core.graph import edits
 from ....core.graph.recall import Item, Recall
 from ....core.store.settings import AMOUNTS, load_settings, save_setting
@@ -41,7 +41,7 @@ async def _read(page: CanvasPage, item: Item) -> None:
     if key == "space":
         await _send(page, {item.id: item.state != "sent"})
     elif key:
-        from ....core.memory.shelf import ref_of
+        from ....core.memory.recall.shelf import ref_of
 
         await open_ref(page, ref_of(item))
 
@@ -133,7 +133,7 @@ async def switch(page: CanvasPage) -> None:
     scope="canvas",
 )
 async def learn(page: CanvasPage) -> None:
-    from ....core.memory import profile
+    from ....core.memory.profile import profile
 
     state, paths = page.state, page.workbench.paths
     if not state.proposed:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from ....core.errors import Problem
+from ....core.base.errors import Problem
+from ....core.base.sqlite_failures import Damaged, Unwritable
 from ....core.graph.canvas import Canvas, Change
 from ....core.graph.edits import Edit
-from ....core.store.failures import Damaged, Unwritable
 from ..page import CanvasPage
 
 

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ....core.errors import Problem
-from ....core.files import write_text
-from ....core.text import count
+from ....core.base.errors import Problem
+from ....core.base.files import write_text
+from ....core.base.text import count
 from ...dialogs.picker import Menu
 from ...keymap import Commands
 from ...terminal import copy as to_clipboard
@@ -127,7 +127,7 @@ async def export_canvas(page: CanvasPage) -> None:
         rows.append(Row([(heading, palette.heading)]))
         rows += [Row([(f"  {name}", palette.text)], (format, nodes)) for format, name in names.items()]
     if (chosen := await page.ask(Menu("Export", rows, index=1))) and (text := await _exported(page, *chosen)):
-        from ....core.history.masking import mask
+        from ....core.text.masking import mask
         from ....importers.exports import file_name
 
         await write_new_file(page, file_name(mask(state.workspace.name), chosen[0]), text)

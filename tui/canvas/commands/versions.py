@@ -2,13 +2,13 @@
 
 import asyncio
 
-from ....core.answers.pins import model_for
-from ....core.errors import Problem
+from ....core.base.errors import Problem
+from ....core.base.text import count
 from ....core.graph import edits
 from ....core.graph.context import compile_request
 from ....core.graph.model import Node
-from ....core.store.budget import is_set
-from ....core.text import count
+from ....core.models.pins import model_for
+from ....core.usage.budget import is_set
 from ...background import waited_for
 from ...connect import ensure_model
 from ...dialogs.pager import Pager

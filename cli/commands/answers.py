@@ -1,0 +1,250 @@
+"""Commands that call a model."""
+
+import sys
+from contextlib import suppress
+from typing import NoReturn
+
+from msgspec.structs import replace
+
+from ...core.answers.asker import Asker
+from ...core.answers.generation import Generation, Outcome
+from ...core.answers.replay import Replay, plan_replay
+from ...core.base.errors import Problem
+from ...core.base.text import count
+from ...core.graph import edits
+from ...core.graph.canvas import Canvas, Change
+from ...core.materials.citations import numbered, unsent_pages, unsent_warning
+from ...core.materials.drafts import Draft, keep_unsent
+from ...core.models.pins import with_servers
+from ...core.store.settings import load_settings
+from ...core.store.workspace import Workspace
+from .. import output
+from ..grammar import CANVAS, NODE, Args, UsageError, command, flag, one_of, value
+from ..invocation import Invocation
+from ..signals import until_stopped
+from ..stdin import STDIN, text_of
+from .usage import approve_spending, budget_warning, warn_of_budget
+
+MODEL = value("--model", "a model of the default endpoint, or ENDPOINT/MODEL", default="", metavar="M")
+_KEPT = "The question is kept as a draft, which the workspace's composer offers."
+
+
+@command(
+    CANVAS,
+    value("question", "the question; - reads stdin", nargs="?"),
+    value(
+        "--from",
+        "the node to continue from; several merge, and none starts a new root",
+        action="append",
+        default=[],
+        dest="parents",
+        metavar="NODE",
+    ),
+    MODEL,
+    value("--passage", "the passage that the question is about", default="", metavar="TEXT"),
+    value("--pages", "of the PDF that is asked from, send only these, such as 2-5,9", metavar="RANGE"),
+    flag("--synthesis", "in place of a question, ask for a synthesis of the --from nodes"),
+    flag("--unanswered", "save the question and call no model"),
+    one_of(
+        flag("--no-recall", "bring in no dossier and no excerpt; your profile still comes"),
+        flag("--recall", "recall although the settings switch that off"),
+    ),
+    flag("--everywhere", "recall from every project, not only the canvas's"),
+)
+def run_ask(run: Invocation, args: Args) -> None:
+    if (args.question is not None) == args.synthesis:
+        raise UsageError("give either a QUESTION or --synthesis")
+    if args.synthesis and not args.parents:
+        raise UsageError("--synthesis needs the nodes to bring together, each after a --from")
+    workspace = run.workspace(args.canvas)
+    parents = tuple(map(workspace.canvas.resolve, args.parents))
+    question = edits.SYNTHESIS if args.synthesis else edits.require_text(text_of(args.question), "question")
+    # Piped text is someone else's as often as not, and several lines in an argument were not typed there.
+    pasted = args.question in (None, STDIN) or "\n" in question.strip()
+    draft = Draft(question, parents, args.passage, args.model, pasted=pasted)
+    if args.pages is not None:
+        from ...core.materials.drafts import about_pages
+
+        draft = about_pages(workspace.canvas, draft, args.pages)
+    if args.unanswered:
+        draft = _with_recall(run, workspace, draft, args) if args.recall else draft
+
+        def unanswered(canvas: Canvas) -> Change:
+            change = draft.as_turn(canvas)
+            return with_servers(run.connections, change) if draft.model else change
+
+        id = workspace.commit(unanswered).subject
+        run.report({"id": id, "answer": ""}, id)
+        return
+    try:
+        run.connections.resolve(args.model)
+        draft = _with_recall(run, workspace, draft, args)
+        generation = Asker(workspace, run.connections).ask(draft)
+    except KeyboardInterrupt:
+        keep_unsent(workspace, draft)
+        raise
+    except Problem as problem:
+        keep_unsent(workspace, draft)  # a bad models.toml is met before the asker could keep it
+        raise Problem(f"{problem} {_KEPT}") from None
+    _answer(run, generation)
+    if not pasted:
+        _learn(run, workspace, generation.node)
+
+
+def _with_recall(run: Invocation, workspace: Workspace, draft: Draft, args: Args) -> Draft:
+    from .memory import recall_for
+
+    on = False if args.no_recall else args.recall or None
+    try:
+        recall = recall_for(
+            run, draft.question, workspace, on=on, everywhere=args.everywhere, model=args.model
+        )
+    except Problem as problem:
+        raise Problem(f"Recall failed, and --no-recall asks without it. {problem}") from None
+    if recall.sent:
+        output.tell(f"Memory brings {recall.summary}. `thoughtdag recalled` shows that, and strikes any.")
+    if recall.elsewhere:
+        output.tell(f"{recall.left_elsewhere} --everywhere brings them.")
+    if recall.warning:
+        output.tell(f"warning: {recall.warning}")
+    return replace(draft, recall=recall)
+
+
+def _learn(run: Invocation, workspace: Workspace, id: str) -> None:
+    import asyncio
+
+    from ...core.memory.recall.recaller import Recaller, learn_from
+
+    recaller = Recaller(run.paths, run.store, run.connections, load_settings(run.paths), workspace)
+    try:
+        for learned in asyncio.run(learn_from(recaller, id)):
+            hint = f" `thoughtdag profile accept {learned.proposal.id}` adds it." if learned.proposal else ""
+            output.tell(learned.message + hint)
+    except Problem as problem:  # the answer is saved
+        output.tell(f"warning: {problem}")
+
+
+@command(CANVAS, NODE, flag("--sibling", "as a new turn beside it, in place of a new version"), MODEL)
+def run_regenerate(run: Invocation, args: Args) -> None:
+    workspace = run.workspace(args.canvas)
+    id = workspace.canvas.resolve(args.node)
+    _answer(run, Asker(workspace, run.connections).regenerate(id, args.model, args.sibling))
+
+
+@command(CANVAS, flag("--yes", "go ahead without asking"))
+def run_replay(run: Invocation, args: Args) -> None:
+    workspace = run.workspace(args.canvas)
+    plan = plan_replay(workspace.canvas)
+    if not plan.prices:
+        run.report({"replayed": []}, plan.left_out or "Nothing is stale.")
+        return
+    turns = count(len(plan.prices), "stale turn")
+    price = f"sends ≈{plan.input_tokens:,} tokens and gets ≈{plan.output_tokens:,} back"
+    warning = budget_warning(run, plan.tokens, run.connections.default, replies=0)
+    approve_spending(f"Replaying {turns} {price}.", warning, args.yes)
+    if not args.yes and not plan.holds(workspace):
+        raise Problem("The canvas changed meanwhile, so nothing was sent. Run this again for the new price.")
+    replay = Replay(Asker(workspace, run.connections), plan)
+    warnings = [plan.left_out] if plan.left_out else []
+
+    async def answer(generation: Generation) -> Outcome:
+        if output.is_terminal(sys.stderr):
+            output.tell(
+                f"{len(replay.replayed) + 1}/{len(plan.prices)} {edits.quoted(generation.start.node)}"
+            )
+        outcome = await generation.run()
+        if outcome.answered and outcome.notice:
+            warnings.append(f"warning: {generation.node}: {outcome.notice}")
+        return outcome
+
+    outcome = until_stopped(lambda: replay.run(answer), replay.stop)
+    done = f"Replayed {len(replay.replayed):,} of {turns}."
+    if not outcome.answered:
+        replayed = set(replay.replayed)
+        rest = f"Replay again for the rest, from {next(id for id in plan.prices if id not in replayed)}."
+        fail(run, {"replayed": replay.replayed}, f"{outcome.notice} {done} {rest}")
+    run.report({"replayed": replay.replayed}, done)
+    for warning in warnings:
+        output.tell(warning)
+
+
+class _Echo:
+    """Writes an answer to stdout as it grows, and stops it when nothing more can be written."""
+
+    def __init__(self, generation: Generation) -> None:
+        self._generation = generation
+        self._shown = 0
+        self._restarted = False
+        self._in_a_line = False
+        self.problem: Problem | None = None
+
+    def update(self) -> None:
+        if (call := self._generation.call) is None:
+            return
+        # A late </think> shows that the text so far was reasoning, and the answer starts over.
+        if call.transcript.restarted and not self._restarted:
+            self._restarted, self._shown = True, 0
+            self._write("\n")
+        if text := call.transcript.text_from(self._shown):
+            self._shown += len(text)
+            self._in_a_line = not text.endswith("\n")
+            self._write(text)
+
+    def finish(self) -> None:
+        self.update()
+        if self._in_a_line:
+            self._write("\n")
+        if (call := self._generation.call) and call.cited:
+            self._write("".join(f"{line}\n" for line in ("", *numbered(call.cited.items()))))
+
+    def _write(self, text: str) -> None:
+        try:
+            output.write(text)
+        except output.ReaderGone:
+            self._generation.stop()
+        except Problem as problem:
+            self.problem = problem
+            self._generation.stop()
+
+
+def _answer(run: Invocation, generation: Generation) -> None:
+    echo, start = _Echo(generation), generation.start
+    with suppress(Problem):  # the turn is saved, and only its generation can close it
+        warn_of_budget(run, start.request.tokens, start.model)
+    if masked := start.request.masked:
+        output.tell(
+            f"Secrets are masked in {count(len(masked), 'file')}. `thoughtdag mask --lift` sends them."
+        )
+    outcome = until_stopped(
+        generation.run if run.json else lambda: generation.run(echo.update), generation.stop
+    )
+    if not run.json:
+        echo.finish()
+    id = generation.node
+    document = {"id": id, "answer": generation.text, "status": outcome.status, "notice": outcome.notice}
+    if outcome.too_long:
+        outcome = outcome._replace(
+            notice=f"{outcome.notice} `thoughtdag condense --list` shows what could be folded."
+        )
+    if outcome.withdrawn:
+        raise Problem(f"{outcome.notice} {_KEPT if generation.start.draft else 'Nothing changed.'}")
+    if echo.problem or not outcome.answered:
+        kept = "the text so far" if generation.text else "the question"
+        fail(run, document, f"{echo.problem or outcome.notice} Turn {id} keeps {kept}.")
+    canvas = generation.workspace.canvas
+    pages = unsent_pages(canvas, id) if id in canvas.nodes else []
+    if run.json:
+        output.write_json(document | ({"unsent_pages": pages} if pages else {}))
+    else:
+        output.tell(id)
+    if outcome.notice:
+        output.tell(f"warning: {outcome.notice}")
+    if pages:
+        output.tell(f"warning: {unsent_warning(pages)}")
+
+
+def fail(run: Invocation, document: object, message: str) -> NoReturn:
+    """A script still learns what was saved."""
+    with suppress(output.ReaderGone):
+        run.report(document)
+    raise Problem(message)

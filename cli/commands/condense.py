@@ -1,0 +1,230 @@
+"""Commands that condense a canvas, and test the result."""
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from ...core.answers.asker import Asker
+from ...core.base.errors import Problem
+from ...core.base.files import write_text
+from ...core.base.text import count
+from ...core.condense import twins
+from ...core.condense.build import Copy, build
+from ...core.condense.comparison import Comparison
+from ...core.condense.distiller import Distiller, price
+from ...core.condense.losses import Check, check
+from ...core.condense.review import Distillate, Review
+from ...core.condense.runs import Run, why_none
+from ...core.graph import edits
+from ...core.graph.canvas import Canvas
+from ...core.graph.compare import diff_text
+from ...core.store.workspace import Workspace
+from .. import output
+from ..grammar import CANVAS, NODE, Args, UsageError, command, flag, one_of, value
+from ..invocation import Invocation
+from ..signals import until_stopped
+from ..stdin import text_of
+from .answers import MODEL
+from .requests import marked_diff
+from .usage import approve_spending, budget_warning, warn_of_budget
+
+
+@command(
+    CANVAS,
+    one_of(
+        flag("--list", "list the runs and what each would save; calls no model"),
+        value("--write", "distil the runs, and write the review to a new file", type=Path, metavar="FILE"),
+        value("--apply", "build from the runs that an edited review approves", type=Path, metavar="FILE"),
+        value("--redo", "distil the run behind a distill node again", metavar="NODE"),
+        value("--archive-original", "archive the tree that NODE's was condensed from", metavar="NODE"),
+    ),
+    flag("--yes", "approve every distillate unseen"),
+    one_of(flag("--extract", "pick sentences by rule, and call no model"), MODEL),
+    value(
+        "--note", "an instruction for the model; every run is then distilled anew", default="", metavar="TEXT"
+    ),
+)
+def run_condense(run: Invocation, args: Args) -> None:
+    if args.note and args.extract:
+        raise UsageError("--note is for a model, and --extract calls none")
+    workspace = run.workspace(args.canvas)
+    if args.archive_original is not None:
+        id = workspace.canvas.resolve(args.archive_original)
+        run.report_edit(workspace.commit(partial(twins.archive_original, id=id)))
+        return
+    if args.redo is not None:
+        _redo(run, args, workspace)
+        return
+    review = Review(workspace)
+    if args.apply:
+        from ...importers.exports.review_file import apply_review
+
+        apply_review(review, args.apply)
+        _build(run, review)
+    elif args.list or not review.runs:
+        _list(run, review, {} if args.list else {"distilled": [], "copies": {}})
+    elif args.write:
+        from ...importers.exports.review_file import write_review
+
+        if args.write.is_file():
+            raise Problem(f"{args.write} is there already, and may hold your edits. Choose a new name.")
+        _distil(run, args, review, approving=False)
+        write_text(args.write, write_review(review))
+        run.report(
+            {"file": str(args.write), "runs": _runs(review)}, f"Wrote {args.write}. Edit it, then --apply it."
+        )
+    else:
+        _distil(run, args, review, approving=True)
+        for each in review.runs:
+            review.approve(each)
+        _build(run, review)
+
+
+@command(CANVAS, NODE, value("question", "the question; - reads stdin"))
+def run_compare(run: Invocation, args: Args) -> None:
+    workspace = run.workspace(args.canvas)
+    question = edits.require_text(text_of(args.question), "question")
+    comparison = Comparison(Asker(workspace, run.connections), workspace.canvas.resolve(args.node), question)
+    original, condensed = comparison.original, comparison.condensed
+    warn_of_budget(run, original.tokens + condensed.tokens, run.connections.default, 2)
+    until_stopped(comparison.run, comparison.stop)
+    if condensed.outcome and not condensed.answered:
+        raise Problem(condensed.outcome.notice)
+    document, lines = {}, []
+    for side in (original, condensed):
+        assert side.generation and side.outcome
+        id = None if side.outcome.withdrawn else side.generation.node
+        notice = side.outcome.notice
+        document[side.name.lower()] = {"id": id, "answer": side.text, "tokens": side.tokens, "notice": notice}
+        lines += output.section(
+            f"{side.name}, ≈{side.tokens:,} tokens", "\n".join(filter(None, (side.text, notice)))
+        )
+    if original.answered:
+        same = original.text == condensed.text
+        lines += output.section(
+            "Difference", "None." if same else marked_diff(diff_text(original.text, condensed.text))
+        )
+    offer = (
+        f"`thoughtdag condense CANVAS --archive-original {condensed.draft.parents[0]}` archives the original."
+    )
+    run.report(document, *lines[1:], "", offer)
+    if original.outcome and not original.answered and not original.outcome.withdrawn:
+        raise Problem(f"The original gave no whole answer. {original.outcome.notice}")
+
+
+def _runs(review: Review) -> list[dict[str, object]]:
+    return [
+        {"nodes": each.ids, "saving": review.saving(each), "tokens": each.tokens, "stage": review.stage(each)}
+        for each in review.runs
+    ]
+
+
+def _list(run: Invocation, review: Review, more: dict[str, object]) -> None:
+    rows = [
+        (
+            f"{each.ids[0]}…{each.ids[-1]}",
+            count(len(each.ids), "turn"),
+            f"saves ≈{review.saving(each):,}",
+            each.title,
+        )
+        for each in review.runs
+    ]
+    reason = "" if rows else why_none(review.canvas)
+    run.report({"runs": _runs(review), "reason": reason, **more}, *(output.table(rows) or [reason]))
+
+
+def _distiller(
+    run: Invocation, args: Args, workspace: Workspace, runs: Sequence[Run], then: str
+) -> Distiller:
+    connections = run.connections
+    uses_model = runs and not args.extract and (args.model or args.note or connections.configured)
+    model = connections.resolve(args.model) if uses_model else None
+    if then:
+        how = f"sends ≈{price(runs):,} tokens to {model.spec}" if model else "calls no model"
+        consequence = f"This {how}, and {then} unseen (--write FILE lets you review first)."
+        approve_spending(consequence, budget_warning(run, price(runs), model, len(runs)), args.yes)
+    else:
+        warn_of_budget(run, price(runs), model, len(runs))
+    if runs and model is None and not args.extract:
+        output.tell("No model is connected, so the distillates are extracts.")
+    return Distiller(workspace, connections, model)
+
+
+def _distil(run: Invocation, args: Args, review: Review, approving: bool) -> None:
+    """What an earlier attempt or review finished is not paid for twice."""
+
+    def usable(each: Run) -> bool:
+        distillate = review.distillate(each)
+        if distillate is None or review.stage(each) == "approved":
+            return distillate is not None
+        # An extract that nobody approved gives way once there is a model.
+        outdone = distillate.origin == "extract" and run.connections.configured and not args.extract
+        return distillate.basis == each.basis and not outdone
+
+    runs = [each for each in review.runs if args.note or not usable(each)]
+    then = f"approves {count(len(review.runs), 'run')}" if approving else ""
+    distiller = _distiller(run, args, review.workspace, runs, then)
+
+    def show(each: Run) -> None:
+        if output.is_terminal(sys.stderr):
+            output.tell(f"{distiller.finished + 1}/{len(runs)} {edits.quoted(each.turns[0])}")
+
+    try:
+        until_stopped(lambda: distiller.work_through(review, runs, args.note, show), distiller.stop)
+    except Problem as problem:
+        kept = f"{distiller.finished:,} of {count(len(runs), 'distillate')} done and kept"
+        raise Problem(f"{problem} The canvas is unchanged; {kept}.") from None
+
+
+def _build(run: Invocation, review: Review) -> None:
+    approved = review.approved()
+    made: list[Copy] = []
+
+    def edit(canvas: Canvas) -> Copy:
+        made.append(build(canvas, approved))
+        return made[0]
+
+    review.workspace.commit(edit)
+    texts = {each.ids: distillate for each, distillate in approved}
+    results = [_result(id, each, texts[each.ids]) for id, each in made[0].distilled.items()]
+    document = {"distilled": [document for document, _ in results], "copies": made[0].copies}
+    run.report(
+        document,
+        *(line for _, lines in results for line in lines),
+        f"Copied {count(len(made[0].copies), 'node')}.",
+    )
+
+
+def _redo(run: Invocation, args: Args, workspace: Workspace) -> None:
+    id = workspace.canvas.resolve(args.redo)
+    behind = twins.run_behind(workspace.canvas, id)
+    distiller = _distiller(run, args, workspace, [behind], "replaces the distillate")
+    previous = workspace.canvas.nodes[id].answer
+    distillate = until_stopped(lambda: distiller.distil(behind, (), args.note, previous), distiller.stop)
+    workspace.commit(lambda canvas: twins.redistil(canvas, id, behind, distillate))
+    document, lines = _result(id, behind, distillate)
+    run.report({"distilled": [document], "copies": {}}, *lines)
+
+
+def _result(id: str, each: Run, distillate: Distillate) -> tuple[dict[str, object], list[str]]:
+    found: Check = check(each, distillate.text)
+    missing, invented = [loss.value.text for loss in found.missing], [value.text for value in found.invented]
+    for warning in filter(
+        None, (found.longer and "The distillate is longer than its run.", distillate.notice)
+    ):
+        output.tell(f"warning: {id}: {warning}")
+    document: dict[str, object] = {
+        "id": id,
+        "condensed_from": each.ids,
+        "missing": missing,
+        "invented": invented,
+        "saving": found.saving,
+        "longer": found.longer,
+        "extractive": distillate.origin == "extract",
+        "notes": each.carried,
+    }
+    lists = (("Not carried over", missing), ("Not in the run", invented))
+    notes = [*each.carried, *(f"{name}: {' · '.join(values)}" for name, values in lists if values)]
+    heading = f"{id}  {count(len(each.ids), 'turn')}, saves ≈{found.saving:,}  {each.title}"
+    return document, [heading, *(f"  {note}" for note in notes)]

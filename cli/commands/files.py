@@ -1,0 +1,155 @@
+"""Commands that bring canvases in from files and write them out."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...core.base.errors import Problem
+from ...core.base.files import MEGABYTE, write_text
+from ...core.base.text import count
+from ...core.store.records import CanvasEntry
+from ...core.store.settings import load_settings
+from ...importers.canvases import read_canvas
+from ...importers.chats.importer import homes, import_chats, summary
+from ...importers.chats.reader import Listed, choose, survey
+from ...importers.chats.sources import Progress
+from ...importers.exports import OF_ONE_NODE, SUFFIXES, Export, Format, Masking
+from ...importers.exports.markdown import highlights_of
+from .. import output
+from ..grammar import CANVAS, Args, UsageError, command, flag, one_of, value
+from ..invocation import Invocation
+from ..output import bar
+from .canvases import report_canvases
+from .requests import MASK, tell_of_secrets
+
+
+@command(
+    value("files", "canvas files, or exports of ChatGPT or Claude.ai", nargs="+", type=Path, metavar="FILE"),
+    value("--name", "the canvas's name, in place of the file's own; one that is taken gets a number"),
+    flag("--list", "list a chat export's conversations, and import nothing"),
+    value("--conversation", "import only this one; may be repeated", action="append", metavar="ID_OR_TITLE"),
+)
+def run_import(run: Invocation, args: Args) -> None:
+    from ...importers.chats.sources import is_chat_export
+
+    for path in args.files:
+        if path.suffix.lower() == ".zip" and _is_backup(path):
+            raise Problem(f"{path} is a backup of everything. `thoughtdag restore` brings it back.")
+    exports = [path for path in args.files if is_chat_export(path)]
+    canvases = [read_canvas(path) for path in args.files if path not in exports]
+    if (args.list and canvases) or (args.conversation and not exports):
+        raise UsageError("--list and --conversation are for chat exports, not canvas files")
+    chosen = _conversations(exports, args.conversation)
+    if args.list:
+        _report_list(run, chosen)
+        return
+    entries = run.store.add([each._replace(name=args.name or each.name) for each in canvases])
+    if chosen:
+        entries += _import_chats(run, chosen, args.name or "", restore=bool(args.conversation))
+    report_canvases(run, entries)
+
+
+def _is_backup(path: Path) -> bool:
+    from ...core.backup.backups import is_backup
+
+    return is_backup(path)
+
+
+@command(
+    CANVAS,
+    value(
+        "--format",
+        "thoughtdag by default, or markdown with --node; context and request are of one node",
+        choices=SUFFIXES,
+    ),
+    value("--node", "export only this node; may be repeated", action="append", default=[], metavar="NODE"),
+    one_of(MASK, flag("--no-mask", "leave keys, tokens and passwords in")),
+    flag("--with-memory", "also your profile and recalled text, as the turns were sent them"),
+    flag("--with-paths", "also the absolute paths of files and folders"),
+    value("-o --output", "a file to write, in place of stdout", type=str, default="-", metavar="FILE"),
+)
+def run_export(run: Invocation, args: Args) -> None:
+    format: Format = args.format or ("markdown" if args.node else "thoughtdag")
+    if format in OF_ONE_NODE and len(args.node) != 1:
+        raise UsageError(f"--format {format} needs exactly one --node")
+    if format == "thoughtdag" and args.node:
+        raise UsageError("a canvas file holds the whole canvas; choose another --format for --node")
+    workspace = run.workspace(args.canvas)
+    nodes = [workspace.canvas.resolve(each) for each in args.node]
+    connections = run.connections if format == "request" else None
+    export = Export(workspace, format, nodes, connections, memory=args.with_memory, paths=args.with_paths)
+    masking: Masking = "all" if args.mask else "none" if args.no_mask else "unlifted"
+    text, secrets = export.text(masking), export.count_secrets("all" if args.no_mask else masking)
+    document: dict[str, object] = {"format": format, "secrets": secrets, "masked": not args.no_mask}
+    if format == "highlights":
+        found = highlights_of(export.content(masking).canvas, nodes)
+        document["highlights"] = [each._asdict() for each in found]
+    if args.output != "-":
+        write_text(Path(args.output), text)
+        run.report(document | {"file": args.output})
+    elif run.json and format not in ("thoughtdag", "request"):  # each is one JSON document as it stands
+        output.write_json(document | {"text": text})
+    else:
+        output.write_exact(text)
+    tell_of_secrets(secrets, not args.no_mask)
+    if export.lacks_memory:
+        output.tell("Your profile and recalled text are left out. --with-memory keeps them.")
+
+
+def _conversations(paths: Sequence[Path], choices: Sequence[str] | None) -> list[Listed]:
+    listed: list[Listed] = []
+    skipped: list[str] = []
+    for path in dict.fromkeys(paths):
+        with _progress("Reading") as progress:
+            found = survey(path, progress)
+        listed += found.conversations
+        skipped += found.skipped
+    for line in skipped:
+        output.tell(line)
+    return choose(listed, choices) if choices else listed
+
+
+def _report_list(run: Invocation, listed: Sequence[Listed]) -> None:
+    known = homes(run.store, [each.key for each in listed])
+    documents, rows = [], []
+    for each in listed:
+        home = known.get(each.key)
+        fields = {name: getattr(each, name) for name in ("id", "title", "service", "updated", "turns")}
+        documents.append(fields | {"canvas": home.canvas.id if home and not home.deleted else None})
+        state = "new" if home is None else "deleted" if home.deleted else "imported"
+        rows.append((each.id, each.updated[:10], count(each.turns, "turn"), state, each.title))
+    run.report({"conversations": documents}, *output.table(rows))
+
+
+def _import_chats(run: Invocation, listed: Sequence[Listed], name: str, restore: bool) -> list[CanvasEntry]:
+    view = load_settings(run.paths).view
+    with _progress("Importing") as progress:
+        outcomes = list(import_chats(run.store, listed, progress, view=view, name=name, restore=restore))
+    left = any(each.state == "deleted" for each in outcomes)
+    output.tell(summary(outcomes) + (" --conversation restores one that was deleted." if left else ""))
+    return list({each.canvas.id: each.canvas for each in outcomes if each.state != "deleted"}.values())
+
+
+@contextmanager
+def _progress(doing: str) -> Iterator[Progress]:
+    """A bar on a terminal; elsewhere a line for each tenth. A small file is done before either is read."""
+    terminal, width, tenths = output.is_terminal(sys.stderr), 0, 0
+
+    def show(done: int, total: int) -> None:
+        nonlocal width, tenths
+        if total < 20 * MEGABYTE:
+            return
+        if terminal:
+            line = f"{doing} {bar(done, total)}"
+            width = len(line)
+            output.tell(line, end="\r")
+        elif 10 * done // total > tenths:
+            tenths = 10 * done // total
+            output.tell(f"{doing}: {done // MEGABYTE:,} of {total // MEGABYTE:,} MB")
+
+    try:
+        yield show
+    finally:
+        if width:
+            output.tell(" " * width, end="\r")

@@ -1,0 +1,258 @@
+"""Commands that query the history. Agents run them before each edit, so this imports little."""
+
+# ruff: noqa: PTH100, PTH111, PTH112, PTH118, PTH119
+
+from __future__ import annotations
+
+import os
+import sqlite3
+
+from ...core.base.errors import Problem
+from ...core.base.folders import data_folder
+from ...core.base.text import count, excerpt
+from ...core.history import report
+from ...core.history.index import FILE, unusable
+from ...core.history.scan import stream
+from ...importers.agents.freshness import current_index
+from .. import output
+from ..grammar import UsageError, command, flag, literal, value
+from ..output import progress_bar
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ...core.history.hits import Change, Hit, Hits
+    from ..grammar import Args
+    from ..invocation import Invocation
+
+_SHOWN = 10
+
+_LIMIT = (
+    value("--limit", f"show the newest N turns; {_SHOWN} by default", type=int, metavar="N"),
+    flag("--all", "show every turn"),
+)
+_PROJECT = value("--project", "only the sessions of this folder's project, with its worktrees", metavar="DIR")
+_RUNNER = value("--runner", "only this agent's sessions, by its name in `sources`; or canvas", metavar="NAME")
+_SUBTHREADS = flag("--subthreads", "also subagents' threads")
+
+
+class _Index:
+    """`with _Index() as index:` refreshes it first. Only a command that writes outwaits another process."""
+
+    def __init__(self, writes: bool = False) -> None:
+        self._behind = None if writes else output.tell
+
+    def __enter__(self) -> sqlite3.Connection:
+        self._index = current_index(progress_bar, behind=self._behind)
+        stream(self._index)
+        return self._index
+
+    def __exit__(self, _: object, error: object, __: object) -> None:
+        self._index.close()
+        if isinstance(error, sqlite3.DatabaseError):
+            raise unusable(os.path.join(data_folder(), FILE), error) from None
+
+
+@command(
+    value("path", "a file or a folder, FILE:LINE, a URL or arxiv:ID"),
+    flag("--include-read", "also the turns that only read it"),
+    *_LIMIT,
+    flag("--check", "one line, with no text from any conversation"),
+    flag("--fresh", "accepted for ThoughtDAG's sake: the index is always refreshed"),
+    _PROJECT,
+)
+def run_why(run: Invocation, args: Args) -> None:
+    from ...core.history.why import why
+
+    limit, project = _limit(args), _project(args)
+    cwd = "/" if args.path.startswith("/") else _absolute(".")
+    with _Index() as index:
+        found = why(index, args.path, cwd, include_read=args.include_read, limit=limit, project=project)
+    if run.json:
+        hits = [
+            _hit(hit) | {"changes": list(map(_change, hit.changes)), "account": hit.account}
+            for hit in found.hits
+        ]
+        output.write_json(_found(found, hits) | {"counts": found.counts, "notes": found.remarks})
+    else:
+        output.write_lines(*([report.check_line(found)] if args.check else report.why_lines(found)))
+
+
+@command(
+    literal("phrase", "the exact text, in any letter case; it may start with a dash"),
+    value(
+        "--in",
+        "where to look: q questions, a answers, m materials and memory files; or several, as qa",
+        dest="within",
+        default="qam",
+        metavar="q|a|m",
+    ),
+    *_LIMIT,
+    _RUNNER,
+    _PROJECT,
+    value("--since", "from this year, month, day or time on: 2026-03-01; UTC by default", metavar="DATE"),
+    value("--until", "up to the end of this one", metavar="DATE"),
+    _SUBTHREADS,
+)
+def run_find(run: Invocation, args: Args) -> None:
+    from ...core.history.find import FIELDS, find
+
+    if not args.within or not set(args.within) <= set(FIELDS):
+        raise UsageError("--in takes q (questions), a (answers) or m (materials and memory files)")
+    limit, project = _limit(args), _project(args)
+    since, until = _time("--since", args.since), _time("--until", args.until)
+    with _Index() as index:
+        found = find(
+            index,
+            args.phrase,
+            within=args.within,
+            runner=_runner(index, args.runner),
+            project=project,
+            since=since,
+            until=until,
+            subthreads=args.subthreads,
+            limit=limit,
+        )
+    if run.json:
+        hits = [_hit(hit) | {"snippet": report.snippet(hit, args.phrase)} for hit in found.hits]
+        output.write_json(_found(found, hits))
+    else:
+        output.write_lines(*report.find_lines(found))
+
+
+@command(
+    value("session", "a session's id, or the start of it"),
+    value("turn", "the turn's number, from 1", type=int, metavar="N"),
+    _PROJECT,
+)
+def run_recall(run: Invocation, args: Args) -> None:
+    from ...core.history.sessions import recall
+
+    project = _project(args)
+    with _Index() as index:
+        turn = recall(index, args.session, args.turn, project)
+    document = _place(turn) | {
+        "answer": turn.answer,
+        "material": turn.material,
+        "tools": [tool._asdict() | {"changes": list(map(_change, tool.changes))} for tool in turn.tools],
+        **{name: getattr(turn, name) for name in ("compaction", "copy", "interrupted", "truncated")},
+    }
+    run.report(document, *report.recall_lines(turn))
+
+
+@command(_SUBTHREADS, _RUNNER, _PROJECT)
+def run_sessions(run: Invocation, args: Args) -> None:
+    from ...core.history.sessions import list_sessions
+
+    project = _project(args)
+    with _Index() as index:
+        found = list_sessions(
+            index, subthreads=args.subthreads, runner=_runner(index, args.runner), project=project
+        )
+    documents = [{key: fact for key, fact in each._asdict().items() if key != "row"} for each in found]
+    rows = [
+        (
+            excerpt(each.updated[:16].replace("T", " "), 16),
+            each.runner,
+            excerpt(each.id, 200),
+            count(each.turns, "turn"),
+            excerpt(os.path.basename(each.cwd), 24),
+            "(sub-thread) " * (each.kind == "subthread")
+            + "(its log is gone) " * each.gone
+            + excerpt(each.title, 80),
+        )
+        for each in found
+    ]
+    nothing = ["No sessions. `thoughtdag sources` says where logs are looked for."]
+    run.report({"sessions": documents}, *output.table(rows) or nothing)
+
+
+@command(
+    value("old", "where the project was; with none, the links are listed", nargs="?"),
+    value("new", "where it is now; by default the project of the working folder", nargs="?"),
+    flag("--remove", "take the link from OLD away"),
+)
+def run_link(run: Invocation, args: Args) -> None:
+    from ...core.base.projects import project_of
+    from ...core.history.links import link, links, unlink
+
+    if args.remove and (args.old is None or args.new is not None):
+        raise UsageError("--remove takes the old path alone")
+    with _Index(writes=True) as index:
+        if args.remove:
+            unlink(index, _absolute(args.old))
+        elif args.old is not None:
+            new = _absolute(project_of(_absolute(".")) or "." if args.new is None else args.new)
+            if not os.path.isdir(new):
+                raise Problem(f"There is no folder {new}. Give the old path first, then the new one.")
+            link(index, _absolute(args.old), os.path.realpath(new))
+        found = links(index)
+    lines = [f"{excerpt(old, 4096)} → {excerpt(new, 4096)}" for old, new in found]
+    run.report({"links": [{"old": old, "new": new} for old, new in found]}, *lines or ["Nothing is linked."])
+
+
+def _runner(index: sqlite3.Connection, name: str | None) -> str | None:
+    """The readers are slow to import, so they are asked only about a name that the index lacks."""
+    if name is None or (name,) in index.execute("SELECT DISTINCT runner FROM sessions").fetchall():
+        return name
+    from ...importers.agents.agent import agents
+    from ...importers.agents.documents import RUNNER
+
+    if name not in (names := [*agents(), RUNNER]):
+        raise UsageError(f"--runner takes one of {', '.join(names)}")
+    return name
+
+
+def _limit(args: Args) -> int | None:
+    if args.limit is None:
+        return None if args.all else _SHOWN
+    if args.limit < 0:
+        raise UsageError("--limit cannot be negative")
+    return int(args.limit)
+
+
+def _project(args: Args) -> str | None:
+    # It need not exist: a project's history outlives its folder.
+    return None if args.project is None else _absolute(args.project)
+
+
+def _absolute(folder: str) -> str:
+    if not folder:
+        raise Problem("The folder's name is empty. Give a path, or . for this one.")
+    try:
+        return os.path.abspath(os.path.expanduser(folder))
+    except OSError:
+        raise Problem("The working folder no longer exists. Change to another.") from None
+
+
+def _time(option: str, text: str | None) -> str | None:
+    """As the index writes times, and no more precise than it was given, so that `--until` takes in a day."""
+    if text is None:
+        return None
+    from datetime import UTC, datetime
+
+    try:
+        if len(text) in (4, 7):
+            return datetime.fromisoformat((text + "-01-01")[:10]).isoformat()[: len(text)]
+        moment = datetime.fromisoformat(text)
+        if moment.tzinfo:
+            return moment.astimezone(UTC).isoformat()[:19]
+    except (ValueError, OverflowError):
+        raise UsageError(f"{option} takes a date such as 2026-03, 2026-03-01 or 2026-03-01T14:30") from None
+    return moment.isoformat()[: 10 if len(text) <= 10 else {0: 13, 1: 16}.get(text.count(":"), 19)]
+
+
+def _found(found: Hits, hits: list[dict[str, object]]) -> dict[str, object]:
+    return {"subject": found.subject, "total": found.total, "hits": hits}
+
+
+def _place(hit: Hit) -> dict[str, object]:
+    names = ("session", "turn", "runner", "question", "time", "cwd", "title", "kind", "gone")
+    return {name: getattr(hit, name) for name in names}
+
+
+def _hit(hit: Hit) -> dict[str, object]:
+    return _place(hit) | {"match": hit.match, "open": report.opener(hit)}
+
+
+def _change(change: Change) -> dict[str, str]:
+    return vars(change)

@@ -1,0 +1,153 @@
+"""Commands that bring agents' sessions onto canvases, and take context back to agents."""
+
+import sqlite3
+import sys
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import get_args
+
+from ...core.base.errors import Problem
+from ...core.base.files import write_text
+from ...core.base.text import count
+from ...core.history.sessions import resolve_session
+from ...core.mirror import DEPARTURE, LEDGER
+from ...core.mirror.departures import Mode
+from ...core.store.records import CanvasEntry
+from ...importers.agents.freshness import current_index
+from ...importers.agents.launch import Launch, launch_resumed, starters
+from ...importers.agents.mirrors import Remirror, catch_up, mirror
+from .. import output
+from ..grammar import CANVAS, NODE, Args, UsageError, command, flag, one_of, value
+from ..invocation import Invocation
+from ..output import progress_bar
+from ..signals import OnEndingSignals
+from ..stdin import require_approval
+from .canvases import report_canvases
+
+
+@command(
+    value(
+        "sessions",
+        "sessions' ids; with none, every mirror is brought up to date",
+        nargs="*",
+        metavar="SESSION",
+    ),
+    value("--into", "a canvas to mirror onto; it is created if there is none of that name", metavar="CANVAS"),
+    flag("--again", "start a second mirror; the first stays, and grows no more"),
+    flag("--yes", "mirror again without asking"),
+)
+def run_mirror(run: Invocation, args: Args) -> None:
+    if not args.sessions and args.again:
+        raise UsageError("--again needs a session")
+    with closing(current_index(progress_bar)) as index:
+        if not args.sessions:
+            wanted = [run.store.find(args.into)] if args.into else run.store.canvases()
+            followed = [each for each in wanted if run.store.remembers(each.id, LEDGER, DEPARTURE)]
+            for entry in followed:
+                _catch_up(run, index, entry.id)
+            return report_canvases(run, followed)
+        sessions = [resolve_session(index, each) for each in args.sessions]
+        if args.again:
+            require_approval("A mirror that exists stays as it is, and gets no more turns.", args.yes)
+        canvases = {}
+        for session in sessions:
+            try:
+                done = mirror(run.store, index, session, into=_target(run, args.into), again=args.again)
+            except Remirror as consequence:
+                require_approval(str(consequence), args.yes)
+                done = mirror(run.store, index, session, into=_target(run, args.into), again=True)
+            canvases[done.canvas.id] = done.canvas
+            if not run.json:
+                output.tell(f"{count(done.added, 'new turn')} from {session.runner} {session.id}.")
+    report_canvases(run, list(canvases.values()))
+    return None
+
+
+def _target(run: Invocation, name: str | None) -> CanvasEntry | None:
+    """One that does not exist yet has no id."""
+    try:
+        return None if name is None else run.store.find(name)
+    except Problem:
+        return CanvasEntry("", name or "", "")
+
+
+def _catch_up(run: Invocation, index: sqlite3.Connection, canvas: str) -> int:
+    workspace = run.workspace(canvas)
+    news = catch_up(workspace, index)
+    for runner in news.returned:
+        output.tell(f"A {runner} session came back from a hand-off, and is mounted on '{workspace.name}'.")
+    return news.added
+
+
+@command(
+    CANVAS,
+    value("nodes", "by default, all", nargs="*", metavar="NODE"),
+    flag("--lift", "send them as they are"),
+)
+def run_mask(run: Invocation, args: Args) -> None:
+    from ...core.mirror.secrets import set_masking
+
+    workspace = run.workspace(args.canvas)
+    ids = list(map(workspace.canvas.resolve, args.nodes)) or list(workspace.canvas.nodes)
+    run.report_edit(workspace.commit(partial(set_masking, ids=ids, masked=not args.lift)))
+
+
+@command(
+    CANVAS,
+    NODE,
+    one_of(
+        value("--to", "start this agent with it", choices=starters()),
+        value("-o --output", "a file to write, in place of stdout", type=Path, metavar="FILE"),
+    ),
+    value(
+        "--as",
+        "how the new session mounts; side by default",
+        choices=get_args(Mode),
+        default="side",
+        dest="mode",
+    ),
+    value("--task", "with --to, what the agent is to do", default="", metavar="TEXT"),
+    flag("--no-mask", "leave in the secrets that you typed or a model wrote; `mask --lift` is for files"),
+)
+def run_handoff(run: Invocation, args: Args) -> None:
+    from ...importers.exports.handoff import context_of, document_of, hand_off
+
+    if args.task and not args.to:
+        raise UsageError("--task needs --to")
+    workspace = run.workspace(args.canvas)
+    request = context_of(workspace, workspace.canvas.resolve(args.node))
+    written = document_of(request, "none" if args.no_mask else "unlifted")
+    handoff = hand_off(workspace, request, written, args.mode)
+    for note in written.notes:
+        output.tell(note)
+    document = {"anchor": handoff.departure.token, "tokens": handoff.request.tokens, "text": handoff.text}
+    if args.output:
+        write_text(args.output, handoff.text)
+        run.report(document | {"file": str(args.output)})
+    elif not args.to:
+        output.write_json(document) if run.json else output.write_utf8(handoff.text)
+    elif _start(run, handoff.launch(run.paths, args.to, args.task)):
+        run.report(document, "Started in a new tmux window. `thoughtdag mirror` or the workspace mounts it.")
+    else:
+        with closing(current_index(progress_bar)) as index:
+            run.report(document | {"mounted": _catch_up(run, index, workspace.id)})
+
+
+@command(value("session", "a session's id, or the start of it"))
+def run_resume(run: Invocation, args: Args) -> None:
+    with closing(current_index(progress_bar)) as index:
+        launch = launch_resumed(resolve_session(index, args.session))
+    lines = ["Started in a new tmux window."] * _start(run, launch)
+    run.report({"command": launch.words, "cwd": launch.cwd}, *lines)
+
+
+def _start(run: Invocation, launch: Launch) -> bool:
+    """True if it runs in a window of its own; otherwise it has ended."""
+    if launch.in_new_window():
+        return True
+    # While the agent has the terminal, ctrl+c is meant for it.
+    with OnEndingSignals(lambda: None):
+        if status := launch.run_here(sys.__stderr__.fileno() if run.json and sys.__stderr__ else None):
+            output.tell(f"warning: {launch.words[0]} ended with status {status}.")
+    return False

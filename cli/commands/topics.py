@@ -1,0 +1,170 @@
+"""Commands for topics, and for the facts that wait for one."""
+
+from collections.abc import Sequence
+
+from ...core.base.errors import Problem
+from ...core.base.text import count, one_line
+from ...core.history.hits import Hit
+from ...core.history.sessions import recall
+from ...core.memory import overview
+from ...core.memory.ledger import history
+from ...core.memory.refs import TurnRef
+from ...core.memory.topics import inbox, labels, topics
+from ...core.memory.topics.topics import Topic
+from ...core.text.masking import mask
+from .. import output
+from ..grammar import Args, UsageError, command, flag, value
+from ..invocation import Invocation
+from ..memory_jobs import EVERYWHERE, approve_job, refresh_index, scope_of, show_progress, source_of
+from ..signals import until_stopped
+
+_TOPIC_ACTIONS = {
+    "add": "NAME SENTENCE",
+    "edit": "TOPIC NAME SENTENCE",
+    "remove": "TOPIC",
+    "propose": "",
+    "label": "",
+    "include": "TOPIC SESSION TURN",
+    "exclude": "TOPIC SESSION TURN",
+}
+_INBOX_ACTIONS = {"file": "FACT TOPIC", "discard": "FACT"}
+
+
+def _usage(actions: dict[str, str]) -> str:
+    return "; ".join(f"{action} {words}".strip() for action, words in actions.items())
+
+
+def _action(words: Sequence[str], actions: dict[str, str]) -> str:
+    if words and words[0] not in actions:
+        raise UsageError(f"choose one of: {_usage(actions)}")
+    if words and len(words) - 1 != len(actions[words[0]].split()):
+        raise UsageError(f"{words[0]} takes {actions[words[0]] or 'no arguments'}")
+    return words[0] if words else ""
+
+
+def _number(word: str, name: str) -> int:
+    if not (word.isascii() and word.isdigit() and len(word) < 10):
+        raise UsageError(f"{name} is a number")
+    return int(word)
+
+
+@command(
+    value("action", _usage(_TOPIC_ACTIONS), nargs="*"),
+    value("--of", "list this topic's turns", metavar="TOPIC"),
+    flag("--add", "with propose: add the proposed topics"),
+    flag("--yes", "agree to the price of the decision model's work"),
+    EVERYWHERE,
+)
+def run_topics(run: Invocation, args: Args) -> None:
+    action, words = _action(args.action, _TOPIC_ACTIONS), args.action[1:]
+    if (action and args.of is not None) or (args.add and action != "propose"):
+        raise UsageError("--of goes with no action, and --add with propose")
+    refresh_index()
+    more: dict[str, object] = {}
+    lines: list[str] = []
+    if action == "add":
+        more = topics.add_topic(run.paths, *words)._asdict()
+    elif action == "edit":
+        more = topics.edit_topic(run.paths, *words)._asdict()
+    elif action == "remove":
+        lines = [f"Removed {topics.remove_topic(run.paths, words[0]).name}. Its dossier and labels are kept."]
+    elif action in ("include", "exclude"):
+        topic = topics.find_topic(run.paths, words[0])
+        with history(run.paths) as index:
+            hit = recall(index, words[1], _number(words[2], "TURN"))
+        labels.correct_label(run.paths, topic.id, TurnRef.of_hit(hit), action == "include")
+    elif action:
+        more, lines = _consult(run, args, action)
+    found, coverage = overview.overview(run.paths, run.store, show_progress)
+    listed = [
+        {**each.topic._asdict(), **{key: item for key, item in each._asdict().items() if key != "topic"}}
+        for each in found
+    ]
+    document = {"topics": listed, "indexed": coverage.turns, "labelled": coverage.labelled, **more}
+    if args.of is not None:
+        _turns(run, topics.find_topic(run.paths, args.of), document)
+        return
+    rows = [(each.topic.id, count(each.turns, "turn"), _state(each), each.topic.name) for each in found]
+    if rows:
+        lines += [
+            *output.table(rows),
+            f"{coverage.labelled:,} of {count(coverage.turns, 'turn')} have a topic.",
+        ]
+    for each in found:
+        if each.problem:
+            output.tell(f"warning: {each.problem}")
+    run.report(document, *(lines or ["No topics yet. Try `topics propose`, or `topics add NAME SENTENCE`."]))
+
+
+def _state(project: overview.Project) -> str:
+    states = (
+        f"{project.new:,} new" * bool(project.new) if project.built else "no dossier",
+        f"{count(project.facts, 'fact')} waiting" * bool(project.facts),
+        f"{project.review:,} to review" * bool(project.review),
+    )
+    return ", ".join(filter(None, states)) or "up to date"
+
+
+def _consult(run: Invocation, args: Args, action: str) -> tuple[dict[str, object], list[str]]:
+    from ...core.jobs.consultant import decision_model
+    from ...core.memory.topics.labeller import Labeller
+    from ...core.memory.topics.proposer import Proposer
+    from ...core.store.settings import load_settings
+
+    settings = load_settings(run.paths)
+    try:
+        model = decision_model(run.connections, settings)
+    except Problem as problem:
+        model = None
+        output.tell(f"warning: {problem} The rule is used instead.")
+    if action == "label":
+        labeller = Labeller(run.paths, run.store, run.connections, model, show_progress, scope_of(args))
+        approve_job(run, labeller, args.yes)
+        step = until_stopped(lambda: labeller.run(show_progress), labeller.stop)
+        if step.notice:
+            output.tell(f"warning: {step.notice}")
+        document = {"by_model": step.labelled, "left": step.left, "notice": step.notice}
+        return document, [step.message.removesuffix(step.notice).strip() if model else "Labelled by rule."]
+    proposer = Proposer(run.paths, run.store, run.connections, model, scope_of(args))
+    approve_job(run, proposer, args.yes)
+    proposals, notice = until_stopped(proposer.run, proposer.stop)
+    if notice:
+        output.tell(f"warning: {notice}")
+    lines = [f"{each.name}: {each.about}" for each in proposals]
+    if args.add:
+        for each in proposals:
+            topics.add_topic(run.paths, *each)
+    elif proposals:
+        lines.append("Keep one with `topics add NAME SENTENCE`, or all with `topics propose --add`.")
+    proposed = [each._asdict() for each in proposals]
+    return {"proposed": proposed, "notice": notice}, lines or ["No subject comes up often enough to propose."]
+
+
+def _turns(run: Invocation, topic: Topic, document: dict[str, object]) -> None:
+    listed, rows = [], []
+    turns = overview.topic_turns(run.paths, run.store, topic)
+    with history(run.paths) as index:
+        for each in turns[::-1]:
+            if (row := each.ref.row(index)) is not None:
+                question = one_line(mask(Hit(index, row).question), 120)
+                listed.append(
+                    {**source_of(each.ref), "question": question, "by": each.origin, "new": each.new}
+                )
+                rows.append((each.ref.chip, f"{each.ref.session} {each.ref.turn}", each.origin, question))
+    run.report({**document, "turns": listed}, *(output.table(rows) or [f"No turn belongs to {topic.name}."]))
+
+
+@command(value("action", _usage(_INBOX_ACTIONS), nargs="*"))
+def run_inbox(run: Invocation, args: Args) -> None:
+    if action := _action(args.action, _INBOX_ACTIONS):
+        id = _number(args.action[1], "FACT")
+        if action == "file":
+            filed = inbox.file_to(run.paths, run.store, id, args.action[2])
+        else:
+            filed = inbox.discard(run.paths, id)
+        run.report({"id": id, "message": filed.message}, filed.message)
+        return
+    facts = inbox.waiting(run.paths)
+    listed = [{"id": each.id, "text": each.text, "source": source_of(each.source)} for each in facts]
+    rows = [(str(each.id), each.source.chip, each.text) for each in facts]
+    run.report({"facts": listed}, *(output.table(rows) or ["The inbox is empty."]))

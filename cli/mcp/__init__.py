@@ -1,0 +1,1 @@
+"""The MCP server gives coding agents the history."""

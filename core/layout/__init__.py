@@ -1,0 +1,1 @@
+"""These modules lay a canvas out as rows, with no screen in sight."""

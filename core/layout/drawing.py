@@ -1,0 +1,58 @@
+"""What the lane view and the tree view have in common."""
+
+from typing import NamedTuple, Protocol
+
+from ..graph.model import Node, NodeKind, Wire
+
+NODE_GLYPHS: dict[NodeKind, str] = {"turn": "●", "note": "■", "file": "■", "link": "■", "frame": "▭"}
+ARCHIVED_GLYPH = "×"
+DISTILL_GLYPH = "≡"
+MARK_GLYPHS = {"decision": "◆", "ruleout": "⊘", "pivot": "↱", "open": "?", "insight": "✦", "wrong": "✗"}
+MARK_NAMES = {
+    "decision": "decision",
+    "ruleout": "ruled out",
+    "pivot": "pivot",
+    "open": "open",
+    "insight": "insight",
+    "wrong": "wrong",
+}
+
+# Vertical and horizontal strokes for a path, a reference and a wire that is off.
+PATH, REFERENCE, OFF = "│─", "╎╌", "┊┈"
+CUT = "╳"
+
+
+class Stroke(NamedTuple):
+    """Part of a line's graph column, and the wires that it stands for."""
+
+    text: str
+    wires: tuple[Wire, ...] = ()
+    node: str = ""  # set where the node's own glyph goes, in place of the text
+
+
+class Line(NamedTuple):
+    strokes: list[Stroke]
+    node: str = ""
+    pointer: Wire | None = None  # a wire that the tree names, because it cannot draw it
+
+
+class Drawing(Protocol):
+    height: int
+    order: list[str]  # the nodes that are shown, top to bottom
+
+    def line_of(self, node: str) -> int: ...
+
+    def line(self, y: int) -> Line: ...
+
+
+def strokes_for(wires: tuple[Wire, ...]) -> str:
+    """Wires that share a lane are drawn as the strongest of them."""
+    if any(wire.on and wire.kind == "path" for wire in wires):
+        return PATH
+    return REFERENCE if any(wire.on for wire in wires) else OFF
+
+
+def glyph_of(node: Node) -> str:
+    if node.archived:
+        return ARCHIVED_GLYPH
+    return DISTILL_GLYPH if node.condensed_from else NODE_GLYPHS[node.kind]

@@ -1,0 +1,170 @@
+"""A dossier's Markdown file. It is changed a line at a time, so that whatever else it holds stays."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from msgspec import Struct
+
+from ...base.errors import Problem, TooNew
+from ...base.files import MEGABYTE, read_text, write_text
+from ...base.paths import Paths
+from ...base.text import storable, visible
+from ...text.masking import mask
+from ..ledger import folder
+from ..refs import TurnRef
+from ..topics.topic_words import key
+
+VERSION = 1
+WHAT, DECISIONS, STATE, OPEN = SECTIONS = ("What it is", "Decisions taken", "Where it stands", "Still open")
+NOTES = "Notes"  # the section of what stands above the first heading
+
+_FORMAT = r"(?i)<!--\s*thoughtdag dossier,? format (\d{1,9})(, extractive)?.*-->"
+_CHIP = r"(?i) ?\[([^\[\]]{0,80})\]\(turn:([^/\s()]+)/([^/\s()]+)/(\d{1,9})(?:#([^\s()]+))?\)"
+
+
+class Sentence(Struct, frozen=True):
+    text: str
+    sources: tuple[TurnRef, ...] = ()  # none, if the user wrote it
+
+
+@dataclass
+class Dossier:
+    sections: dict[str, list[Sentence]]  # the four, then any of the user's own
+    extractive: bool  # picked by rule, not written by a model
+
+
+def dossier_path(paths: Paths, topic_id: str) -> Path:
+    return folder(paths) / "dossiers" / f"{topic_id}.md"
+
+
+def load_dossier(paths: Paths, topic_id: str) -> Dossier | None:
+    """With secrets masked, and with the sentences that are held back. A damaged file is a `Problem`."""
+    page = Page(paths, topic_id)
+    return page.dossier() if page.exists else None
+
+
+def tidy(text: str) -> str:
+    """As a sentence is stored."""
+    return visible(" ".join(mask(storable(text)).split()))
+
+
+def line_of(sentence: Sentence) -> str:
+    # Escaped, a sentence can make no link, chip, tag, comment or heading.
+    text = re.sub(r"\\(?=[\\(<#])|(?<=\])\(|<(?=[!/A-Za-z])|^#", r"\\\g<0>", tidy(sentence.text))
+    return " ".join(["-", text, *map(_chip, sentence.sources)])
+
+
+def _chip(ref: TurnRef) -> str:
+    runner, session, node = (quote(each, safe="") for each in (ref.runner, ref.session, ref.node))
+    label = re.sub(r"[^\w -]", "", ref.chip)[:80]
+    return f"[{label}](turn:{runner}/{session}/{ref.turn}{'#' * bool(node)}{node})"
+
+
+def _sentence(line: str) -> Sentence:
+    sources = [
+        TurnRef(
+            unquote(runner),
+            unquote(session),
+            int(turn),
+            unquote(node),
+            "".join(re.findall(r"\d{4}-\d\d-\d\d$", label)),
+        )
+        for label, runner, session, turn, node in re.findall(_CHIP, line)
+    ]
+    text = re.sub(r"^\s*(?:[-*+]|\d{1,3}[.)])(?:\s+|$)", "", re.sub(_CHIP, "", line))
+    return Sentence(tidy(re.sub(r"\\([\\(<#])", r"\1", text)), tuple(dict.fromkeys(sources)))
+
+
+class Page:
+    """The file as it is now. Read and save it under the ledger's write lock."""
+
+    def __init__(self, paths: Paths, topic_id: str, name: str = "") -> None:
+        self.path = dossier_path(paths, topic_id)
+        self.exists = self.path.exists()
+        text = read_text(self.path, 4 * MEGABYTE) if self.exists else ""
+        if "\0" in text:
+            raise Problem(f"{self.path} is damaged, and was left as it is. Mend it, or move it away.")
+        self._saved = text.rstrip("\n").split("\n") if text.strip() else []
+        self._lines = list(self._saved) or [
+            line_of(Sentence(name or topic_id)).replace("-", "#", 1),
+            _format_line(False),
+            *(line for title in SECTIONS for line in ("", f"## {title}")),
+        ]
+        self._parsed: dict[str, Sentence] = {}
+        formats = [found for line in self._lines if (found := re.fullmatch(_FORMAT, line.strip()))]
+        if formats and (version := int(formats[0][1])) > VERSION:
+            raise TooNew(self.path, version)
+        self.extractive = bool(formats and formats[0][2])
+
+    def _scan(self) -> list[tuple[int, str, Sentence | None]]:
+        """The place and section of each heading, which has no sentence, and of each sentence."""
+        found: list[tuple[int, str, Sentence | None]] = []
+        known = {key(title): title for title in SECTIONS}
+        section, comment, fenced = NOTES, False, False
+        lines = [line.strip() for line in self._lines]
+        last_closing = max((place for place, line in enumerate(lines) if "-->" in line), default=0)
+        last_fence = max((place for place, line in enumerate(lines) if line.startswith("```")), default=0)
+        for place, line in enumerate(lines):
+            if comment or line.startswith("<!--"):
+                comment = "-->" not in line and place < last_closing
+            elif line.startswith("```"):
+                fenced = not fenced and place < last_fence
+            elif not fenced and (re.match(r"#{1,6}\s+\S", line) or (key(line) in known and line[0] != "-")):
+                if key(line) in known or found or not line.startswith("# "):
+                    section = known.setdefault(key(line), tidy(line.strip("# ")))
+                    found.append((place, section, None))
+            elif re.search(r"\w", line):
+                if line not in self._parsed:
+                    self._parsed[line] = _sentence(line)
+                if self._parsed[line].text:
+                    found.append((place, section, self._parsed[line]))
+        return found
+
+    def dossier(self) -> Dossier:
+        sections: dict[str, list[Sentence]] = {title: [] for title in SECTIONS}
+        for _, section, sentence in self._scan():
+            if sentence:
+                sections.setdefault(section, []).append(sentence)
+        return Dossier(sections, self.extractive)
+
+    def sentences(self) -> list[tuple[str, Sentence]]:
+        return [(section, sentence) for _, section, sentence in self._scan() if sentence]
+
+    def _place(self, sentence: Sentence) -> int | None:
+        return next((place for place, _, each in self._scan() if each and each.text == sentence.text), None)
+
+    def has(self, sentence: Sentence) -> bool:
+        return self._place(sentence) is not None
+
+    def add(self, section: str, sentence: Sentence) -> None:
+        places = [place for place, title, _ in self._scan() if title == section]
+        if places:
+            end = places[-1] + 1
+            end += (
+                "".join(self._lines[end : end + 1]).strip().startswith("```")
+            )  # past a block's closing fence
+            self._lines.insert(end, line_of(sentence))
+        else:
+            self._lines += ["", f"## {section}", line_of(sentence)]
+
+    def replace(self, old: Sentence, new: Sentence | None) -> bool:
+        """False if `old` is no longer there."""
+        if (place := self._place(old)) is not None:
+            self._lines[place : place + 1] = [line_of(new)] if new else []
+        return place is not None
+
+    def save(self) -> None:
+        places = [place for place, line in enumerate(self._lines) if re.fullmatch(_FORMAT, line.strip())]
+        if places:
+            self._lines[places[0]] = _format_line(self.extractive)
+        else:
+            self._lines.insert(int(self._lines[0].startswith("# ")), _format_line(self.extractive))
+        if self._lines != self._saved:
+            write_text(self.path, "\n".join(self._lines) + "\n")
+
+
+def _format_line(extractive: bool) -> str:
+    how = ", extractive: sentences were picked by rule, with no model" if extractive else ""
+    return f"<!-- thoughtdag dossier, format {VERSION}{how} -->"

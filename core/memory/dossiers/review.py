@@ -1,0 +1,330 @@
+"""Changing a dossier: the pending review, its answers, edits by hand, the changelog and undo."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from difflib import get_close_matches
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...base.errors import Problem
+from ...base.paths import Paths
+from ...base.text import count, excerpt
+from ...store.store import Store
+from ..ledger import get, history, ledger, put
+from ..refs import retracted
+from ..topics.topic_words import alike, key
+from ..topics.topics import Topic
+from . import review
+from .dossiers import DECISIONS, STATE, Page, Sentence, load_dossier, tidy
+from .rules import Draft, supersedes
+
+UNINDEXED = "no longer indexed"
+
+
+class Change(Struct, frozen=True, omit_defaults=True):
+    """A line of the diff: a sentence to add, to put in the place of another, or to take out."""
+
+    section: str
+    old: Sentence | None = None
+    new: Sentence | None = None
+    held: str = ""  # why `old` is held back: its source is archived, marked wrong or no longer indexed
+    extractive: bool = False
+    by_hand: bool = False
+
+    @property
+    def id(self) -> str:
+        """The same for as long as it waits, whatever else is answered."""
+        texts = [each.text if each else "" for each in (self.old, self.new)]
+        return hashlib.sha256(repr(texts).encode()).hexdigest()[:6]
+
+    @property
+    def sentence(self) -> Sentence:
+        return self.new or self.old or Sentence("")
+
+
+class Entry(Struct, omit_defaults=True):
+    """A line of the changelog, with what it takes to undo it."""
+
+    summary: str
+    time: str
+    applied: list[Change] = []
+    rejected: list[Sentence] = []
+    answered: list[Change] = []  # as they stood in the review
+    facts: list[int] = []
+    was_extractive: bool = False
+    undone: bool = False
+    id: int = 0
+
+
+class Notes(Struct):
+    pending: list[Change] = []
+    written: list[Sentence] = []  # by a model or the rule; any other sentence in the file is the user's
+    rejected: list[Sentence] = []
+
+
+class Desk:
+    """A dossier's file and notes, inside a transaction of the ledger."""
+
+    def __init__(self, paths: Paths, book: sqlite3.Connection, topic: Topic) -> None:
+        self.book, self.topic = book, topic
+        self.page = Page(paths, topic.id, topic.name)
+        self.notes = get(book, topic.id, "notes", Notes, Notes())
+        self.entry = Entry("", f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", was_extractive=self.page.extractive)
+        # A sentence that was reworded or deleted in the file is as good as rejected.
+        present = {each.text for _, each in self.page.sentences()}
+        if present:
+            self.notes.rejected += [each for each in self.notes.written if each.text not in present]
+        self.notes.written = [each for each in self.notes.written if each.text in present]
+        self.notes.pending = [
+            replace(each, old=None) if each.old and each.old.text not in present else each
+            for each in self.notes.pending
+            if (each.new.text not in present if each.new else each.sentence.text in present)
+        ]
+
+    def is_ours(self, sentence: Sentence) -> bool:
+        return any(each.text == sentence.text for each in self.notes.written)
+
+    def was_rejected(self, sentence: Sentence) -> bool:
+        """Rewording does not get it past: from the same turn, a looser likeness is enough."""
+        sources = {ref.identity for ref in sentence.sources}
+        return any(
+            alike(sentence.text, each.text, 0.55 if sources & {ref.identity for ref in each.sources} else 0.8)
+            for each in self.notes.rejected
+        )
+
+    def changes_for(
+        self, drafts: Sequence[Draft], extractive: bool, earlier: Sequence[Change] = ()
+    ) -> list[Change]:
+        """`earlier`, and what `drafts` would change in the file as it is now. The user's lines stay."""
+        changes, standing = list(earlier), self.page.sentences()
+        for section, new, old in drafts:
+            taken = {each.old.text for each in changes if each.old}
+            live = [(title, each) for title, each in standing if each.text not in taken]
+            live += [(each.section, each.new) for each in changes if each.new]
+            if new and self.was_rejected(new):
+                continue
+            if new and any(
+                key(new.text) == key(each.text)
+                if old and each.text == old.text
+                else alike(new.text, each.text)
+                for _, each in live
+            ):
+                continue
+            if new and not old and section in (DECISIONS, STATE):
+                outdone = (
+                    each for title, each in live[::-1] if title == section and supersedes(new.text, each.text)
+                )
+                old = next(outdone, None)
+            if waiting := next(
+                (each for each in changes if old and each.new and each.new.text == old.text), None
+            ):
+                changes.remove(waiting)
+                old = waiting.old
+            elif old and (old.text in taken or not self.is_ours(old)):
+                old = None
+            if new or old:
+                changes.append(Change(section, old, new, extractive=extractive))
+        return changes
+
+    def apply(self, change: Change, ours: bool = True) -> None:
+        old, new = change.old, change.new
+        if new and ours and change.extractive and not self.notes.written:
+            self.page.extractive = True
+        # Decisions stand newest last, so one that reverses another does not take its place in the list.
+        in_place = (
+            old is not None
+            and (change.section, old) in self.page.sentences()
+            and not (ours and change.section == DECISIONS)
+        )
+        found = old is not None and self.page.replace(old, new if in_place else None)
+        if new and not in_place and not self.page.has(new):
+            self.page.add(change.section, new)
+        if new and ours:
+            self.notes.written.append(new)
+            self.page.extractive &= change.extractive
+        self.notes.written = [each for each in self.notes.written if not old or each.text != old.text]
+        self.entry.applied.append(replace(change, old=old if found else None, by_hand=not ours))
+
+    def reject(self, sentence: Sentence) -> None:
+        self.notes.rejected.append(sentence)
+        self.entry.rejected.append(sentence)
+
+    def save(self, summary: str = "") -> Entry:
+        """With a summary, it is a line of the changelog."""
+        put(self.book, self.topic.id, "notes", self.notes)
+        if summary:
+            self.entry.summary = summary
+            sql = "INSERT INTO changelog (topic, body) VALUES (?, ?)"
+            self.entry.id = (
+                self.book.execute(sql, (self.topic.id, msgspec.json.encode(self.entry))).lastrowid or 0
+            )
+        if self.entry.applied:
+            self.page.save()
+        return self.entry
+
+
+@contextmanager
+def desk(paths: Paths, topic: Topic, write: bool = True) -> Iterator[Desk]:
+    with ledger(paths, write) as book:
+        yield Desk(paths, book, topic)
+
+
+def held_back(paths: Paths, store: Store, topic: Topic, more: Sequence[Change] = ()) -> dict[Sentence, str]:
+    """The sentences, of the dossier and of `more`, that rest on a turn that is retracted or gone, and why."""
+    dossier = load_dossier(paths, topic.id)
+    sentences = [each for section in (dossier.sections.values() if dossier else ()) for each in section]
+    sentences += [each.new for each in more if each.new]
+    held = {}
+    if sentences:
+        with history(paths) as index:
+            withdrawn = retracted(store, index)
+            for sentence in sentences:
+                reasons = [withdrawn[ref.identity] for ref in sentence.sources if ref.identity in withdrawn]
+                if reasons or any(ref.row(index) is None for ref in sentence.sources):
+                    held[sentence] = reasons[0] if reasons else UNINDEXED
+    return held
+
+
+def _review(paths: Paths, store: Store, at: Desk) -> list[Change]:
+    held = held_back(paths, store, at.topic, at.notes.pending)
+    changes = [each for each in at.notes.pending if each.new not in held]
+    leaving = {each.old for each in changes if each.new is None}
+    return [
+        *(replace(each, held=held.get(each.sentence, "")) for each in changes),
+        *(
+            Change(title, each, held=held[each])
+            for title, each in at.page.sentences()
+            if each in held and each not in leaving
+        ),
+    ]
+
+
+def pending(paths: Paths, store: Store, topic: Topic) -> list[Change]:
+    """What waits for an answer: the proposed changes, then the removal of each sentence that is held back."""
+    with desk(paths, topic, write=False) as at:
+        return _review(paths, store, at)
+
+
+def answer(
+    paths: Paths, store: Store, topic: Topic, ids: Sequence[str] | None, accept: bool, text: str | None = None
+) -> Entry:
+    """Accept or reject changes; all of them if `ids` is None. With `text`, accept one in the user's words.
+
+    To reject the removal of a sentence that is held back is to vouch for it: it stays, without the sources
+    that failed. That takes its id, as does removing one whose source is only missing from the index.
+    """
+    with desk(paths, topic) as at:
+        review = {each.id: each for each in _review(paths, store, at)}
+        proposed = {each.id for each in at.notes.pending}
+        if ids is None:
+            ids = [id for id, each in review.items() if id in proposed or (accept and each.held != UNINDEXED)]
+            in_bulk = True
+        else:
+            in_bulk = False
+        if missing := [id for id in ids if id not in review]:
+            raise Problem(f"No change '{excerpt(missing[0], 40)}' waits for review. List the review again.")
+        for change in (review[id] for id in dict.fromkeys(ids)):
+            if text is not None:
+                at.reject(change.sentence)
+                reworded = Sentence(_required(text), _sound(paths, store, change.sentence).sources)
+                at.apply(replace(change, new=reworded), ours=False)
+            elif accept:
+                at.apply(change)
+                if change.held:  # if the turn is restored, it is news again
+                    sql = "DELETE FROM seen WHERE topic = ? AND runner = ? AND session = ? AND turn = ?"
+                    at.book.executemany(sql, [(topic.id, *ref.identity) for ref in change.sentence.sources])
+            elif change.new:
+                at.reject(change.new)
+            elif not (change.held and in_bulk):
+                at.apply(replace(change, new=_sound(paths, store, change.sentence)), ours=False)
+        at.entry.answered = [each for each in at.notes.pending if each.id in ids]
+        at.notes.pending = [each for each in at.notes.pending if each.id not in ids]
+        verb = "Edited" if text is not None else "Accepted" if accept else "Rejected"
+        return at.save(f"{verb} {count(len(set(ids)), 'change')}" if ids else "")
+
+
+def _sound(paths: Paths, store: Store, sentence: Sentence) -> Sentence:
+    with history(paths) as index:
+        withdrawn = retracted(store, index)
+        kept = (
+            ref for ref in sentence.sources if ref.identity not in withdrawn and ref.row(index) is not None
+        )
+        return Sentence(sentence.text, tuple(kept))
+
+
+def _required(text: str) -> str:
+    if not any(map(str.isalnum, text)):
+        raise Problem("The sentence is empty. Write one, or remove it.")
+    return tidy(text)
+
+
+def edit_sentence(paths: Paths, topic: Topic, section: str, old: Sentence | None, text: str) -> Entry:
+    """By hand: add a sentence if `old` is None, and remove `old` if `text` is empty."""
+    with desk(paths, topic) as at:
+        new = None if old and not text.strip() else Sentence(_required(text), old.sources if old else ())
+        if new == old:
+            return at.entry
+        if old:
+            at.reject(old)
+        at.apply(Change(section, old, new), ours=False)
+        return at.save(f"{'Edited' if old and new else 'Removed' if old else 'Added'} a sentence by hand")
+
+
+def _entries(book: sqlite3.Connection, topic: Topic) -> Iterator[Entry]:
+    sql = "SELECT id, body, undone FROM changelog WHERE topic = ? ORDER BY id DESC"
+    for id, body, undone in book.execute(sql, (topic.id,)).fetchall():
+        yield replace(msgspec.json.decode(body, type=Entry), id=id, undone=bool(undone))
+
+
+def changelog(paths: Paths, topic: Topic) -> list[Entry]:
+    """Newest first."""
+    with ledger(paths) as book:
+        return list(_entries(book, topic))
+
+
+def undo(paths: Paths, topic: Topic, entry_id: int | None = None) -> Entry:
+    """Take back an entry, by default the newest. A sentence that was edited since stays."""
+    with desk(paths, topic) as at:
+        entry = next(
+            (each for each in _entries(at.book, topic) if not each.undone and entry_id in (None, each.id)),
+            None,
+        )
+        if entry is None:
+            raise Problem(f"There is nothing to undo in the dossier on {topic.name}.")
+        for change in entry.applied[::-1]:
+            if (change.new or change.old) and (change.new is None or at.page.has(change.new)):
+                at.apply(Change(change.section, change.new, change.old), ours=False)
+                if change.old and not change.by_hand:
+                    at.notes.written.append(change.old)
+        at.page.extractive = entry.was_extractive
+        at.notes.rejected = [each for each in at.notes.rejected if each not in entry.rejected]
+        at.notes.pending = [
+            *entry.answered,
+            *(each for each in at.notes.pending if each not in entry.answered),
+        ]
+        at.book.executemany("UPDATE facts SET state = 'waiting' WHERE id = ?", [(id,) for id in entry.facts])
+        at.book.execute("UPDATE changelog SET undone = 1 WHERE id = ?", (entry.id,))
+        at.save()
+        return entry
+
+
+def rewrite_section(
+    paths: Paths, topic: Topic, section: str, before: list[Sentence], after: list[str]
+) -> review.Entry:
+    """One entry of the changelog. A line that was only reworded keeps its sources."""
+    texts = list(dict.fromkeys(map(tidy, after)))
+    fresh = [text for text in texts if all(each.text != text for each in before)]
+    with review.desk(paths, topic) as at:
+        for old in (each for each in before if each.text not in texts):
+            new = [Sentence(text, old.sources) for text in get_close_matches(old.text, fresh, 1)]
+            fresh = [text for text in fresh if not new or text != new[0].text]
+            at.reject(old)
+            at.apply(review.Change(section, old, new[0] if new else None), ours=False)
+        for text in fresh:
+            at.apply(review.Change(section, None, Sentence(text)), ours=False)
+        return at.save(f"Edited “{section}” by hand") if at.entry.applied else at.entry

@@ -1,0 +1,59 @@
+"""The topics as they are listed: each with its turns, and what waits for its dossier."""
+
+from typing import NamedTuple
+
+from ..base.errors import Problem
+from ..base.paths import Paths
+from ..store.store import Store
+from .dossiers.dossiers import dossier_path
+from .dossiers.review import pending
+from .ledger import history, ledger
+from .refs import retracted
+from .topics.inbox import facts_in
+from .topics.labels import LABELLED, Labelled, Progress, label_by_rule, turns_of
+from .topics.topics import Topic, load_topics
+
+
+class Project(NamedTuple):
+    topic: Topic
+    turns: int
+    new: int  # turns that its dossier has not taken in
+    facts: int
+    review: int  # changes that wait for an answer
+    built: bool
+    problem: str  # why its dossier cannot be read
+
+
+class Coverage(NamedTuple):
+    turns: int  # all that can carry a label
+    labelled: int  # with at least one topic
+
+
+def overview(
+    paths: Paths, store: Store, progress: Progress = lambda done, total: None
+) -> tuple[list[Project], Coverage]:
+    """It first labels by rule what is new to the index, and makes no model call. Run it in a thread."""
+    label_by_rule(paths, progress)
+    projects, rows = [], set()
+    with history(paths) as index, ledger(paths) as book:
+        withdrawn = retracted(store, index)
+        for topic in load_topics(paths):
+            turns = [each for each in turns_of(book, index, topic.id) if each.ref.identity not in withdrawn]
+            rows |= {each.row for each in turns}
+            try:
+                review, problem = len(pending(paths, store, topic)), ""
+            except Problem as damage:
+                review, problem = 0, str(damage)
+            new, facts = sum(each.new for each in turns), len(facts_in(book, topic.id))
+            built = dossier_path(paths, topic.id).exists()
+            projects.append(Project(topic, len(turns), new, facts, review, built, problem))
+        sql = f"SELECT count(*) FROM sessions JOIN turns ON session = sessions.row WHERE {LABELLED}"
+        return projects, Coverage(index.execute(sql).fetchone()[0], len(rows))
+
+
+def topic_turns(paths: Paths, store: Store, topic: Topic) -> list[Labelled]:
+    """Oldest first, without the retracted ones."""
+    label_by_rule(paths)
+    with history(paths) as index, ledger(paths) as book:
+        withdrawn = retracted(store, index)
+        return [each for each in turns_of(book, index, topic.id) if each.ref.identity not in withdrawn]

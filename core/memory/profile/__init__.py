@@ -1,0 +1,1 @@
+"""The profile is the lines about the user that go with every question."""

@@ -1,0 +1,1 @@
+"""Recall chooses what memory adds to a question."""

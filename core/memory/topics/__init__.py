@@ -1,0 +1,1 @@
+"""A topic gathers the turns and the facts on one subject."""

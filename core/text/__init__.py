@@ -1,0 +1,1 @@
+"""These modules measure, stem and mask text."""

@@ -1,0 +1,1 @@
+"""These modules count what was spent, and hold the daily budget."""

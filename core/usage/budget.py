@@ -1,0 +1,97 @@
+"""The daily budget: whether some work would pass it, judged before anything is sent."""
+
+import math
+import re
+from datetime import date
+
+from ..base.errors import Problem
+from ..models.endpoint import Model
+from ..store.settings import Budget
+from ..store.store import Store
+
+_RECENT_CALLS = 50
+_UNITS = {"": 1, "k": 1000, "m": 1_000_000}
+_AMOUNT = re.compile(r"((?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?) ?([km]?)", re.ASCII)
+_LARGEST = 10**12
+
+
+class OverBudget(Problem):
+    """Work that nobody is watching would pass the budget, and was not sent."""
+
+
+def is_set(budget: Budget) -> bool:
+    return bool(budget.tokens or budget.cost)
+
+
+def money(amount: float) -> str:
+    """With no currency, since providers name none. Most calls cost less than a cent."""
+    if 0 < amount < 0.00005:
+        return "<0.0001"
+    return f"{amount:,.4f}" if round(amount, 4) != round(amount, 2) and amount < 100 else f"{amount:,.2f}"
+
+
+def spent_today(store: Store) -> tuple[int, float]:
+    """Tokens in and out, estimates included, and the cost that providers reported."""
+    sql = "SELECT total(input) + total(output), total(cost) FROM usage WHERE day = ?"
+    tokens, cost = store.database.query(sql, date.today().isoformat())[0]
+    return int(tokens), cost
+
+
+def overrun(store: Store, budget: Budget, tokens: int, model: Model | None, replies: int = 1) -> str:
+    """A warning if sending `tokens` and getting `replies` back would pass the budget; else empty."""
+    if not is_set(budget):
+        return ""
+    reply, rate = _habits(store, model)
+    tokens += round(reply * replies)
+    spent, paid = spent_today(store)
+    if budget.tokens and spent + tokens > budget.tokens:
+        passes = "is used up" if spent >= budget.tokens else "would be passed"
+        return (
+            f"Today's budget of {budget.tokens:,} tokens {passes}: "
+            f"{spent:,} are spent, and this takes ≈{tokens:,}."
+        )
+    # A model that is known to cost nothing cannot pass a budget of cost, however much is spent.
+    if budget.cost and rate != 0 and paid + tokens * (rate or 0) >= budget.cost:
+        passes = "is used up" if paid >= budget.cost else "would be passed"
+        price = f"≈{money(tokens * rate)}" if rate else "an unknown amount"
+        return (
+            f"Today's budget of {money(budget.cost)} in cost {passes}: "
+            f"{money(paid)} is spent, and this costs {price}."
+        )
+    return ""
+
+
+def _habits(store: Store, model: Model | None) -> tuple[float, float | None]:
+    """From a model's recent calls: the length of a reply, and the cost of a token if it reports one."""
+    rows = store.database.query(
+        "SELECT input, output, cost FROM usage WHERE model = ? AND job != 'connect' "
+        "ORDER BY rowid DESC LIMIT ?",
+        model.spec if model else "",
+        _RECENT_CALLS,
+    )
+    reply = sum(written for _, written, _ in rows) / max(1, len(rows))
+    if priced := [(sent + written, cost) for sent, written, cost in rows if cost is not None]:
+        return reply, sum(cost for _, cost in priced) / max(1, sum(tokens for tokens, _ in priced))
+    return reply, 0 if model and model.endpoint.api == "local" else None
+
+
+def read_tokens(typed: str) -> int:
+    """A budget as people type it. Zero is none."""
+    if (amount := _amount(typed)) is None or not math.isclose(amount, round(amount)):
+        raise Problem("A budget of tokens is a whole number, such as 200000, 200k or 1.5M; 0 for none.")
+    return round(amount)
+
+
+def read_cost(typed: str) -> float:
+    if (amount := _amount(typed.strip().removeprefix("$"))) is None:
+        raise Problem("A budget of cost is a number, such as 5 or 0.50; 0 for none.")
+    return amount
+
+
+def _amount(typed: str) -> float | None:
+    text = typed.strip().lower().replace("_", "")
+    if text in ("", "none", "off"):
+        return 0
+    found = _AMOUNT.fullmatch(text)
+    amount = float(found[1].replace(",", "")) * _UNITS[found[2]] if found and found[1] else None
+    return amount if amount is not None and amount <= _LARGEST else None

@@ -1,0 +1,6 @@
+"""ThoughtDAG's canvas file, `*.thoughtdag.json`."""
+
+from .reader import read_canvas
+from .writer import write_canvas
+
+__all__ = ["read_canvas", "write_canvas"]

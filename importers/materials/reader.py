@@ -1,0 +1,127 @@
+"""From a path, an address or bytes to an `Extract`. It blocks, so the workspace calls it in a thread."""
+
+import hashlib
+import os
+import re
+import stat
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from msgspec.structs import replace
+
+from ...core.base.errors import Problem
+from ...core.base.text import excerpt, storable
+from ...core.materials.extract import AS_PAGE, PDF, Extract
+from ...core.materials.pages import Page
+from . import child, limits
+from .child import Progress as Progress
+from .documents import declared_charset, is_web_page, read_html, read_word
+from .formats import HEAD_BYTES, check_size, format_of, gunzip, read_image
+from .locations import is_url, locate, open_without_waiting
+from .pdf import read_pdf
+from .text import text_of, with_lines
+
+_MARKDOWN_NAME = re.compile(r"(?i)\.(?:md|markdown|mdown|mkd|mdx)(?:\.gz)?$")
+
+
+def nothing(head: Extract | None, page: Page | None) -> None:
+    """The `Progress` of a caller that only waits."""
+
+
+def read_material(
+    location: str, selection: str = "", password: str = "", progress: Progress = nothing
+) -> Extract:
+    """`progress` gets a PDF's head, then each of its pages, and (None, None) during any wait.
+
+    Whatever it raises stops the work.
+    """
+    location = locate(location)
+    if is_url(location):
+        data, served_as = _download(location, progress)
+        parts = urlsplit(location)
+        name = unquote(parts.path.rstrip("/").rpartition("/")[2]) or parts.netloc
+        return _read(data, excerpt(name, 200), location, served_as, selection, password, progress)
+    if storable(location) != location:
+        raise Problem(
+            f"The path {excerpt(location, 200)} is not UTF-8. Rename it, or send the file to stdin."
+        )
+    path = Path(location)
+    return _read(_file(path), path.name, location, "", selection, password, progress)
+
+
+def read_bytes(
+    data: bytes, name: str, selection: str = "", password: str = "", progress: Progress = nothing
+) -> Extract:
+    return _read(data, name, "", "", selection, password, progress)
+
+
+def _file(path: Path) -> bytes:
+    shown = excerpt(path, 200)
+    try:
+        status = path.stat()
+        if stat.S_ISDIR(status.st_mode):
+            raise Problem(f"{shown} is a folder. Name a file in it.")
+        if not stat.S_ISREG(status.st_mode):
+            raise Problem(f"{shown} is a pipe or a device. Save its output to a file, or send it to stdin.")
+        with open(path, "rb", opener=open_without_waiting) as file:
+            head = file.read(HEAD_BYTES) or b""
+            check_size(head, os.fstat(file.fileno()).st_size, excerpt(path.name, 80))
+            file.seek(0)
+            return file.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise Problem(f"Cannot read {shown}: {error.strerror}. Check the path.") from None
+
+
+def _download(url: str, progress: Progress) -> tuple[bytes, str]:
+    """The content, and the type that it is served as."""
+    host = excerpt(urlsplit(url).hostname, 80)
+    try:
+        data, served_as, packing = child.result(
+            "download.download", [url, limits.SILENCE_SECONDS], limits.FETCH_SECONDS, progress
+        )
+    except child.Died as death:
+        raise Problem(
+            f"Cannot fetch from {host}: {death}. Save it from a browser, and add the file."
+        ) from None
+    if packing in ("br", "zstd", "deflate", "compress"):
+        raise Problem(
+            f"{host} packed the page as {packing} unasked. Save it from a browser, and add the file."
+        )
+    packed = "gzip" in packing and format_of(data) == "gzip"
+    return gunzip(data, f"The page from {host}", progress) if packed else data, served_as
+
+
+def _read(
+    data: bytes, name: str, location: str, served_as: str, selection: str, password: str, progress: Progress
+) -> Extract:
+    source = excerpt(name, 80)
+    check_size(data, len(data), source)
+    head = Extract(
+        "text", storable(name), "text/plain", location=location, sha256=hashlib.sha256(data).hexdigest()
+    )
+    if format_of(data) == "gzip":
+        data = gunzip(data, source, progress)
+    found = format_of(data)
+    if found == "pdf":
+        return read_pdf(data, replace(head, kind="pdf", mime=PDF), source, selection, password, progress)
+    if found == "office":
+        raise Problem(
+            f"{source} is an old or encrypted Office file. Save it as .docx without a password, or as a PDF."
+        )
+    if found in ("image", "zip"):
+        _refuse_range(selection, source)
+        return read_image(data, head, source) if found == "image" else read_word(data, head, source, progress)
+    text = text_of(data, source, declared_charset(data, served_as))
+    # A local file is source, and is sent as it is, unless the user says that it is a saved page.
+    as_page = selection.strip().lower() == AS_PAGE
+    if as_page or (is_url(location) and is_web_page(text, served_as)):
+        _refuse_range("" if as_page else selection, source)
+        return read_html(text, head, source, is_url(location), progress)
+    if _MARKDOWN_NAME.search(name) or served_as.startswith("text/markdown"):
+        head = replace(head, kind="markdown", mime="text/markdown")
+    return with_lines(head, text, selection)
+
+
+def _refuse_range(selection: str, source: str) -> None:
+    if selection.strip():
+        raise Problem(f"{source} has no pages or lines to choose from. Add it without a range.")
