@@ -19,7 +19,6 @@ from ..ledger import get, history, ledger, put
 from ..refs import retracted
 from ..topics.topic_words import alike, key
 from ..topics.topics import Topic
-from . import review
 from .dossiers import DECISIONS, STATE, Page, Sentence, load_dossier, tidy
 from .rules import Draft, supersedes
 
@@ -315,16 +314,16 @@ def undo(paths: Paths, topic: Topic, entry_id: int | None = None) -> Entry:
 
 def rewrite_section(
     paths: Paths, topic: Topic, section: str, before: list[Sentence], after: list[str]
-) -> review.Entry:
+) -> Entry:
     """One entry of the changelog. A line that was only reworded keeps its sources."""
     texts = list(dict.fromkeys(map(tidy, after)))
     fresh = [text for text in texts if all(each.text != text for each in before)]
-    with review.desk(paths, topic) as at:
+    with desk(paths, topic) as at:
         for old in (each for each in before if each.text not in texts):
             new = [Sentence(text, old.sources) for text in get_close_matches(old.text, fresh, 1)]
             fresh = [text for text in fresh if not new or text != new[0].text]
             at.reject(old)
-            at.apply(review.Change(section, old, new[0] if new else None), ours=False)
+            at.apply(Change(section, old, new[0] if new else None), ours=False)
         for text in fresh:
-            at.apply(review.Change(section, None, Sentence(text)), ours=False)
+            at.apply(Change(section, None, Sentence(text)), ours=False)
         return at.save(f"Edited “{section}” by hand") if at.entry.applied else at.entry
