@@ -75,6 +75,7 @@ def one_of(*declarations: Declaration) -> Declaration:
 CANVAS = value("canvas", "a canvas's name or id")
 NODE = value("node", "a node's id, or the start of it")
 NODES = value("nodes", "nodes' ids, or the starts of them", nargs="+", metavar="NODE")
+MODEL = value("--model", "a model of the default endpoint, or ENDPOINT/MODEL", default="", metavar="M")
 VERSION = value("--version", "a version, counted from 1; by default the one in use", type=int, metavar="N")
 
 

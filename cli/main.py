@@ -19,11 +19,6 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 
-class _Onlooker(Invocation):
-    def _begin(self) -> None:
-        """It takes no lock, and mends nothing."""
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     """0 on success, 1 with one line on stderr, 2 for wrong usage."""
     try:
@@ -67,13 +62,15 @@ def _dispatch(words: list[str]) -> None:
         top_parser().error(f"there is no command '{chosen.command}'. {_nearest(chosen.command)}")
     command = load(chosen.command)
     args = parser_of(chosen.command).read(rest)
-    invocation = (_Onlooker if command.only_looks else Invocation)(json=chosen.json or args.json)
+    invocation = Invocation(json=chosen.json or args.json)
+    if not command.only_looks:
+        invocation.services.wait_for_restore()
     try:
         command.run(invocation, args)
     except UsageError as error:
         parser_of(chosen.command).error(str(error))
     finally:
-        invocation.close()
+        invocation.services.close()
 
 
 def _nearest(word: str) -> str:

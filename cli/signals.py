@@ -6,10 +6,7 @@ import signal
 
 TYPE_CHECKING = False  # typing is slow to import
 if TYPE_CHECKING:
-    from collections.abc import Awaitable, Callable
-    from typing import TypeVar
-
-    _T = TypeVar("_T")
+    from collections.abc import Callable
 
 ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -31,15 +28,3 @@ class OnEndingSignals:
     def __exit__(self, *_: object) -> None:
         for number, handler in self._before.items():
             signal.signal(number, handler)
-
-
-def until_stopped(work: Callable[[], Awaitable[_T]], stop: Callable[[], None]) -> _T:
-    """Run async work. A signal stops it, and it then saves what it has."""
-    import asyncio
-
-    async def guarded() -> _T:
-        loop = asyncio.get_running_loop()
-        with OnEndingSignals(lambda: loop.call_soon_threadsafe(stop)):
-            return await work()
-
-    return asyncio.run(guarded())

@@ -10,6 +10,7 @@ from msgspec import inspect
 
 from thoughtdag.cli.catalogue import parser_of, summaries
 from thoughtdag.core.models import connections
+from thoughtdag.core.models.catalogue import BACKENDS
 from thoughtdag.core.models.endpoint import Endpoint
 from thoughtdag.core.store.settings import Settings
 from thoughtdag.importers.agents.agent import agents
@@ -153,7 +154,9 @@ def _fields(struct, meanings=None, prefix=""):
                 if meanings is not None
                 else field.type.extra_json_schema["description"]
             )
-            yield f"`{prefix}{field.name}`", _kind(field.type), shown, meaning
+            is_api = (struct.cls, field.name) == (Endpoint, "api")
+            kind = ", ".join(f'`"{each}"`' for each in BACKENDS) if is_api else _kind(field.type)
+            yield f"`{prefix}{field.name}`", kind, shown, meaning
     assert not meanings
 
 

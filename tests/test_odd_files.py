@@ -19,7 +19,7 @@ from thoughtdag.core.memory.dossiers.dossiers import dossier_path, load_dossier
 from thoughtdag.core.memory.profile import profile
 from thoughtdag.core.models.connections import Connections
 from thoughtdag.core.models.endpoint import Endpoint
-from thoughtdag.core.models.keys import read_key
+from thoughtdag.core.models.transport import read_key
 
 
 @pytest.mark.parametrize("cwd", ["/p\0", "/" + "p" * 300, "/p" * 3000, ".", "C:\\Users\\ann"], ids=len)

@@ -2,21 +2,17 @@
 
 import asyncio
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import App
 from textual.message_pump import MessagePump
 
-from .keyboard import Input, is_unprintable_text, name_of
+from .keys.keyboard import Input, is_unprintable_text, name_of
 from .page import Page
-from .terminal import copy_typed
-
-if TYPE_CHECKING:
-    from .app import Workbench
+from .workbench import Workbench
 
 
-async def deliver(app: "Workbench", event: Input) -> None:
+async def deliver(app: Workbench[Page], event: Input) -> None:
     page = app.page
     dialog = page.dialog
     if isinstance(event, events.Key) and page.focused and is_unprintable_text(event):
@@ -31,7 +27,7 @@ async def deliver(app: "Workbench", event: Input) -> None:
         app.spawn(app.leave())
         used = True
     elif dialog and page.focused and name_of(event) in app.keymap["copy_typed"].keys:
-        await copy_typed(page)
+        await app.keymap["copy_typed"].run(page)
         used = True
     elif dialog:
         used = await dialog.press(name_of(event))

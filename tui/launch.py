@@ -7,34 +7,33 @@ from typing import TYPE_CHECKING
 
 from ..core.base.errors import Problem
 from ..core.base.glyphs import wants_ascii
-from ..core.base.paths import Paths
 from ..core.base.text import visible
 from ..core.store.records import CanvasEntry
-from ..core.store.store import Store
+from ..services.home import Services
 
 if TYPE_CHECKING:
-    from .app import Workbench
+    from .app import Application
     from .canvas.state import CanvasState
 
 STARTING_SECONDS = 1.0
 
 
-def run(paths: Paths, store: Store, canvas: CanvasEntry | None = None, node: str | None = None) -> int:
+def run(services: Services, canvas: CanvasEntry | None = None, node: str | None = None) -> int:
     # What is imported and loaded now lives to the end. Collecting over it would delay the first frame,
     # and later stall keys on a large canvas.
     gc.disable()
     try:
-        from . import hangups, input_parser
-        from .app import Workbench
-        from .driver import AsciiDriver, Driver
+        from .app import Application
+        from .terminal import driver, input_parser
+        from .terminal.driver import AsciiDriver, Driver
 
-        input_parser.install()
+        input_parser.InputParser.install()
 
         def started() -> None:
             gc.freeze()
             gc.enable()
 
-        app = Workbench(paths, store, canvas, node)
+        app = Application(services, canvas, node)
         in_ascii = app.settings.ascii or wants_ascii(sys.stdout.encoding)
         app.driver_class = AsciiDriver if in_ascii else Driver
         app.call_later(app.set_timer, STARTING_SECONDS, started)
@@ -43,17 +42,17 @@ def run(paths: Paths, store: Store, canvas: CanvasEntry | None = None, node: str
         gc.enable()
     _save_the_rest(app)
     if app.hung_up:
-        hangups.end_soon()
+        driver.end_soon()
     if app.failures.damage:
         raise app.failures.damage
     if app.failures.last_fault and not app.leaving:
-        from .crashes import log_crash
+        from .failures import log_crash
 
-        raise Problem(log_crash(paths, app.failures.last_fault))
+        raise Problem(log_crash(services.paths, app.failures.last_fault))
     return app.return_code or 0
 
 
-def _save_the_rest(app: "Workbench") -> None:
+def _save_the_rest(app: "Application") -> None:
     """However the workspace ended. What the store still does not take goes elsewhere."""
     texts: dict[str, str] = {}
     for state in app.states.values():
@@ -62,6 +61,7 @@ def _save_the_rest(app: "Workbench") -> None:
             state.save()
         except Problem:
             texts |= _only_here(state)
+        app.services.release(state.workspace)
     if texts:
         from ..core.store.rescue import rescue
 

@@ -1,22 +1,23 @@
 """What every page has: a footer, dialogs, and the scopes whose keys apply."""
 
 import asyncio
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
-from textual import events
-from textual.screen import Screen
+from rich.style import Style
+from textual import events, on
 from textual.timer import Timer
 
 from ..core.base.errors import Problem
 from ..core.base.sqlite_failures import Unwritable
+from ..services.home import Services
 from ..themes.palette import Palette
 from .dialogs.dialog import Dialog
-from .keymap import Command, shown
+from .keys.keymap import Command, shown
+from .terminal.internals import QuickScreen
+from .widgets.cells import Piece, Pieces, width_of
 from .widgets.footer import Footer, Hints, Tone
 from .widgets.lines import LineView, Painted
-
-if TYPE_CHECKING:
-    from .app import Workbench
+from .workbench import Workbench
 
 _T = TypeVar("_T")
 
@@ -28,7 +29,7 @@ POLL_SECONDS = 0.5
 _ALWAYS_HINTED = ("step_out", "help", "leave_composer", "leave_review", "atlas_back", "read_close")
 
 
-class Page(Screen[None], inherit_bindings=False):
+class Page(QuickScreen, inherit_bindings=False):
     AUTO_FOCUS = ""
     other_scopes: tuple[str, ...] = ()  # those that can apply on this page, for the help
 
@@ -43,23 +44,21 @@ class Page(Screen[None], inherit_bindings=False):
         self._following: Timer | None = None
         self._polling = False
 
-    def _on_mount(self, event: events.Mount) -> None:
+    @on(events.Mount)
+    def _begin_polling(self) -> None:
         self.set_interval(POLL_SECONDS, self._tick)
-
-    def _compositor_refresh(self) -> None:
-        # While the app starts, Textual would draw a whole frame and throw it away.
-        if self.app._batch_count:
-            self.refresh()
-        else:
-            super()._compositor_refresh()
 
     def _tick(self) -> None:
         if not self._polling and not self.retired:
             self.workbench.spawn(self._poll_once())
 
     @property
-    def workbench(self) -> "Workbench":
-        return cast("Workbench", self.app)
+    def workbench(self) -> Workbench["Page"]:
+        return cast(Workbench["Page"], self.app)
+
+    @property
+    def services(self) -> Services:
+        return self.workbench.services
 
     @property
     def palette(self) -> Palette:
@@ -97,7 +96,7 @@ class Page(Screen[None], inherit_bindings=False):
 
     async def take_up_model(self) -> bool:
         """Whether the default model was changed elsewhere, which is then shown and said."""
-        connections = self.workbench.connections
+        connections = self.workbench.services.connections
         if not await asyncio.to_thread(connections.refresh):
             return False
         await self.sync()
@@ -117,7 +116,7 @@ class Page(Screen[None], inherit_bindings=False):
             self._trouble = problem
             self.workbench.failures.report(problem)
         else:
-            if self._trouble and not self.workbench.store.database.failing:
+            if self._trouble and not self.workbench.services.store.database.failing:
                 self._recover(self._trouble)
         finally:
             self._polling = False
@@ -197,3 +196,24 @@ class Page(Screen[None], inherit_bindings=False):
             for last in (False, True)
         )
         return left, right
+
+
+PAGES = {"canvas_page": "Canvas", "atlas_page": "Atlas", "memory_page": "Memory"}
+
+
+def with_tabs(page: Page, current: str, left: Pieces, right: Pieces, width: int) -> tuple[Pieces, Pieces]:
+    """A header's two sides, with as much of the tabs as there is room for."""
+    palette, keymap = page.palette, page.workbench.keymap
+    tabs: dict[str, list[Piece]] = {
+        id: [
+            (f"{page.key(id)} " if keymap[id].keys else "", palette.accent),
+            (name, palette.heading + Style(underline=True) if id == current else palette.muted),
+            ("  ", palette.dim),
+        ]
+        for id, name in PAGES.items()
+    }
+    for listed in (list(tabs), [id for id in tabs if id != current]):
+        pieces = [piece for id in listed for piece in tabs[id]]
+        if width_of([*left, *pieces, *right]) + 2 < width:
+            return left, [*pieces, (" ", palette.dim), *right]
+    return left, right

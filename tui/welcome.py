@@ -3,7 +3,7 @@
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from .keymap import Commands
+from .keys.keymap import Commands
 from .page import Page
 from .widgets.blocks import BLANK, paragraph
 from .widgets.document import Document
@@ -59,7 +59,7 @@ class WelcomePage(Page):
                 paragraph(("Nothing leaves this machine until you ask a model.", dim)),
             ]
         )
-        model = self.workbench.connections.default
+        model = self.workbench.services.connections.default
         ways = _WAYS | (
             {"connect": ("Switch models", f"now {model.name.rpartition('/')[2]}")} if model else {}
         )

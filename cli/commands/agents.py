@@ -13,10 +13,9 @@ from ..invocation import Invocation
 @command(flag("--everywhere", "let the tools see every project, not only this one"))
 def run_mcp(run: Invocation, args: Args) -> None:
     from ..mcp.server import serve
-    from ..mcp.tools import Scope
 
-    folder = _working_folder()
-    serve(Scope(folder, "" if args.everywhere else sent_scope(None)))
+    _working_folder()  # it fails early if there is none
+    serve("" if args.everywhere else sent_scope(None))
 
 
 @command(

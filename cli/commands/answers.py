@@ -1,31 +1,25 @@
 """Commands that call a model."""
 
-import sys
-from contextlib import suppress
-from typing import NoReturn
+import asyncio
+from functools import partial
 
 from msgspec.structs import replace
 
-from ...core.answers.asker import Asker
-from ...core.answers.generation import Generation, Outcome
-from ...core.answers.replay import Replay, plan_replay
+from ...core.answers.answer import Answer
+from ...core.answers.generation import Generation
 from ...core.base.errors import Problem
 from ...core.base.text import count
 from ...core.graph import edits
-from ...core.graph.canvas import Canvas, Change
-from ...core.materials.citations import numbered, unsent_pages, unsent_warning
+from ...core.materials.citations import numbered
 from ...core.materials.drafts import Draft, keep_unsent
-from ...core.models.pins import with_servers
-from ...core.store.settings import load_settings
 from ...core.store.workspace import Workspace
+from ...services import answers
 from .. import output
-from ..grammar import CANVAS, NODE, Args, UsageError, command, flag, one_of, value
+from ..grammar import CANVAS, MODEL, NODE, Args, UsageError, command, flag, one_of, value
 from ..invocation import Invocation
-from ..signals import until_stopped
+from ..jobs import approve, fail, perform
 from ..stdin import STDIN, text_of
-from .usage import approve_spending, budget_warning, warn_of_budget
 
-MODEL = value("--model", "a model of the default endpoint, or ENDPOINT/MODEL", default="", metavar="M")
 _KEPT = "The question is kept as a draft, which the workspace's composer offers."
 
 
@@ -68,37 +62,31 @@ def run_ask(run: Invocation, args: Args) -> None:
         draft = about_pages(workspace.canvas, draft, args.pages)
     if args.unanswered:
         draft = _with_recall(run, workspace, draft, args) if args.recall else draft
-
-        def unanswered(canvas: Canvas) -> Change:
-            change = draft.as_turn(canvas)
-            return with_servers(run.connections, change) if draft.model else change
-
-        id = workspace.commit(unanswered).subject
+        id = workspace.commit(partial(answers.unanswered, run.services, draft)).subject
         run.report({"id": id, "answer": ""}, id)
         return
     try:
-        run.connections.resolve(args.model)
+        run.services.connections.resolve(args.model)
         draft = _with_recall(run, workspace, draft, args)
-        generation = Asker(workspace, run.connections).ask(draft)
+        job = answers.question(run.services, workspace, draft)
+        generation = _begin(run, job)
     except KeyboardInterrupt:
         keep_unsent(workspace, draft)
         raise
     except Problem as problem:
         keep_unsent(workspace, draft)  # a bad models.toml is met before the asker could keep it
         raise Problem(f"{problem} {_KEPT}") from None
-    _answer(run, generation)
+    _answer(run, job, generation)
     if not pasted:
         _learn(run, workspace, generation.node)
 
 
 def _with_recall(run: Invocation, workspace: Workspace, draft: Draft, args: Args) -> Draft:
-    from .memory import recall_for
+    from ...services.recall import for_question
 
     on = False if args.no_recall else args.recall or None
     try:
-        recall = recall_for(
-            run, draft.question, workspace, on=on, everywhere=args.everywhere, model=args.model
-        )
+        recall = for_question(run.services, workspace, draft.question, on, args.everywhere, model=args.model)
     except Problem as problem:
         raise Problem(f"Recall failed, and --no-recall asks without it. {problem}") from None
     if recall.sent:
@@ -111,13 +99,10 @@ def _with_recall(run: Invocation, workspace: Workspace, draft: Draft, args: Args
 
 
 def _learn(run: Invocation, workspace: Workspace, id: str) -> None:
-    import asyncio
+    from ...services.recall import learn
 
-    from ...core.memory.recall.recaller import Recaller, learn_from
-
-    recaller = Recaller(run.paths, run.store, run.connections, load_settings(run.paths), workspace)
     try:
-        for learned in asyncio.run(learn_from(recaller, id)):
+        for learned in asyncio.run(learn(run.services, workspace, id)):
             hint = f" `thoughtdag profile accept {learned.proposal.id}` adds it." if learned.proposal else ""
             output.tell(learned.message + hint)
     except Problem as problem:  # the answer is saved
@@ -128,44 +113,31 @@ def _learn(run: Invocation, workspace: Workspace, id: str) -> None:
 def run_regenerate(run: Invocation, args: Args) -> None:
     workspace = run.workspace(args.canvas)
     id = workspace.canvas.resolve(args.node)
-    _answer(run, Asker(workspace, run.connections).regenerate(id, args.model, args.sibling))
+    job = answers.regeneration(run.services, workspace, id, args.model, args.sibling)
+    _answer(run, job, _begin(run, job))
 
 
 @command(CANVAS, flag("--yes", "go ahead without asking"))
 def run_replay(run: Invocation, args: Args) -> None:
-    workspace = run.workspace(args.canvas)
-    plan = plan_replay(workspace.canvas)
-    if not plan.prices:
-        run.report({"replayed": []}, plan.left_out or "Nothing is stale.")
+    replay = answers.replay(run.services, run.workspace(args.canvas))
+    left_out = replay.schedule.left_out
+    if not replay.total:
+        run.report({"replayed": []}, left_out or "Nothing is stale.")
         return
-    turns = count(len(plan.prices), "stale turn")
-    price = f"sends ≈{plan.input_tokens:,} tokens and gets ≈{plan.output_tokens:,} back"
-    warning = budget_warning(run, plan.tokens, run.connections.default, replies=0)
-    approve_spending(f"Replaying {turns} {price}.", warning, args.yes)
-    if not args.yes and not plan.holds(workspace):
+    approve(run, replay, args.yes)
+    if not args.yes and not replay.holds():
         raise Problem("The canvas changed meanwhile, so nothing was sent. Run this again for the new price.")
-    replay = Replay(Asker(workspace, run.connections), plan)
-    warnings = [plan.left_out] if plan.left_out else []
-
-    async def answer(generation: Generation) -> Outcome:
-        if output.is_terminal(sys.stderr):
-            output.tell(
-                f"{len(replay.replayed) + 1}/{len(plan.prices)} {edits.quoted(generation.start.node)}"
-            )
-        outcome = await generation.run()
-        if outcome.answered and outcome.notice:
-            warnings.append(f"warning: {generation.node}: {outcome.notice}")
-        return outcome
-
-    outcome = until_stopped(lambda: replay.run(answer), replay.stop)
-    done = f"Replayed {len(replay.replayed):,} of {turns}."
+    outcome = perform(replay)
+    done = f"Replayed {len(replay.replayed):,} of {count(replay.total, 'stale turn')}."
     if not outcome.answered:
-        replayed = set(replay.replayed)
-        rest = f"Replay again for the rest, from {next(id for id in plan.prices if id not in replayed)}."
+        first = next(id for id in replay.schedule.sizes if id not in replay.replayed)
+        rest = f"Replay again for the rest, from {first}."
         fail(run, {"replayed": replay.replayed}, f"{outcome.notice} {done} {rest}")
     run.report({"replayed": replay.replayed}, done)
-    for warning in warnings:
-        output.tell(warning)
+    if left_out:
+        output.tell(left_out)
+    for id, notice in replay.notices.items():
+        output.tell(f"warning: {id}: {notice}")
 
 
 class _Echo:
@@ -207,17 +179,21 @@ class _Echo:
             self._generation.stop()
 
 
-def _answer(run: Invocation, generation: Generation) -> None:
+def _begin(run: Invocation, job: Answer) -> Generation:
+    """Running the command is the approval."""
+    approve(run, job, given=True)
+    return asyncio.run(job.begin())
+
+
+def _answer(run: Invocation, job: Answer, generation: Generation) -> None:
     echo, start = _Echo(generation), generation.start
-    with suppress(Problem):  # the turn is saved, and only its generation can close it
-        warn_of_budget(run, start.request.tokens, start.model)
     if masked := start.request.masked:
         output.tell(
             f"Secrets are masked in {count(len(masked), 'file')}. `thoughtdag mask --lift` sends them."
         )
-    outcome = until_stopped(
-        generation.run if run.json else lambda: generation.run(echo.update), generation.stop
-    )
+    if not run.json:
+        job.on_delta = echo.update
+    outcome = perform(job, quiet=True)
     if not run.json:
         echo.finish()
     id = generation.node
@@ -231,8 +207,7 @@ def _answer(run: Invocation, generation: Generation) -> None:
     if echo.problem or not outcome.answered:
         kept = "the text so far" if generation.text else "the question"
         fail(run, document, f"{echo.problem or outcome.notice} Turn {id} keeps {kept}.")
-    canvas = generation.workspace.canvas
-    pages = unsent_pages(canvas, id) if id in canvas.nodes else []
+    pages, warning = answers.citation_warning(generation.workspace, id)
     if run.json:
         output.write_json(document | ({"unsent_pages": pages} if pages else {}))
     else:
@@ -240,11 +215,4 @@ def _answer(run: Invocation, generation: Generation) -> None:
     if outcome.notice:
         output.tell(f"warning: {outcome.notice}")
     if pages:
-        output.tell(f"warning: {unsent_warning(pages)}")
-
-
-def fail(run: Invocation, document: object, message: str) -> NoReturn:
-    """A script still learns what was saved."""
-    with suppress(output.ReaderGone):
-        run.report(document)
-    raise Problem(message)
+        output.tell(f"warning: {warning}")

@@ -8,6 +8,7 @@ from ...core.backup.manifest import HOLDS, LEFT_OUT
 from ...core.base.errors import Problem
 from ...core.base.text import count, excerpt
 from ...importers.canvases import daily_copies
+from ...services.files import copy_changed_canvases, put_in_place
 from .. import output
 from ..grammar import Args, UsageError, command, flag, one_of, value
 from ..invocation import Invocation
@@ -60,7 +61,7 @@ def _choose_folder(run: Invocation, typed: str | None) -> None:
             {"folder": None, "files": []}, "Automatic backups are off. Their files stay where they are."
         )
         return
-    files = daily_copies.back_up_changed(run.paths, run.store)
+    files = copy_changed_canvases(run.services)
     run.report(
         {"folder": str(folder), "files": list(map(str, files))},
         f"Changed canvases are now backed up to {folder}. Wrote {count(len(files), 'file')}.",
@@ -81,7 +82,7 @@ def run_restore(run: Invocation, args: Args) -> None:
                 "which are first set aside.",
                 args.yes,
             )
-        aside = unpacked.put_in_place()
+        aside = put_in_place(run.services, unpacked)
     finally:
         unpacked.discard()
     run.report(

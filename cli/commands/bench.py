@@ -14,7 +14,6 @@ from ...core.repair.bench.generator import DEFAULT_SEED, generate
 from .. import output
 from ..grammar import Args, UsageError, command, flag, one_of, value
 from ..invocation import Invocation
-from ..signals import until_stopped
 
 _CHOICE = {"cases", "seed", "suite", "case"}
 _OPTIONS = {
@@ -91,52 +90,35 @@ def _temperature(text: str | None) -> float | None:
 
 
 def _run(run: Invocation, args: Args) -> None:
-    from ...core.jobs.consultant import Consultant
-    from ...core.jobs.gauge import Gauge
-    from ...core.repair.bench.runner import Job, Runner, jobs_left, price
     from ...importers.bench_files.libraries import choose
-    from ...importers.bench_files.runs import RunFolder
-    from .usage import approve_spending, budget_warning
+    from ...services.repair import benchmark
+    from ..jobs import approve, perform
 
     if args.max_tokens is not None and args.max_tokens < 1:
         raise UsageError("--max-tokens is at least 1")
     temperature = _temperature(args.temperature)
     suite, items = choose(_library(args), args.suite, args.case or ())
-    model = run.connections.resolve(args.model or "")
+    model = run.services.connections.resolve(args.model or "")
     cap = args.max_tokens or model.endpoint.max_tokens
     model = replace(model, endpoint=replace(model.endpoint, temperature=temperature, max_tokens=cap))
-    folder = RunFolder(args.out, model, suite, items)
+    runner, folder = benchmark(run.services, args.out, model, suite, items, args.neutral)
     if folder.moved:
         output.tell(
             "warning: This run was started at another address. Each trace says where it was answered."
         )
-    if jobs := jobs_left(items, args.neutral, folder):
-        calls, tokens = price(jobs, folder)
-        cost = (
-            f"{count(len(items), 'case')}{f' of the suite {suite}' if suite else ''}: "
-            f"{count(calls, 'call')} to {model.spec} will send "
-            f"≈{Gauge.of(run.store, run.connections, model).price(tokens):,} tokens, and get "
-            f"{f'at most {calls * cap:,}' if cap else 'an uncapped number'} back."
-        )
+    if runner.trials:
         asks = not args.yes and output.is_terminal(sys.stdin) and output.is_terminal(sys.stderr)
         if not asks:
-            output.tell(cost)
-        approve_spending(cost, budget_warning(run, tokens, model, calls), not asks)
-    consultant = Consultant(run.store, run.connections, model, "bench")
-    runner = Runner(consultant, folder)
-
-    def tell(job: Job, result: str) -> None:
-        place = runner.finished + len(runner.failures)
-        output.tell(f"{place}/{len(jobs)} {job.item.case.id} {job.condition}: {result}")
-
+            output.tell(runner.plan.summary)
+        approve(run, runner, given=not asks)
+    runner.on_progress = lambda: output.tell(f"{runner.done}/{runner.total} {runner.latest}")
     with folder.writing():
-        jobs = jobs_left(items, args.neutral, folder)  # another run may have ended while we asked
-        until_stopped(lambda: runner.run(jobs, tell), runner.stop)
-    if left := len(jobs) - runner.finished:
+        perform(runner, quiet=True)
+    if left := len(runner.trials) - runner.finished:
         cause = "Stopped." if runner.stopped else runner.failures[-1]
         raise Problem(f"{cause} The same command resumes the {count(left, 'condition')} left.")
     summary = _summary([args.out], args.cases)
-    run.report({**summary, "run": str(args.out), "calls": consultant.calls}, *_tables(summary))
+    run.report({**summary, "run": str(args.out), "calls": runner.consultant.calls}, *_tables(summary))
 
 
 def _score(run: Invocation, args: Args) -> None:
@@ -240,7 +222,7 @@ def _open(run: Invocation, args: Args) -> None:
     else:
         item = find_case(_library(args), args.targets[0])
         name, content = f"Bench: {item.case.id}", exhibit(item, {}, neutral=args.neutral)
-    entries = run.store.add([NewCanvas(name, content)])
+    entries = run.services.store.add([NewCanvas(name, content)])
     if not run.json and output.is_terminal(sys.stdin) and output.is_terminal(sys.stdout):
         run_open.run(run, Args(target=entries[0].id, node=None, turn=None))
     else:

@@ -12,7 +12,7 @@ from ..stdin import require_approval
 
 
 def report_canvases(run: Invocation, entries: Sequence[CanvasEntry]) -> None:
-    sized = [(entry, *run.store.size(entry.id)) for entry in entries]
+    sized = [(entry, *run.services.store.size(entry.id)) for entry in entries]
     canvases = [{**entry._asdict(), "nodes": nodes, "wires": wires} for entry, nodes, wires in sized]
     rows: list[tuple[str, ...]] = [
         (entry.id, count(nodes, "node"), count(wires, "wire"), entry.name) for entry, nodes, wires in sized
@@ -22,12 +22,12 @@ def report_canvases(run: Invocation, entries: Sequence[CanvasEntry]) -> None:
 
 @command(value("name", "a name that no other canvas has"))
 def run_new(run: Invocation, args: Args) -> None:
-    report_canvases(run, [run.store.create(args.name)])
+    report_canvases(run, [run.services.store.create(args.name)])
 
 
 @command(flag("--deleted", "list those that are deleted and can be restored"))
 def run_list(run: Invocation, args: Args) -> None:
-    entries = run.store.canvases(args.deleted)
+    entries = run.services.store.canvases(args.deleted)
     report_canvases(run, entries)
     if not (entries or args.deleted or run.json):
         output.tell("There is no canvas yet. Try `thoughtdag demo` or `thoughtdag new NAME`.")
@@ -35,9 +35,9 @@ def run_list(run: Invocation, args: Args) -> None:
 
 @command(CANVAS, value("name", "its new name"))
 def run_rename(run: Invocation, args: Args) -> None:
-    id = run.store.find(args.canvas).id
-    run.store.rename(id, args.name)
-    report_canvases(run, [run.store.find(id)])
+    id = run.services.store.find(args.canvas).id
+    run.services.store.rename(id, args.name)
+    report_canvases(run, [run.services.store.find(id)])
 
 
 @command(
@@ -49,16 +49,16 @@ def run_rename(run: Invocation, args: Args) -> None:
     flag("--yes", "erase without asking"),
 )
 def run_delete(run: Invocation, args: Args) -> None:
-    store = run.store
+    store = run.services.store
     if args.restore:
         entry = store.restore(store.find(args.canvas, deleted=True))
         state, line = "restored", f"Restored '{entry.name}'."
     elif args.forever:
         entry = _to_erase(run, args.canvas)
         require_approval(f"Erasing '{entry.name}' cannot be undone.", args.yes)
-        from ...core.memory.withdrawals import erase_canvas
+        from ...services.files import erase_canvas
 
-        erase_canvas(store, entry.id)
+        erase_canvas(run.services, entry.id)
         state, line = "erased", f"Erased '{entry.name}'."
     else:
         entry = store.find(args.canvas)
@@ -70,11 +70,11 @@ def run_delete(run: Invocation, args: Args) -> None:
 
 def _to_erase(run: Invocation, name: str) -> CanvasEntry:
     """A deleted canvas may share its name with others, and erasing is no time to guess."""
-    entries = run.store.canvases() + run.store.canvases(deleted=True)
+    entries = run.services.store.canvases() + run.services.store.canvases(deleted=True)
     try:
-        found = run.store.find(name, deleted=True)
+        found = run.services.store.find(name, deleted=True)
     except Problem:
-        found = run.store.find(name)
+        found = run.services.store.find(name)
     namesakes = [entry.id for entry in entries if entry.name.casefold() == found.name.casefold()]
     if len(namesakes) > 1 and name not in namesakes:
         raise Problem(

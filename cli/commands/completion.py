@@ -1,18 +1,17 @@
 """Shell completion. The script asks this program at each Tab, so it knows whatever the parsers declare."""
 
 import os
-import sqlite3
 from argparse import SUPPRESS, Action, Namespace
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import argcomplete
 from argcomplete.completers import SuppressCompleter
 
-from ...core.base.paths import Paths
-from ...core.base.sqlite_files import open_to_read
 from ...core.base.text import visible
+from ...services.files import canvas_names
+from ...services.home import Services
 from .. import output
 from ..catalogue import parser_of, split_at_command, summaries, top_parser
 from ..grammar import Args, Parser, command, value
@@ -68,18 +67,11 @@ def _with_completers(parser: Parser) -> Parser:
 
 def _values(prefix: str, action: Action, parsed_args: Namespace, **_: object) -> dict[str, str]:
     kinds = set(str(action.metavar or action.dest).upper().split("_"))
-    found = _canvases(deleted=vars(parsed_args).get("restore") is True) if "CANVAS" in kinds else []
+    found = canvas_names(Services(), vars(parsed_args).get("restore") is True) if "CANVAS" in kinds else []
     if kinds & (_FILES | _FOLDERS):
         found += _entries(prefix, only_folders=not kinds & _FILES)
     # A control character would reach the terminal, or split one candidate in two.
     return {each: "" for each in found if visible(each) == each and not {"\t", "\n"} & set(each)}
-
-
-def _canvases(deleted: bool) -> list[str]:
-    path = Paths.find().data / "canvases.sqlite3"
-    with suppress(OSError, sqlite3.Error), closing(open_to_read(str(path))) as store:
-        return [name for (name,) in store.execute("SELECT name FROM canvases WHERE deleted = ?", (deleted,))]
-    return []
 
 
 def _entries(prefix: str, only_folders: bool) -> Iterator[str]:

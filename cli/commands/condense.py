@@ -1,33 +1,27 @@
 """Commands that condense a canvas, and test the result."""
 
-import sys
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from ...core.answers.asker import Asker
 from ...core.base.errors import Problem
 from ...core.base.files import write_text
 from ...core.base.text import count
 from ...core.condense import twins
-from ...core.condense.build import Copy, build
-from ...core.condense.comparison import Comparison
-from ...core.condense.distiller import Distiller, price
+from ...core.condense.distiller import Distiller
 from ...core.condense.losses import Check, check
 from ...core.condense.review import Distillate, Review
 from ...core.condense.runs import Run, why_none
 from ...core.graph import edits
-from ...core.graph.canvas import Canvas
 from ...core.graph.compare import diff_text
+from ...core.models.endpoint import Model
 from ...core.store.workspace import Workspace
+from ...services import condense
 from .. import output
-from ..grammar import CANVAS, NODE, Args, UsageError, command, flag, one_of, value
+from ..grammar import CANVAS, MODEL, NODE, Args, UsageError, command, flag, one_of, value
 from ..invocation import Invocation
-from ..signals import until_stopped
+from ..jobs import approve, perform
 from ..stdin import text_of
-from .answers import MODEL
 from .requests import marked_diff
-from .usage import approve_spending, budget_warning, warn_of_budget
 
 
 @command(
@@ -85,10 +79,10 @@ def run_condense(run: Invocation, args: Args) -> None:
 def run_compare(run: Invocation, args: Args) -> None:
     workspace = run.workspace(args.canvas)
     question = edits.require_text(text_of(args.question), "question")
-    comparison = Comparison(Asker(workspace, run.connections), workspace.canvas.resolve(args.node), question)
+    comparison = condense.comparison(run.services, workspace, workspace.canvas.resolve(args.node), question)
     original, condensed = comparison.original, comparison.condensed
-    warn_of_budget(run, original.tokens + condensed.tokens, run.connections.default, 2)
-    until_stopped(comparison.run, comparison.stop)
+    approve(run, comparison, given=True)
+    perform(comparison, quiet=True)
     if condensed.outcome and not condensed.answered:
         raise Problem(condensed.outcome.notice)
     document, lines = {}, []
@@ -134,74 +128,51 @@ def _list(run: Invocation, review: Review, more: dict[str, object]) -> None:
     run.report({"runs": _runs(review), "reason": reason, **more}, *(output.table(rows) or [reason]))
 
 
-def _distiller(
-    run: Invocation, args: Args, workspace: Workspace, runs: Sequence[Run], then: str
-) -> Distiller:
-    connections = run.connections
-    uses_model = runs and not args.extract and (args.model or args.note or connections.configured)
-    model = connections.resolve(args.model) if uses_model else None
-    if then:
-        how = f"sends ≈{price(runs):,} tokens to {model.spec}" if model else "calls no model"
-        consequence = f"This {how}, and {then} unseen (--write FILE lets you review first)."
-        approve_spending(consequence, budget_warning(run, price(runs), model, len(runs)), args.yes)
-    else:
-        warn_of_budget(run, price(runs), model, len(runs))
-    if runs and model is None and not args.extract:
+def _model(run: Invocation, args: Args) -> Model | None:
+    connections = run.services.connections
+    if not args.extract and (args.model or args.note or connections.configured):
+        return connections.resolve(args.model)
+    return None
+
+
+def _approve(run: Invocation, args: Args, distiller: Distiller, unseen: str) -> None:
+    """`unseen` says what is then done with distillates that nobody has read."""
+    consequence = f"It {unseen} unseen (--write FILE lets you review first)." if unseen else ""
+    approve(run, distiller, args.yes or not unseen, consequence)
+    if distiller.runs and distiller.model is None and not args.extract:
         output.tell("No model is connected, so the distillates are extracts.")
-    return Distiller(workspace, connections, model)
 
 
 def _distil(run: Invocation, args: Args, review: Review, approving: bool) -> None:
-    """What an earlier attempt or review finished is not paid for twice."""
-
-    def usable(each: Run) -> bool:
-        distillate = review.distillate(each)
-        if distillate is None or review.stage(each) == "approved":
-            return distillate is not None
-        # An extract that nobody approved gives way once there is a model.
-        outdone = distillate.origin == "extract" and run.connections.configured and not args.extract
-        return distillate.basis == each.basis and not outdone
-
-    runs = [each for each in review.runs if args.note or not usable(each)]
-    then = f"approves {count(len(review.runs), 'run')}" if approving else ""
-    distiller = _distiller(run, args, review.workspace, runs, then)
-
-    def show(each: Run) -> None:
-        if output.is_terminal(sys.stderr):
-            output.tell(f"{distiller.finished + 1}/{len(runs)} {edits.quoted(each.turns[0])}")
-
+    has_model = run.services.connections.configured and not args.extract
+    runs = review.runs if args.note else condense.runs_to_distil(review, has_model)
+    distiller = condense.distiller(run.services, review, runs, _model(run, args) if runs else None, args.note)
+    _approve(run, args, distiller, f"approves {count(len(review.runs), 'run')}" if approving else "")
     try:
-        until_stopped(lambda: distiller.work_through(review, runs, args.note, show), distiller.stop)
+        perform(distiller)
     except Problem as problem:
-        kept = f"{distiller.finished:,} of {count(len(runs), 'distillate')} done and kept"
+        kept = f"{distiller.done:,} of {count(len(runs), 'distillate')} done and kept"
         raise Problem(f"{problem} The canvas is unchanged; {kept}.") from None
 
 
 def _build(run: Invocation, review: Review) -> None:
     approved = review.approved()
-    made: list[Copy] = []
-
-    def edit(canvas: Canvas) -> Copy:
-        made.append(build(canvas, approved))
-        return made[0]
-
-    review.workspace.commit(edit)
+    copy = condense.build_tree(review)
     texts = {each.ids: distillate for each, distillate in approved}
-    results = [_result(id, each, texts[each.ids]) for id, each in made[0].distilled.items()]
-    document = {"distilled": [document for document, _ in results], "copies": made[0].copies}
+    results = [_result(id, each, texts[each.ids]) for id, each in copy.distilled.items()]
+    document = {"distilled": [document for document, _ in results], "copies": copy.copies}
     run.report(
         document,
         *(line for _, lines in results for line in lines),
-        f"Copied {count(len(made[0].copies), 'node')}.",
+        f"Copied {count(len(copy.copies), 'node')}.",
     )
 
 
 def _redo(run: Invocation, args: Args, workspace: Workspace) -> None:
     id = workspace.canvas.resolve(args.redo)
-    behind = twins.run_behind(workspace.canvas, id)
-    distiller = _distiller(run, args, workspace, [behind], "replaces the distillate")
-    previous = workspace.canvas.nodes[id].answer
-    distillate = until_stopped(lambda: distiller.distil(behind, (), args.note, previous), distiller.stop)
+    distiller = condense.redistiller(run.services, workspace, id, _model(run, args), args.note)
+    _approve(run, args, distiller, "replaces the distillate")
+    (behind,), (distillate,) = distiller.runs, perform(distiller)
     workspace.commit(lambda canvas: twins.redistil(canvas, id, behind, distillate))
     document, lines = _result(id, behind, distillate)
     run.report({"distilled": [document], "copies": {}}, *lines)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ...core.base.errors import Problem
-from ...tui.diagnosis.checks import examine
-from ...tui.diagnosis.finding import MARKS, Finding, verdict
+from ...services.doctor.findings import MARKS, Finding, verdict
+from ...tui.commands.catalogue import diagnose
 from .. import output
 from ..grammar import Args, command, flag
 from ..invocation import Invocation
@@ -19,7 +19,7 @@ from ..invocation import Invocation
     only_looks=True,
 )
 def run_doctor(run: Invocation, args: Args) -> None:
-    findings = examine(run.paths, args.connect)
+    findings = diagnose(run.paths, args.connect)
     sound = all(each.status != "broken" for each in findings)
     document = {"ok": sound, "findings": [each._asdict() for each in findings]}
     run.report(document, *_lines(findings), *[verdict(findings)] * sound)

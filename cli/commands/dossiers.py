@@ -9,11 +9,12 @@ from ...core.memory.dossiers.dossiers import Sentence, dossier_path, load_dossie
 from ...core.memory.dossiers.review import Change
 from ...core.memory.topics import topics
 from ...core.memory.topics.topics import Topic
+from ...services import history
+from ...services.topics import dossier_writer, writing_model
 from .. import output
 from ..grammar import Args, UsageError, command, flag, one_of, value
 from ..invocation import Invocation
-from ..memory_jobs import EVERYWHERE, approve_job, refresh_index, scope_of, show_progress, source_of
-from ..signals import until_stopped
+from .topics import EVERYWHERE, approve_in_scope, source_of
 
 
 @command(
@@ -50,7 +51,7 @@ def run_dossier(run: Invocation, args: Args) -> None:
     if args.changelog:
         _changelog(run, topic)
         return
-    refresh_index()
+    history.catch_up(run.services)
     more: dict[str, object] = {}
     entry = None
     if writes:
@@ -58,10 +59,10 @@ def run_dossier(run: Invocation, args: Args) -> None:
     elif args.undo:
         output.tell(f"Undone: {review.undo(run.paths, topic).summary}.")
     elif args.edit:
-        entry = review.answer(run.paths, run.store, topic, args.edit[:1], True, args.edit[1])
+        entry = review.answer(run.paths, run.services.store, topic, args.edit[:1], True, args.edit[1])
     elif args.accept is not None or args.reject is not None:
         entry = review.answer(
-            run.paths, run.store, topic, args.accept or args.reject or None, args.reject is None
+            run.paths, run.services.store, topic, args.accept or args.reject or None, args.reject is None
         )
     if entry and entry.summary:
         output.tell(f"{entry.summary}.")
@@ -69,35 +70,34 @@ def run_dossier(run: Invocation, args: Args) -> None:
 
 
 def _write(run: Invocation, args: Args, topic: Topic) -> tuple[dict[str, object], review.Entry | None]:
-    from ...core.memory.dossiers.writer import CAP, Mode, Writer, writing_model
+    from ...core.memory.dossiers.writer import Mode
+    from ..jobs import perform
 
     if args.cap is not None and args.cap < 1:
         raise UsageError("--cap is a number of tokens, above 0")
-    model = None if args.extract else writing_model(run.connections, args.model)
+    model = None if args.extract else writing_model(run.services, args.model)
     mode: Mode = "build" if args.build else "update" if args.update else "rebuild"
-    writer = Writer(
-        run.paths, run.store, run.connections, topic, mode, model, args.cap or CAP, scope_of(args)
-    )
-    approve_job(run, writer, args.yes)
-    written = until_stopped(lambda: writer.run(show_progress), writer.stop)
+    writer = dossier_writer(run.services, topic, mode, model, args.everywhere, args.cap)
+    approve_in_scope(run, writer, args.yes)
+    written = perform(writer)
     if writer.stopped:
         raise Problem(written.message)
     output.tell(written.message)
     document = {
-        "estimate": writer.price.tokens,
+        "estimate": writer.plan.tokens,
         "spent": written.spent,
         "read": written.read,
         "refused": written.refused,
         "notices": written.notices,
     }
-    return document, review.answer(run.paths, run.store, topic, None, True) if args.yes else None
+    return document, review.answer(run.paths, run.services.store, topic, None, True) if args.yes else None
 
 
 def _show(
     run: Invocation, args: Args, topic: Topic, applied: Sequence[Change], more: dict[str, object]
 ) -> None:
-    dossier, waiting = load_dossier(run.paths, topic.id), review.pending(run.paths, run.store, topic)
-    held = review.held_back(run.paths, run.store, topic)
+    dossier, waiting = load_dossier(run.paths, topic.id), review.pending(run.paths, run.services.store, topic)
+    held = review.held_back(run.paths, run.services.store, topic)
     sections = {
         title: [each for each in sentences if each not in held]
         for title, sentences in (dossier.sections.items() if dossier else ())

@@ -62,7 +62,7 @@ def _steps(run: Invocation, canvas: Canvas, node: Node, args: Args) -> Iterator[
         role = node.role if role is None else role
         yield partial(edits.set_role, id=id, role=role, mode=args.role_mode or node.role_mode)
     if args.model is not None:
-        yield partial(pins.pin, id=id, spec=args.model, connections=run.connections)
+        yield partial(pins.pin, id=id, spec=args.model, connections=run.services.connections)
     if args.branch is not None:
         yield partial(edits.name_branch, id=id, name=args.branch)
     for attachment in args.exclude + args.include:

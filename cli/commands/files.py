@@ -5,17 +5,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from ...core.base.errors import Problem
 from ...core.base.files import MEGABYTE, write_text
 from ...core.base.text import count
 from ...core.store.records import CanvasEntry
-from ...core.store.settings import load_settings
-from ...importers.canvases import read_canvas
-from ...importers.chats.importer import homes, import_chats, summary
+from ...importers.chats.importer import summary
 from ...importers.chats.reader import Listed, choose, survey
 from ...importers.chats.sources import Progress
 from ...importers.exports import OF_ONE_NODE, SUFFIXES, Export, Format, Masking
 from ...importers.exports.markdown import highlights_of
+from ...services import files
 from .. import output
 from ..grammar import CANVAS, Args, UsageError, command, flag, one_of, value
 from ..invocation import Invocation
@@ -31,29 +29,19 @@ from .requests import MASK, tell_of_secrets
     value("--conversation", "import only this one; may be repeated", action="append", metavar="ID_OR_TITLE"),
 )
 def run_import(run: Invocation, args: Args) -> None:
-    from ...importers.chats.sources import is_chat_export
 
-    for path in args.files:
-        if path.suffix.lower() == ".zip" and _is_backup(path):
-            raise Problem(f"{path} is a backup of everything. `thoughtdag restore` brings it back.")
-    exports = [path for path in args.files if is_chat_export(path)]
-    canvases = [read_canvas(path) for path in args.files if path not in exports]
+    exports = [path for path in args.files if files.is_chat_export(path)]
+    canvases = [files.read_canvas(path) for path in args.files if path not in exports]
     if (args.list and canvases) or (args.conversation and not exports):
         raise UsageError("--list and --conversation are for chat exports, not canvas files")
     chosen = _conversations(exports, args.conversation)
     if args.list:
         _report_list(run, chosen)
         return
-    entries = run.store.add([each._replace(name=args.name or each.name) for each in canvases])
+    entries = run.services.store.add([each._replace(name=args.name or each.name) for each in canvases])
     if chosen:
         entries += _import_chats(run, chosen, args.name or "", restore=bool(args.conversation))
     report_canvases(run, entries)
-
-
-def _is_backup(path: Path) -> bool:
-    from ...core.backup.backups import is_backup
-
-    return is_backup(path)
 
 
 @command(
@@ -77,7 +65,7 @@ def run_export(run: Invocation, args: Args) -> None:
         raise UsageError("a canvas file holds the whole canvas; choose another --format for --node")
     workspace = run.workspace(args.canvas)
     nodes = [workspace.canvas.resolve(each) for each in args.node]
-    connections = run.connections if format == "request" else None
+    connections = run.services.connections if format == "request" else None
     export = Export(workspace, format, nodes, connections, memory=args.with_memory, paths=args.with_paths)
     masking: Masking = "all" if args.mask else "none" if args.no_mask else "unlifted"
     text, secrets = export.text(masking), export.count_secrets("all" if args.no_mask else masking)
@@ -111,7 +99,7 @@ def _conversations(paths: Sequence[Path], choices: Sequence[str] | None) -> list
 
 
 def _report_list(run: Invocation, listed: Sequence[Listed]) -> None:
-    known = homes(run.store, [each.key for each in listed])
+    known = files.chat_homes(run.services, listed)
     documents, rows = [], []
     for each in listed:
         home = known.get(each.key)
@@ -123,9 +111,8 @@ def _report_list(run: Invocation, listed: Sequence[Listed]) -> None:
 
 
 def _import_chats(run: Invocation, listed: Sequence[Listed], name: str, restore: bool) -> list[CanvasEntry]:
-    view = load_settings(run.paths).view
     with _progress("Importing") as progress:
-        outcomes = list(import_chats(run.store, listed, progress, view=view, name=name, restore=restore))
+        outcomes = list(files.import_chats(run.services, listed, progress, restore, name))
     left = any(each.state == "deleted" for each in outcomes)
     output.tell(summary(outcomes) + (" --conversation restores one that was deleted." if left else ""))
     return list({each.canvas.id: each.canvas for each in outcomes if each.state != "deleted"}.values())

@@ -1,22 +1,16 @@
 """Commands that query the history. Agents run them before each edit, so this imports little."""
 
-# ruff: noqa: PTH100, PTH111, PTH112, PTH118, PTH119
+# ruff: noqa: PTH119
 
 from __future__ import annotations
 
 import os
-import sqlite3
 
-from ...core.base.errors import Problem
-from ...core.base.folders import data_folder
 from ...core.base.text import count, excerpt
 from ...core.history import report
-from ...core.history.index import FILE, unusable
-from ...core.history.scan import stream
-from ...importers.agents.freshness import current_index
+from ...services import history
 from .. import output
 from ..grammar import UsageError, command, flag, literal, value
-from ..output import progress_bar
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,23 +29,6 @@ _RUNNER = value("--runner", "only this agent's sessions, by its name in `sources
 _SUBTHREADS = flag("--subthreads", "also subagents' threads")
 
 
-class _Index:
-    """`with _Index() as index:` refreshes it first. Only a command that writes outwaits another process."""
-
-    def __init__(self, writes: bool = False) -> None:
-        self._behind = None if writes else output.tell
-
-    def __enter__(self) -> sqlite3.Connection:
-        self._index = current_index(progress_bar, behind=self._behind)
-        stream(self._index)
-        return self._index
-
-    def __exit__(self, _: object, error: object, __: object) -> None:
-        self._index.close()
-        if isinstance(error, sqlite3.DatabaseError):
-            raise unusable(os.path.join(data_folder(), FILE), error) from None
-
-
 @command(
     value("path", "a file or a folder, FILE:LINE, a URL or arxiv:ID"),
     flag("--include-read", "also the turns that only read it"),
@@ -61,12 +38,7 @@ class _Index:
     _PROJECT,
 )
 def run_why(run: Invocation, args: Args) -> None:
-    from ...core.history.why import why
-
-    limit, project = _limit(args), _project(args)
-    cwd = "/" if args.path.startswith("/") else _absolute(".")
-    with _Index() as index:
-        found = why(index, args.path, cwd, include_read=args.include_read, limit=limit, project=project)
+    found = history.why(run.services, args.path, args.include_read, _limit(args), _project(args))
     if run.json:
         hits = [
             _hit(hit) | {"changes": list(map(_change, hit.changes)), "account": hit.account}
@@ -94,24 +66,26 @@ def run_why(run: Invocation, args: Args) -> None:
     _SUBTHREADS,
 )
 def run_find(run: Invocation, args: Args) -> None:
-    from ...core.history.find import FIELDS, find
+    from ...core.history.find import FIELDS
 
     if not args.within or not set(args.within) <= set(FIELDS):
         raise UsageError("--in takes q (questions), a (answers) or m (materials and memory files)")
     limit, project = _limit(args), _project(args)
     since, until = _time("--since", args.since), _time("--until", args.until)
-    with _Index() as index:
-        found = find(
-            index,
+    try:
+        found = history.find(
+            run.services,
             args.phrase,
             within=args.within,
-            runner=_runner(index, args.runner),
+            runner=args.runner,
             project=project,
             since=since,
             until=until,
             subthreads=args.subthreads,
             limit=limit,
         )
+    except history.UnknownRunner as problem:
+        raise UsageError(str(problem)) from None
     if run.json:
         hits = [_hit(hit) | {"snippet": report.snippet(hit, args.phrase)} for hit in found.hits]
         output.write_json(_found(found, hits))
@@ -125,11 +99,7 @@ def run_find(run: Invocation, args: Args) -> None:
     _PROJECT,
 )
 def run_recall(run: Invocation, args: Args) -> None:
-    from ...core.history.sessions import recall
-
-    project = _project(args)
-    with _Index() as index:
-        turn = recall(index, args.session, args.turn, project)
+    turn = history.turn(run.services, args.session, args.turn, _project(args))
     document = _place(turn) | {
         "answer": turn.answer,
         "material": turn.material,
@@ -141,13 +111,10 @@ def run_recall(run: Invocation, args: Args) -> None:
 
 @command(_SUBTHREADS, _RUNNER, _PROJECT)
 def run_sessions(run: Invocation, args: Args) -> None:
-    from ...core.history.sessions import list_sessions
-
-    project = _project(args)
-    with _Index() as index:
-        found = list_sessions(
-            index, subthreads=args.subthreads, runner=_runner(index, args.runner), project=project
-        )
+    try:
+        found = history.sessions(run.services, args.subthreads, args.runner, _project(args))
+    except history.UnknownRunner as problem:
+        raise UsageError(str(problem)) from None
     documents = [{key: fact for key, fact in each._asdict().items() if key != "row"} for each in found]
     rows = [
         (
@@ -172,34 +139,15 @@ def run_sessions(run: Invocation, args: Args) -> None:
     flag("--remove", "take the link from OLD away"),
 )
 def run_link(run: Invocation, args: Args) -> None:
-    from ...core.base.projects import project_of
-    from ...core.history.links import link, links, unlink
-
     if args.remove and (args.old is None or args.new is not None):
         raise UsageError("--remove takes the old path alone")
-    with _Index(writes=True) as index:
-        if args.remove:
-            unlink(index, _absolute(args.old))
-        elif args.old is not None:
-            new = _absolute(project_of(_absolute(".")) or "." if args.new is None else args.new)
-            if not os.path.isdir(new):
-                raise Problem(f"There is no folder {new}. Give the old path first, then the new one.")
-            link(index, _absolute(args.old), os.path.realpath(new))
-        found = links(index)
+    if args.remove:
+        history.unlink(run.services, args.old)
+    elif args.old is not None:
+        history.link(run.services, args.old, args.new)
+    found = history.links(run.services)
     lines = [f"{excerpt(old, 4096)} → {excerpt(new, 4096)}" for old, new in found]
     run.report({"links": [{"old": old, "new": new} for old, new in found]}, *lines or ["Nothing is linked."])
-
-
-def _runner(index: sqlite3.Connection, name: str | None) -> str | None:
-    """The readers are slow to import, so they are asked only about a name that the index lacks."""
-    if name is None or (name,) in index.execute("SELECT DISTINCT runner FROM sessions").fetchall():
-        return name
-    from ...importers.agents.agent import agents
-    from ...importers.agents.documents import RUNNER
-
-    if name not in (names := [*agents(), RUNNER]):
-        raise UsageError(f"--runner takes one of {', '.join(names)}")
-    return name
 
 
 def _limit(args: Args) -> int | None:
@@ -211,17 +159,7 @@ def _limit(args: Args) -> int | None:
 
 
 def _project(args: Args) -> str | None:
-    # It need not exist: a project's history outlives its folder.
-    return None if args.project is None else _absolute(args.project)
-
-
-def _absolute(folder: str) -> str:
-    if not folder:
-        raise Problem("The folder's name is empty. Give a path, or . for this one.")
-    try:
-        return os.path.abspath(os.path.expanduser(folder))
-    except OSError:
-        raise Problem("The working folder no longer exists. Change to another.") from None
+    return None if args.project is None else history.absolute(args.project)
 
 
 def _time(option: str, text: str | None) -> str | None:

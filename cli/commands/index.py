@@ -1,10 +1,8 @@
 """Commands that look after the history index."""
 
 import os
-import sqlite3
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,26 +11,15 @@ import msgspec
 from ...core.base.errors import Problem
 from ...core.base.text import count, storable
 from ...core.history import upkeep
-from ...core.history.index import FILE, open_index, unusable
-from ...core.store.settings import load_settings
-from ...importers.agents.choices import (
-    FolderList,
-    absolute,
-    existing,
-    forget_session,
-    list_folder,
-    lost_by_excluding,
-    only_in_index,
-    state_of,
-)
 from ...importers.agents.discovery import expanded, sources
-from ...importers.agents.freshness import current_index
 from ...importers.agents.log_file import read_log
 from ...importers.agents.transcript import Transcript
+from ...services import history
+from ...services import sources as use_cases
+from ...services.sources import FolderList, absolute, existing, list_folder, state_of
 from .. import output
 from ..grammar import Args, command, flag, one_of, value
 from ..invocation import Invocation
-from ..output import progress_bar
 from ..stdin import require_approval
 
 _LISTED_ERRORS = 20
@@ -44,7 +31,7 @@ _LISTED_ERRORS = 20
 )
 def run_index(run: Invocation, args: Args) -> None:
     if args.canvas is not None:
-        list_folder(run.paths, "canvases", existing(args.canvas), True)
+        list_folder(run.services, "canvases", existing(args.canvas), True)
     _report_status(run, args.full)
 
 
@@ -54,8 +41,9 @@ def run_status(run: Invocation, args: Args) -> None:
 
 
 def _report_status(run: Invocation, full: bool) -> None:
-    with _using(run, current_index(progress_bar, full)) as index:
-        found = upkeep.status(index)
+    if full:
+        history.refresh(run.services, full=True)
+    found = use_cases.status(run.services)
     document = found._asdict() | {
         "runners": {runner: tally._asdict() for runner, tally in found.runners.items()},
         "gone": found.gone._asdict(),
@@ -99,12 +87,13 @@ def _unique(found: upkeep.Status) -> str:
 )
 def run_sources(run: Invocation, args: Args) -> None:
     if args.add is not None:
-        list_folder(run.paths, "folders", existing(args.add), True)
+        list_folder(run.services, "folders", existing(args.add), True)
     elif args.exclude is not None:
-        _confirm_exclusion(run, project := absolute(args.exclude), args.yes)
-        list_folder(run.paths, "exclude", project, True)
+        if warning := use_cases.warning_of_excluding(run.services, project := absolute(args.exclude)):
+            require_approval(warning, args.yes)
+        list_folder(run.services, "exclude", project, True)
     elif args.disable is not None:
-        list_folder(run.paths, "disabled", existing(args.disable), True)
+        list_folder(run.services, "disabled", existing(args.disable), True)
     removals: list[tuple[str | None, list[FolderList]]] = [
         (args.remove, ["folders", "canvases"]),
         (args.enable, ["disabled"]),
@@ -112,13 +101,13 @@ def run_sources(run: Invocation, args: Args) -> None:
     ]
     for folder, keys in removals:
         if folder is not None and not sum(
-            list_folder(run.paths, key, absolute(folder), False) for key in keys
+            list_folder(run.services, key, absolute(folder), False) for key in keys
         ):
             raise Problem(f"{folder} is not in that list. `thoughtdag sources` shows what is.")
     if args.exclude is not None or args.disable is not None:
-        current_index(progress_bar).close()
+        history.refresh(run.services)
 
-    settings = load_settings(run.paths).history
+    settings = run.services.settings.history
     found: list[dict[str, Any]] = [
         each._asdict()
         | {"exists": (state := state_of(each.folder)) != "absent"}
@@ -141,29 +130,20 @@ def run_sources(run: Invocation, args: Args) -> None:
     run.report({"sources": found, **folders}, *output.table(rows), *sections)
 
 
-def _confirm_exclusion(run: Invocation, folder: str, approved: bool) -> None:
-    with _using(run, current_index(progress_bar)) as index:
-        lost = lost_by_excluding(index, folder)
-    if lost:
-        require_approval(f"This removes {count(lost, 'session')} whose logs are gone, for good.", approved)
-
-
 @command(
     value("session", "a session's id, or the start of it"),
     flag("--yes", "do not ask, even if its log is gone"),
 )
 def run_forget(run: Invocation, args: Args) -> None:
-    from ...core.history.sessions import resolve_session
-
-    with _using(run, current_index(progress_bar)) as index:
-        row, runner, id = resolve_session(index, args.session)[:3]
-        if lost := only_in_index(index, row):
-            require_approval(
-                f"This erases the only copy of {count(lost, 'turn')} of {id}: its log is gone.", args.yes
-            )
-        elif output.is_terminal(sys.stdin):  # naming the session is approval enough for a script
-            require_approval(f"This removes {id} from the index for good.", args.yes)
-        forks = forget_session(run.paths, index, runner, id)
+    session = history.session(run.services, args.session)
+    id = session.id
+    if lost := use_cases.lost_by_forgetting(run.services, session):
+        require_approval(
+            f"This erases the only copy of {count(lost, 'turn')} of {id}: its log is gone.", args.yes
+        )
+    elif output.is_terminal(sys.stdin):  # naming the session is approval enough for a script
+        require_approval(f"This removes {id} from the index for good.", args.yes)
+    forks = use_cases.forget(run.services, session)
     lines = [
         f"Forgot {id}." if lost else f"Forgot {id}. Its log is untouched, and will not be indexed again."
     ]
@@ -175,31 +155,20 @@ def run_forget(run: Invocation, args: Args) -> None:
 
 @command(flag("--cache", "only what can be worked out again"), flag("--yes", "also what cannot be rebuilt"))
 def run_purge(run: Invocation, args: Args) -> None:
-    folder = str(run.paths.data)
-    # Refreshed first, so that a log deleted a moment ago is known to be gone.
-    with _using(run, open_index(folder) if args.cache else current_index(progress_bar)) as index:
-        found = upkeep.status(index)
-        if found.gone.sessions and not args.cache:
-            warning = f"{_unique(found)} cannot be rebuilt, because their logs are gone."
-            require_approval(warning, args.yes)
-            if args.yes:
-                output.tell(warning)
-        elif not args.cache:
+    lost = 0
+    if not args.cache:
+        found = use_cases.status(run.services)
+        lost, warning = found.gone.turns, f"{_unique(found)} cannot be rebuilt, because their logs are gone."
+        if not found.gone.sessions:
             output.tell("All of the index can be rebuilt from the logs.")
-        with upkeep.sole_writer(folder):
-            upkeep.purge(index, args.cache)
+        elif args.yes:
+            output.tell(warning)
+        else:
+            require_approval(warning, False)
+    use_cases.purge(run.services, args.cache)
     what = "the index's caches" if args.cache else "the index"
-    document = {"purged": "cache" if args.cache else "index", "lost": 0 if args.cache else found.gone.turns}
+    document = {"purged": "cache" if args.cache else "index", "lost": lost}
     run.report(document, f"Emptied {what}. Canvases and logs are untouched.")
-
-
-@contextmanager
-def _using(run: Invocation, index: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
-    with closing(index):
-        try:
-            yield index
-        except sqlite3.DatabaseError as error:
-            raise unusable(str(run.paths.data / FILE), error) from None
 
 
 @command(

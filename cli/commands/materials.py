@@ -17,7 +17,7 @@ from ...core.materials.extract import AS_PAGE, Extract, PasswordNeeded
 from ...core.materials.pages import Page, is_past_the_end, join_pages
 from ...core.store.workspace import Workspace
 from ...core.text.masking import mask
-from ...importers.changed_files import change_of
+from ...services.materials import change_of
 from .. import output
 from ..grammar import CANVAS, NODE, Args, UsageError, command, flag, one_of, value
 from ..invocation import Invocation
@@ -267,8 +267,8 @@ def run_digest(run: Invocation, args: Args) -> None:
     import asyncio
 
     from ...core.answers import digests
-    from ...core.jobs.consultant import Consultant
-    from .usage import approve_spending, budget_warning
+    from ...services.materials import digester
+    from ..jobs import approve, perform
 
     workspace = run.workspace(args.canvas)
     id = workspace.canvas.resolve(args.node)
@@ -276,18 +276,13 @@ def run_digest(run: Invocation, args: Args) -> None:
         run.report_edit(workspace.commit(partial(digests.stand_in, id=id)))
         return
     document = digests.digestible(workspace.canvas, id)
-    if args.extract or not (args.model or run.connections.configured):
+    if args.extract or not (args.model or run.services.connections.configured):
         edit = partial(digests.add_digest, document=document, version=digests.extract(document))
         id = workspace.commit(edit).subject
     else:
-        model = run.connections.resolve(args.model)
-        consultant = Consultant(run.store, run.connections, model, "digest", workspace.id)
-        gauge = asyncio.run(consultant.gauge())
-        requests = digests.requests_for(document, gauge)
-        tokens = gauge.price(digests.size_of(requests))
-        price = f"This sends ≈{tokens:,} tokens to {model.name}, in {count(len(requests), 'call')}."
-        approve_spending(price, budget_warning(run, tokens, model, len(requests)), args.yes)
-        id = asyncio.run(digests.write(workspace, consultant, document, requests))
+        job = asyncio.run(digester(run.services, workspace, document, args.model))
+        approve(run, job, args.yes)
+        id = perform(job)
     node = workspace.canvas.nodes[id]
     if node.version.notice:
         output.tell(f"warning: {node.version.notice}")

@@ -1,9 +1,5 @@
 """Commands that search memory, and show or change what an ask brings in from it."""
 
-import asyncio
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from functools import partial
 
 import msgspec
@@ -11,52 +7,16 @@ import msgspec
 from ...core.base.errors import Problem
 from ...core.graph import edits
 from ...core.graph.recall import Item, Recall
-from ...core.jobs.gauge import Gauge
-from ...core.memory.recall import excerpts
-from ...core.memory.recall.recaller import Recaller
-from ...core.store.settings import AMOUNTS, Amount, load_settings
-from ...core.store.workspace import Workspace
-from ...importers.agents.freshness import current_index
+from ...core.store.settings import AMOUNTS
+from ...services import history
+from ...services.recall import for_question, search
 from .. import output
 from ..grammar import CANVAS, NODE, Args, UsageError, command, flag, value
 from ..invocation import Invocation
-from ..output import progress_bar
 from ..stdin import text_of
 
 AMOUNT = value("--amount", "the most that recall may bring; by default as in the settings", choices=AMOUNTS)
 EVERYWHERE = flag("--everywhere", "with recall, look in every project, as search always does")
-
-
-@contextmanager
-def _ranked_index() -> Iterator[sqlite3.Connection]:
-    with closing(current_index(progress_bar)) as index:
-        excerpts.update(index)
-        yield index
-
-
-def recall_for(
-    run: Invocation,
-    question: str,
-    workspace: Workspace | None,
-    *,
-    on: bool | None = True,
-    everywhere: bool = False,
-    amount: Amount | None = None,
-    model: str = "",
-) -> Recall:
-    """`on` is None to go by the settings."""
-    recaller = Recaller(run.paths, run.store, run.connections, load_settings(run.paths), workspace)
-    if not (recaller.settings.memory.recall if on is None else on):
-        return recaller.by_rule(None)
-    try:
-        gauge = Gauge.of(
-            run.store, run.connections, run.connections.resolve(model), workspace.id if workspace else ""
-        )
-    except Problem:  # recall needs no model
-        gauge = Gauge()
-    with _ranked_index() as index:
-        shelf = recaller.shelf(index, question, recaller.project(everywhere), gauge, amount)
-    return asyncio.run(recaller.decided(shelf))
 
 
 @command(
@@ -72,17 +32,14 @@ def run_memory(run: Invocation, args: Args) -> None:
     text = edits.require_text(text_of(args.text), "question" if args.action == "recall" else "phrase")
     if args.action == "recall":
         workspace = None if args.canvas is None else run.workspace(args.canvas)
-        recall = recall_for(run, text, workspace, everywhere=args.everywhere, amount=args.amount)
+        recall = for_question(run.services, workspace, text, everywhere=args.everywhere, amount=args.amount)
         return _report(
             run, msgspec.structs.replace(recall, items=tuple(i for i in recall.items if i.kind != "profile"))
         )
     if args.amount or args.canvas:
         raise UsageError("--amount and --canvas are for recall")
-    from ...core.memory.recall.search import search
-
-    with _ranked_index() as index:
-        found = search(run.paths, run.store, index, text, "")
-        return run.report(found.document(), *found.lines())
+    found = search(run.services, text)
+    return run.report(found.document(), *found.lines())
 
 
 @command(
@@ -115,13 +72,11 @@ def run_recalled(run: Invocation, args: Args) -> None:
     value("--to", "the node to wire it into", metavar="NODE"),
 )
 def run_cite(run: Invocation, args: Args) -> None:
-    from ...core.history.sessions import recall
     from ...core.memory.recall.related import cite
 
     workspace = run.workspace(args.canvas)
     to = None if args.to is None else workspace.canvas.resolve(args.to)
-    with closing(current_index(progress_bar)) as index:
-        hit = recall(index, args.session, args.turn)
+    hit = history.turn(run.services, args.session, args.turn)
     run.report_edit(workspace.commit(partial(cite, hit=hit, to=to)))
 
 

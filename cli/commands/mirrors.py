@@ -1,8 +1,6 @@
 """Commands that bring agents' sessions onto canvases, and take context back to agents."""
 
-import sqlite3
 import sys
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import get_args
@@ -10,17 +8,14 @@ from typing import get_args
 from ...core.base.errors import Problem
 from ...core.base.files import write_text
 from ...core.base.text import count
-from ...core.history.sessions import resolve_session
-from ...core.mirror import DEPARTURE, LEDGER
 from ...core.mirror.departures import Mode
 from ...core.store.records import CanvasEntry
-from ...importers.agents.freshness import current_index
 from ...importers.agents.launch import Launch, launch_resumed, starters
-from ...importers.agents.mirrors import Remirror, catch_up, mirror
+from ...importers.agents.mirrors import Remirror
+from ...services import history, mirrors
 from .. import output
 from ..grammar import CANVAS, NODE, Args, UsageError, command, flag, one_of, value
 from ..invocation import Invocation
-from ..output import progress_bar
 from ..signals import OnEndingSignals
 from ..stdin import require_approval
 from .canvases import report_canvases
@@ -40,26 +35,26 @@ from .canvases import report_canvases
 def run_mirror(run: Invocation, args: Args) -> None:
     if not args.sessions and args.again:
         raise UsageError("--again needs a session")
-    with closing(current_index(progress_bar)) as index:
-        if not args.sessions:
-            wanted = [run.store.find(args.into)] if args.into else run.store.canvases()
-            followed = [each for each in wanted if run.store.remembers(each.id, LEDGER, DEPARTURE)]
-            for entry in followed:
-                _catch_up(run, index, entry.id)
-            return report_canvases(run, followed)
-        sessions = [resolve_session(index, each) for each in args.sessions]
-        if args.again:
-            require_approval("A mirror that exists stays as it is, and gets no more turns.", args.yes)
-        canvases = {}
-        for session in sessions:
-            try:
-                done = mirror(run.store, index, session, into=_target(run, args.into), again=args.again)
-            except Remirror as consequence:
-                require_approval(str(consequence), args.yes)
-                done = mirror(run.store, index, session, into=_target(run, args.into), again=True)
-            canvases[done.canvas.id] = done.canvas
-            if not run.json:
-                output.tell(f"{count(done.added, 'new turn')} from {session.runner} {session.id}.")
+    services = run.services
+    if not args.sessions:
+        wanted = [services.store.find(args.into)] if args.into else services.store.canvases()
+        followed = [each for each in wanted if mirrors.is_followed(services, each.id)]
+        for entry in followed:
+            _catch_up(run, entry.id)
+        return report_canvases(run, followed)
+    sessions = [history.session(services, each) for each in args.sessions]
+    if args.again:
+        require_approval("A mirror that exists stays as it is, and gets no more turns.", args.yes)
+    canvases = {}
+    for session in sessions:
+        try:
+            done = mirrors.mirror(services, session, into=_target(run, args.into), again=args.again)
+        except Remirror as consequence:
+            require_approval(str(consequence), args.yes)
+            done = mirrors.mirror(services, session, into=_target(run, args.into), again=True)
+        canvases[done.canvas.id] = done.canvas
+        if not run.json:
+            output.tell(f"{count(done.added, 'new turn')} from {session.runner} {session.id}.")
     report_canvases(run, list(canvases.values()))
     return None
 
@@ -67,14 +62,14 @@ def run_mirror(run: Invocation, args: Args) -> None:
 def _target(run: Invocation, name: str | None) -> CanvasEntry | None:
     """One that does not exist yet has no id."""
     try:
-        return None if name is None else run.store.find(name)
+        return None if name is None else run.services.store.find(name)
     except Problem:
         return CanvasEntry("", name or "", "")
 
 
-def _catch_up(run: Invocation, index: sqlite3.Connection, canvas: str) -> int:
+def _catch_up(run: Invocation, canvas: str) -> int:
     workspace = run.workspace(canvas)
-    news = catch_up(workspace, index)
+    news = mirrors.catch_up(run.services, workspace)
     for runner in news.returned:
         output.tell(f"A {runner} session came back from a hand-off, and is mounted on '{workspace.name}'.")
     return news.added
@@ -130,15 +125,13 @@ def run_handoff(run: Invocation, args: Args) -> None:
     elif _start(run, handoff.launch(run.paths, args.to, args.task)):
         run.report(document, "Started in a new tmux window. `thoughtdag mirror` or the workspace mounts it.")
     else:
-        with closing(current_index(progress_bar)) as index:
-            run.report(document | {"mounted": _catch_up(run, index, workspace.id)})
+        run.report(document | {"mounted": _catch_up(run, workspace.id)})
 
 
 @command(value("session", "a session's id, or the start of it"))
 def run_resume(run: Invocation, args: Args) -> None:
-    with closing(current_index(progress_bar)) as index:
-        launch = launch_resumed(resolve_session(index, args.session))
-    lines = ["Started in a new tmux window."] * _start(run, launch)
+    launch = launch_resumed(history.session(run.services, args.session))
+    lines = ["Started in a new tmux window."] if _start(run, launch) else []
     run.report({"command": launch.words, "cwd": launch.cwd}, *lines)
 
 

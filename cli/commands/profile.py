@@ -104,7 +104,7 @@ def _import(run: Invocation, source: str) -> None:
     from ...core.memory.pasted_lists import import_list
 
     text = text_of(source) if source == STDIN else read_text(Path(source), MEGABYTE)
-    done = import_list(run.paths, run.store, text)
+    done = import_list(run.paths, run.services.store, text)
     run.report({"added": done.added, "filed": done.filed, "left_out": done.left_out}, f"{done.message}.")
 
 

@@ -4,25 +4,19 @@ import asyncio
 import sys
 from typing import get_args
 
-from ...core.answers.asker import Asker
 from ...core.base.errors import Problem
 from ...core.base.text import count, one_line
 from ...core.graph.edits import quoted
-from ...core.jobs.consultant import Consultant, decision_model
-from ...core.jobs.gauge import Gauge
-from ...core.models.pins import model_for
-from ...core.repair.blame import CAVEAT, Attempt, Blame, Finding, Judge, Pattern
-from ...core.repair.damage import Damage, assess, sentences_on
-from ...core.repair.recipes import Action, Mode, Recipe, Repair, can_recompute, recipe_for, unfinished
+from ...core.repair.blame import CAVEAT, Judge, Pattern
+from ...core.repair.damage import Damage, assess
+from ...core.repair.recipes import Action, Mode, can_recompute, recipe_for, unfinished
 from ...core.repair.search import Verdict
-from ...core.store.settings import load_settings
 from ...core.store.workspace import Workspace
+from ...services import repair as repairs
 from .. import output
-from ..grammar import CANVAS, NODE, Args, UsageError, command, flag, one_of, value
+from ..grammar import CANVAS, MODEL, NODE, Args, UsageError, command, flag, one_of, value
 from ..invocation import Invocation
-from ..signals import until_stopped
-from .answers import MODEL, fail
-from .usage import approve_spending, budget_warning
+from ..jobs import approve, fail, perform
 
 
 @command(
@@ -72,12 +66,10 @@ def run_repair(run: Invocation, args: Args) -> None:
         and (begun.bad, begun.target) == (recipe.bad, recipe.target)
     ):
         recipe = recipe if chosen and not chosen.items() <= begun.actions.items() else begun
-    repair = Repair(Asker(workspace, run.connections), recipe)
-    if repair.plan.prices:
-        model = model_for(run.connections, canvas.nodes[next(iter(repair.plan.prices))])
-        overrun = budget_warning(run, repair.plan.tokens, model, replies=0)
-        approve_spending(f"This {_price(recipe, workspace)}.", overrun, args.yes)
-    outcome = until_stopped(repair.run, repair.stop)
+    repair = repairs.repair(run.services, workspace, recipe)
+    if repair.plan.calls:
+        approve(run, repair, args.yes)
+    outcome = perform(repair)
     warning = recipe.warning(damage, done=True)
     document = {"archived": repair.archived, "replayed": repair.replayed, "warning": warning}
     asked = count(len(repair.replayed), "turn")
@@ -88,27 +80,20 @@ def run_repair(run: Invocation, args: Args) -> None:
             document,
             f"{outcome.notice} {done} The same command carries on, and `undo` takes it all back.",
         )
-    again = [f"`thoughtdag regenerate` asks {damage.target} again, and `diff` then compares."] * bool(
-        damage.target
-    )
-    run.report(document, done, *again)
+    again = f"`thoughtdag regenerate` asks {damage.target} again, and `diff` then compares."
+    run.report(document, *([done, again] if damage.target else [done]))
     if warning:
         output.tell(f"warning: {warning}")
     return None
 
 
-def _price(recipe: Recipe, workspace: Workspace) -> str:
-    plan = recipe.plan(workspace.canvas)
-    asking = f"asks {count(len(plan.prices), 'turn')} again, for ≈{plan.input_tokens:,} tokens"
-    return f"archives {count(len(recipe.dropped), 'node')} and {asking if plan.prices else 'calls no model'}"
-
-
 def _describe(run: Invocation, workspace: Workspace, damage: Damage) -> None:
     canvas = workspace.canvas
-    sentences = sentences_on(run.paths, workspace.id, canvas, [damage.bad, *damage.echoes])
+    sentences = repairs.tainted_sentences(run.services, workspace, damage)
     recipes = {mode: recipe_for(canvas, damage, mode) for mode in get_args(Mode)}
     followers = [(id, f"{canvas.nodes[id].title}  {damage.echoes.get(id, '')}") for id in damage.followers]
-    modes = [(mode, f"{_price(each, workspace)}. {each.warning(damage)}") for mode, each in recipes.items()]
+    plans = {mode: repairs.repair(run.services, workspace, each).plan for mode, each in recipes.items()}
+    modes = [(mode, f"{plans[mode].summary} {each.warning(damage)}") for mode, each in recipes.items()]
     document = {
         "archived": [],
         "replayed": [],
@@ -117,7 +102,10 @@ def _describe(run: Invocation, workspace: Workspace, damage: Damage) -> None:
         "echoes": {id: echo._asdict() for id, echo in damage.echoes.items()},
         "sentences": [{"topic": topic, "text": text} for topic, text in sentences],
         "modes": {
-            mode: {"archived": each.dropped, "prices": each.plan(canvas).prices}
+            mode: {
+                "archived": each.dropped,
+                "prices": {turn.subject: turn.sent for turn in plans[mode].outlays},
+            }
             for mode, each in recipes.items()
         },
     }
@@ -150,22 +138,20 @@ def run_blame(run: Invocation, args: Args) -> None:
     judge: Judge = _ask_the_user if pattern is None else Pattern(pattern, args.good is not None)
     workspace = run.workspace(args.canvas)
     id = workspace.canvas.resolve(args.node)
-    blame = Blame(workspace.canvas, id, args.max_calls)
-    model = model_for(run.connections, workspace.canvas.nodes[id], args.model or "")
-    overrun = budget_warning(run, blame.most_tokens, model, blame.cap)
-    approve_spending(blame.price(Gauge.of(run.store, run.connections, model).price), overrun, args.yes)
-    consultant = Consultant(run.store, run.connections, model, "blame", workspace.id, id)
+    blame = repairs.blame(run.services, workspace, id, args.model, args.max_calls)
+    approve(run, blame, args.yes)
 
-    def show(attempt: Attempt) -> None:
-        output.tell(
-            f"{len(blame.attempts):>3} {attempt.verdict:8}{attempt.caption}: {one_line(attempt.reply, 60)}"
-        )
+    def show() -> None:
+        last = blame.attempts[-1]
+        output.tell(f"{len(blame.attempts):>3} {last.verdict:8}{last.caption}: {one_line(last.reply, 60)}")
 
-    finding: Finding = asyncio.run(blame.run(consultant, judge, show))
+    blame.judge, blame.on_progress = judge, show
+    # A user who judges is read from stdin, where only an interrupt can stop the wait.
+    finding = asyncio.run(blame.run()) if pattern is None else perform(blame, quiet=True)
     trials = [each._asdict() | {"left_out": [out.id for out in each.left_out]} for each in blame.attempts]
     document = {
         "culprits": [each.id for each in blame.culprits],
-        "calls": consultant.calls,
+        "calls": blame.consultant.calls,
         "finding": finding,
     }
     first = next((each.id for each in blame.culprits if not each.recalled), "")
@@ -191,15 +177,12 @@ async def _ask_the_user(reply: str) -> Verdict:
 
 @command(CANVAS, NODE)
 def run_suggest(run: Invocation, args: Args) -> None:
-    from ...core.repair.suggestions import by_model, by_rule, candidates
+    from ...core.repair.suggestions import candidates
 
     workspace = run.workspace(args.canvas)
     canvas = workspace.canvas
     offered = candidates(canvas, id := canvas.resolve(args.node))
-    found, warning = by_rule(offered), ""
-    if model := decision_model(run.connections, load_settings(run.paths)):
-        consultant = Consultant(run.store, run.connections, model, "suggest", workspace.id, id)
-        found, warning = asyncio.run(by_model(consultant, canvas, id, offered))
+    found, warning = asyncio.run(repairs.suggested(run.services, workspace, canvas, id, offered))
     flags = {"cut": "--off", "connect": "--quote"}
     lines = [
         f"{each.action} {quoted(canvas.nodes[each.source])}, {each.tokens:+,} tokens: {each.reason}\n"
@@ -213,14 +196,14 @@ def run_suggest(run: Invocation, args: Args) -> None:
 
 @command(CANVAS, flag("--fix", "remove the wires whose removal changes no request"))
 def run_checkup(run: Invocation, args: Args) -> None:
-    from ...core.repair.checkup import TITLES, check_up, fix_all
+    from ...core.repair.checkup import TITLES, fix_all
 
     workspace = run.workspace(args.canvas)
     before = len(workspace.canvas.wires)
     if args.fix:
         workspace.commit(fix_all)
     fixed = before - len(workspace.canvas.wires)
-    found = check_up(workspace.canvas, Gauge.of(run.store, run.connections, run.connections.default))
+    found = repairs.findings(run.services, workspace)
     lines = [f"{count(len(found), 'finding')}." + f" Removed {count(fixed, 'wire')}." * args.fix]
     for kind, title in TITLES.items():
         rows = [

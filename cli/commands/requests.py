@@ -10,10 +10,8 @@ from ...core.base.text import count
 from ...core.graph import edits
 from ...core.graph.compare import Piece, diff_requests, diff_text
 from ...core.graph.context import compile_request
-from ...core.graph.model import Node
-from ...core.jobs.gauge import Gauge
-from ...core.models.pins import model_for
 from ...core.store.receipts import Receipt, receipt_of, unpack
+from ...services import answers
 from .. import output
 from ..grammar import CANVAS, NODE, VERSION, Args, command, flag, value
 from ..invocation import Invocation
@@ -51,7 +49,7 @@ def run_context(run: Invocation, args: Args) -> None:
             return
         canvas = export.content("all").canvas
     request = compile_request(canvas, id)
-    gauge = _gauge(run, workspace.id, canvas.nodes[id])
+    gauge = answers.gauge(run.services, workspace, canvas.nodes[id])
     price = gauge.price(request.tokens)
     window = f"window {gauge.window:,}" if gauge.window else "window unknown"
     lines = [f"{count(len(request.parts), 'message')} · ≈{price:,} tokens · {window} · {request.hash[:12]}"]
@@ -72,13 +70,6 @@ def run_context(run: Invocation, args: Args) -> None:
 def _image_fact(url: str) -> str:
     kind, _, data = url.removeprefix("data:").partition(";base64,")
     return url and f" · with an image ({kind}, {-(-len(data) * 3 // 4096):,} KB)"
-
-
-def _gauge(run: Invocation, canvas: str, node: Node) -> Gauge:
-    try:
-        return Gauge.of(run.store, run.connections, model_for(run.connections, node), canvas)
-    except Problem:  # a request can be read with no model, or a badly configured one
-        return Gauge()
 
 
 @command(CANVAS, NODE, VERSION)

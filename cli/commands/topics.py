@@ -1,23 +1,24 @@
 """Commands for topics, and for the facts that wait for one."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from ...core.base.errors import Problem
 from ...core.base.text import count, one_line
-from ...core.history.hits import Hit
-from ...core.history.sessions import recall
 from ...core.memory import overview
-from ...core.memory.ledger import history
 from ...core.memory.refs import TurnRef
 from ...core.memory.topics import inbox, labels, topics
 from ...core.memory.topics.topics import Topic
-from ...core.text.masking import mask
+from ...services import history
+from ...services import topics as use_cases
 from .. import output
 from ..grammar import Args, UsageError, command, flag, value
 from ..invocation import Invocation
-from ..memory_jobs import EVERYWHERE, approve_job, refresh_index, scope_of, show_progress, source_of
-from ..signals import until_stopped
 
+if TYPE_CHECKING:
+    from ...core.jobs.job import Job
+
+EVERYWHERE = flag("--everywhere", "send a model the turns of every project, not only this one's")
 _TOPIC_ACTIONS = {
     "add": "NAME SENTENCE",
     "edit": "TOPIC NAME SENTENCE",
@@ -28,6 +29,24 @@ _TOPIC_ACTIONS = {
     "exclude": "TOPIC SESSION TURN",
 }
 _INBOX_ACTIONS = {"file": "FACT TOPIC", "discard": "FACT"}
+
+
+def source_of(ref: TurnRef) -> dict[str, object]:
+    return {"session": ref.session, "turn": ref.turn, "runner": ref.runner, "date": ref.date}
+
+
+def approve_in_scope(run: Invocation, job: "Job[Any]", yes: bool) -> None:
+    from ..jobs import approve
+
+    if job.plan.elsewhere and not job.plan.calls:
+        raise Problem(
+            f"This project has no turn to send. Other projects have {job.plan.elsewhere:,}: "
+            "run this in one of them, or add --everywhere."
+        )
+    if job.plan.calls:
+        if yes:
+            output.tell(job.plan.summary)
+        approve(run, job, yes)
 
 
 def _usage(actions: dict[str, str]) -> str:
@@ -59,7 +78,7 @@ def run_topics(run: Invocation, args: Args) -> None:
     action, words = _action(args.action, _TOPIC_ACTIONS), args.action[1:]
     if (action and args.of is not None) or (args.add and action != "propose"):
         raise UsageError("--of goes with no action, and --add with propose")
-    refresh_index()
+    history.catch_up(run.services)
     more: dict[str, object] = {}
     lines: list[str] = []
     if action == "add":
@@ -70,12 +89,11 @@ def run_topics(run: Invocation, args: Args) -> None:
         lines = [f"Removed {topics.remove_topic(run.paths, words[0]).name}. Its dossier and labels are kept."]
     elif action in ("include", "exclude"):
         topic = topics.find_topic(run.paths, words[0])
-        with history(run.paths) as index:
-            hit = recall(index, words[1], _number(words[2], "TURN"))
+        hit = history.turn(run.services, words[1], _number(words[2], "TURN"))
         labels.correct_label(run.paths, topic.id, TurnRef.of_hit(hit), action == "include")
     elif action:
         more, lines = _consult(run, args, action)
-    found, coverage = overview.overview(run.paths, run.store, show_progress)
+    found, coverage = overview.overview(run.paths, run.services.store)
     listed = [
         {**each.topic._asdict(), **{key: item for key, item in each._asdict().items() if key != "topic"}}
         for each in found
@@ -106,28 +124,24 @@ def _state(project: overview.Project) -> str:
 
 
 def _consult(run: Invocation, args: Args, action: str) -> tuple[dict[str, object], list[str]]:
-    from ...core.jobs.consultant import decision_model
-    from ...core.memory.topics.labeller import Labeller
-    from ...core.memory.topics.proposer import Proposer
-    from ...core.store.settings import load_settings
+    from ..jobs import perform
 
-    settings = load_settings(run.paths)
     try:
-        model = decision_model(run.connections, settings)
+        model = use_cases.decision_model(run.services)
     except Problem as problem:
         model = None
         output.tell(f"warning: {problem} The rule is used instead.")
     if action == "label":
-        labeller = Labeller(run.paths, run.store, run.connections, model, show_progress, scope_of(args))
-        approve_job(run, labeller, args.yes)
-        step = until_stopped(lambda: labeller.run(show_progress), labeller.stop)
+        labeller = use_cases.labeller(run.services, model, args.everywhere)
+        approve_in_scope(run, labeller, args.yes)
+        step = perform(labeller)
         if step.notice:
             output.tell(f"warning: {step.notice}")
         document = {"by_model": step.labelled, "left": step.left, "notice": step.notice}
         return document, [step.message.removesuffix(step.notice).strip() if model else "Labelled by rule."]
-    proposer = Proposer(run.paths, run.store, run.connections, model, scope_of(args))
-    approve_job(run, proposer, args.yes)
-    proposals, notice = until_stopped(proposer.run, proposer.stop)
+    proposer = use_cases.proposer(run.services, model, args.everywhere)
+    approve_in_scope(run, proposer, args.yes)
+    proposals, notice = perform(proposer)
     if notice:
         output.tell(f"warning: {notice}")
     lines = [f"{each.name}: {each.about}" for each in proposals]
@@ -142,15 +156,10 @@ def _consult(run: Invocation, args: Args, action: str) -> tuple[dict[str, object
 
 def _turns(run: Invocation, topic: Topic, document: dict[str, object]) -> None:
     listed, rows = [], []
-    turns = overview.topic_turns(run.paths, run.store, topic)
-    with history(run.paths) as index:
-        for each in turns[::-1]:
-            if (row := each.ref.row(index)) is not None:
-                question = one_line(mask(Hit(index, row).question), 120)
-                listed.append(
-                    {**source_of(each.ref), "question": question, "by": each.origin, "new": each.new}
-                )
-                rows.append((each.ref.chip, f"{each.ref.session} {each.ref.turn}", each.origin, question))
+    for each, asked in use_cases.turns_of(run.services, topic)[0]:
+        question = one_line(asked, 120)
+        listed.append({**source_of(each.ref), "question": question, "by": each.origin, "new": each.new})
+        rows.append((each.ref.chip, f"{each.ref.session} {each.ref.turn}", each.origin, question))
     run.report({**document, "turns": listed}, *(output.table(rows) or [f"No turn belongs to {topic.name}."]))
 
 
@@ -159,7 +168,7 @@ def run_inbox(run: Invocation, args: Args) -> None:
     if action := _action(args.action, _INBOX_ACTIONS):
         id = _number(args.action[1], "FACT")
         if action == "file":
-            filed = inbox.file_to(run.paths, run.store, id, args.action[2])
+            filed = inbox.file_to(run.paths, run.services.store, id, args.action[2])
         else:
             filed = inbox.discard(run.paths, id)
         run.report({"id": id, "message": filed.message}, filed.message)

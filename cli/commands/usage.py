@@ -1,17 +1,12 @@
-"""The command that counts what was spent, and the budget's warning for the commands that spend."""
+"""This command counts what was spent, and sets the daily budget."""
 
 from typing import get_args
 
 from ...core.base.errors import Problem
-from ...core.jobs.gauge import Gauge
-from ...core.models.endpoint import Model
-from ...core.store.settings import load_settings, save_setting
 from ...core.usage import spending
-from ...core.usage.budget import is_set, overrun, read_cost, read_tokens
-from .. import output
+from ...core.usage.budget import read_cost, read_tokens
 from ..grammar import Args, UsageError, command, value
 from ..invocation import Invocation
-from ..stdin import require_approval
 
 
 @command(
@@ -22,10 +17,10 @@ from ..stdin import require_approval
 )
 def run_usage(run: Invocation, args: Args) -> None:
     setting = _set_budget(run, args)
-    canvas = None if args.canvas is None else run.store.find(args.canvas).id
+    canvas = None if args.canvas is None else run.services.store.find(args.canvas).id
     by: spending.Grouping = args.by or ("node" if canvas else "day")
-    lines, budget = spending.spending(run.store, by, canvas), load_settings(run.paths).budget
-    whole, today = spending.total(lines), spending.today(run.store)
+    lines, budget = spending.spending(run.services.store, by, canvas), run.services.settings.budget
+    whole, today = spending.total(lines), spending.today(run.services.store)
     document = {
         "by": by,
         "rows": [_row(line, by) for line in lines],
@@ -46,7 +41,7 @@ def _set_budget(run: Invocation, args: Args) -> bool:
     if limits and args.canvas is not None:
         raise UsageError("a budget is for all canvases together, so it takes no CANVAS")
     for name, limit in limits.items():
-        save_setting(run.paths, f"budget.{name}", limit)
+        run.services.save_setting(f"budget.{name}", limit)
     return bool(limits)
 
 
@@ -70,25 +65,3 @@ def _table(lines: list[spending.Line], whole: spending.Tally, by: spending.Group
         for row, label in zip(figures, [by, *labels, "in all"], strict=True)
     ]
     return rows + [whole.legend] * bool(whole.legend)
-
-
-def budget_warning(
-    run: Invocation, tokens: int, model: Model | None, replies: int = 1, scaled: bool = False
-) -> str:
-    """Empty unless the work would pass the budget. `scaled` says that a gauge has priced `tokens`."""
-    if model is None or not is_set(budget := load_settings(run.paths).budget):
-        return ""
-    price = tokens if scaled else Gauge.of(run.store, run.connections, model).price(tokens)
-    return overrun(run.store, budget, price, model, replies)
-
-
-def warn_of_budget(run: Invocation, tokens: int, model: Model | None, replies: int = 1) -> None:
-    """For work that needs no approval."""
-    approve_spending("", budget_warning(run, tokens, model, replies), True)
-
-
-def approve_spending(consequence: str, warning: str, given: bool) -> None:
-    """The budget's warning is part of the question, or stands alone where none is asked."""
-    if given and warning:
-        output.tell(f"warning: {warning}")
-    require_approval(f"{consequence} {warning}".strip(), given)

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ...core.base.errors import Problem
 from ...core.store.records import CanvasEntry
-from ...core.store.settings import load_settings
 from ...services.example import open_example
 from .. import output
 from ..grammar import Args, UsageError, command, one_of, value
@@ -49,12 +48,12 @@ def _place(
     if turn is not None:
         return _mirror(run, target, turn)
     try:
-        return run.store.find(target), node
+        return run.services.store.find(target), node
     except Problem as no_canvas:
-        from ...services.opening import import_once
+        from ...services.files import import_once
 
         if os.path.lexists(target) or target.lower().endswith(".json"):
-            return import_once(run.store, Path(target), node), node
+            return import_once(run.services, Path(target), node), node
         canvas, leaf = _mirror(run, target, None, no_canvas)
         return canvas, node or leaf
 
@@ -62,25 +61,21 @@ def _place(
 def _mirror(
     run: Invocation, target: str, turn: int | None, no_canvas: Problem | None = None
 ) -> tuple[CanvasEntry, str | None]:
-    from contextlib import closing
-
-    from ...core.history.sessions import NoSession, resolve_session
-    from ...importers.agents.freshness import current_index
+    from ...core.history.sessions import NoSession
     from ...importers.agents.mirrors import Remirror
-    from ...services.opening import open_session
-    from ..output import progress_bar
+    from ...services import history
+    from ...services.mirrors import open_session
     from ..stdin import require_approval
 
-    with closing(current_index(progress_bar)) as index:
-        try:
-            session = resolve_session(index, target)
-        except NoSession as no_session:
-            raise no_canvas or no_session from None
-        try:
-            canvas, node = open_session(run.store, index, session, turn)
-        except Remirror as consequence:
-            require_approval(str(consequence), False)
-            canvas, node = open_session(run.store, index, session, turn, again=True)
+    try:
+        session = history.session(run.services, target)
+    except NoSession as no_session:
+        raise no_canvas or no_session from None
+    try:
+        canvas, node = open_session(run.services, session, turn)
+    except Remirror as consequence:
+        require_approval(str(consequence), False)
+        canvas, node = open_session(run.services, session, turn, again=True)
     if turn is not None and not node:
         raise Problem(
             f"Turn {turn} was deleted from '{canvas.name}'. Undo that, or use `thoughtdag mirror --again`."
@@ -91,19 +86,19 @@ def _mirror(
 @command()
 def run_demo(run: Invocation, args: Args) -> None:
     _check_can_start(run)
-    _start(run, open_example(run.store))
+    _start(run, open_example(run.services.store))
 
 
 def _check_can_start(run: Invocation) -> None:
     """Before anything is imported or created."""
     if not (output.is_terminal(sys.stdin) and output.is_terminal(sys.stdout)):
         raise Problem("The workspace needs a terminal. `thoughtdag --help` lists the commands that do not.")
-    load_settings(run.paths)
+    _ = run.services.settings
 
 
 def _start(run: Invocation, canvas: CanvasEntry | None = None, node: str | None = None) -> None:
     from ...tui import launch
 
-    if status := launch.run(run.paths, run.store, canvas, node):
+    if status := launch.run(run.services, canvas, node):
         raise SystemExit(status)
     run.report({"canvas": canvas and canvas.id})

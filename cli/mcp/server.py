@@ -17,7 +17,7 @@ from ...core.base.errors import Problem
 from ...core.base.text import excerpt
 from ...core.text.masking import mask
 from ..signals import ENDING
-from .tools import TOOLS, Scope, Tool, answer
+from .tools import TOOLS, Tool, answer
 
 _INSTRUCTIONS = (
     "Earlier conversations with coding agents on this machine. Call why_check before you edit a file. "
@@ -28,7 +28,7 @@ _READ_ONLY = types.ToolAnnotations(
 )
 
 
-def serve(scope: Scope) -> None:
+def serve(project: str) -> None:
     """Until stdin closes."""
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
@@ -36,7 +36,7 @@ def serve(scope: Scope) -> None:
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            text = await _in_thread(partial(answer, params.name, params.arguments or {}, scope))
+            text = await _in_thread(partial(answer, params.name, params.arguments or {}, project))
         except Exception as error:
             cause = str(error) if isinstance(error, Problem) else f"A fault in thoughtdag: {error!r}."
             return _result(excerpt(mask(cause), 500), failed=True)

@@ -1,9 +1,6 @@
 """Starting an answer. The turn is saved, and its request fixed, before anything is sent."""
 
-from __future__ import annotations
-
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -21,9 +18,7 @@ from ..models.connections import Connections
 from ..models.endpoint import Model
 from ..models.pins import model_for, substitution, with_server
 from ..store.workspace import Workspace
-
-if TYPE_CHECKING:
-    from .generation import Generation
+from .generation import Generation, Start
 
 
 class Asker:
@@ -32,10 +27,16 @@ class Asker:
     def __init__(self, workspace: Workspace, connections: Connections) -> None:
         self.workspace = workspace
         self.connections = connections
-        self.windows: dict[Model, int | None] = {}  # what the servers have said in this process
 
     def gauge(self, model: Model | None) -> Gauge:
         return Gauge.of(self.workspace.store, self.connections, model, self.workspace.id)
+
+    def gauge_for(self, node: Node, spec: str = "") -> Gauge:
+        """A turn with no model is priced at our own estimate, and is refused when it is asked."""
+        try:
+            return self.gauge(model_for(self.connections, node, spec))
+        except Problem:
+            return Gauge()
 
     def ask(self, draft: Draft, previewed: Canvas | None = None, batch: str = "") -> Generation:
         """Add a turn. `previewed` is the canvas that the user saw, which must still give the same request."""
@@ -70,8 +71,6 @@ class Asker:
     def _begin(
         self, edit: edits.Edit, spec: str = "", batch: str = "", draft: Draft | None = None
     ) -> Generation:
-        from .generation import Generation, Start
-
         version = new_id()
         begun: list[tuple[Node, Request, Model, str]] = []
 
@@ -113,7 +112,7 @@ class Asker:
         saved = self.workspace.commit(with_pending_version, batch)
         node, request, model, notice = begun[0]
         start = Start(node, request, model, version, saved.operation, draft, bool(batch), notice)
-        return Generation(self.workspace, self.connections, self.windows, start)
+        return Generation(self.workspace, self.connections, start)
 
 
 def _with_active(node: Node, pending: Version) -> Node:

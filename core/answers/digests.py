@@ -1,8 +1,7 @@
 """A digest is a note. Unlike a turn it brings nothing behind it, so it can stand in for its document."""
 
 import asyncio
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -12,17 +11,16 @@ from ..graph import edits, wiring
 from ..graph.blobs import digest_of
 from ..graph.canvas import Canvas, Change
 from ..graph.model import Anchor, Node, Version, now
+from ..jobs.consultant import Consultant
 from ..jobs.gauge import Gauge, TooLong
+from ..jobs.job import Job, Plan
 from ..materials.documents import Document, document_of, headings_in, threads_of
 from ..materials.pages import Page, join_pages
 from ..materials.passages import anchor_to
-from ..models.wire import size
+from ..models.messages import size
 from ..store import receipts
 from ..store.workspace import Workspace
 from ..text.tokens import estimate, estimate_message
-
-if TYPE_CHECKING:
-    from ..jobs.consultant import Consultant
 
 INSTRUCTION = (
     "Write a digest of the text above for someone who will not see it. Keep its claims, definitions, "
@@ -103,36 +101,40 @@ def requests_for(document: Document, gauge: Gauge) -> list[Messages]:
     return [[("user", f"{heading}\n{text}\n\n{instruction}")] for text in texts]
 
 
-def size_of(requests: list[Messages]) -> int:
-    return sum(map(size, requests))
+class Digester(Job[str]):
+    """Its result is the digest's node. What was paid for is kept, even if a later part fails."""
 
+    doing = "digesting"
 
-async def write(
-    workspace: Workspace,
-    consultant: "Consultant",
-    document: Document,
-    requests: list[Messages],
-    on_delta: Callable[[], None] = lambda: None,
-) -> str:
-    """The digest's node. What was paid for is kept, and marked, even if a later part fails or is stopped."""
-    replies: list[str] = []
-    kept: list[receipts.Receipt] = []
-    try:
-        for messages in requests:
-            time = now()
-            reply = await consultant.ask(messages, on_delta=on_delta)
-            if not (reply.strip() and (call := consultant.call)):
-                raise Problem("The model gave an empty digest. Try again.")
-            replies.append(reply.strip())
-            window, tokens = (await consultant.gauge()).window, size(messages)
-            kept.append(
-                receipts.of_call(call, digest_of(repr(messages)), [document.node], [], time, tokens, window)
-            )
-    finally:
-        if replies:
-            saving = asyncio.to_thread(_save, workspace, document, replies, kept, len(requests))
-            id = await asyncio.shield(saving)
-    return id
+    def __init__(self, workspace: Workspace, consultant: Consultant, document: Document) -> None:
+        super().__init__()
+        self._workspace, self._consultant, self.document = workspace, consultant, document
+        self._gauge = consultant.known_gauge()
+        self._requests = requests_for(document, self._gauge)
+        outlay = self._gauge.outlay([size(each) for each in self._requests])
+        calls = count(outlay.calls, "call")
+        summary = f"This sends all of it to {consultant.model.name}: ≈{outlay.sent:,} tokens, in {calls}."
+        self.plan, self.total = Plan((outlay,), summary), outlay.calls
+
+    async def run(self) -> str:
+        document, consultant, window = self.document, self._consultant, self._gauge.window
+        replies: list[str] = []
+        kept: list[receipts.Receipt] = []
+        try:
+            for messages in self._requests:
+                self.advance(len(replies), self.total)
+                time = now()
+                reply = await self.step(consultant.ask(messages))
+                if not (reply.strip() and (call := consultant.call)):
+                    raise Problem("The model gave an empty digest. Try again.")
+                replies.append(reply.strip())
+                hash = digest_of(repr(messages))
+                kept.append(receipts.of_call(call, hash, [document.node], [], time, size(messages), window))
+        finally:
+            if replies:
+                saving = asyncio.to_thread(_save, self._workspace, document, replies, kept, self.total)
+                id = await asyncio.shield(saving)
+        return id
 
 
 def _save(

@@ -18,10 +18,10 @@ from ..materials.drafts import Draft, drop_unsent, keep_unsent
 from ..models.connections import Connections
 from ..models.endpoint import Model
 from ..models.failures import ImageRefused, OverAllowance, Overflow, Unreachable
+from ..models.messages import messages_of
 from ..store import receipts
 from ..store.workspace import Held, Workspace
 from ..usage.spending import count_call
-from .messages import messages_of
 
 if TYPE_CHECKING:
     from ..models.call import Call
@@ -60,15 +60,13 @@ class Outcome(NamedTuple):
 
 
 class Generation:
-    def __init__(
-        self, workspace: Workspace, connections: Connections, windows: dict[Model, int | None], start: Start
-    ) -> None:
+    def __init__(self, workspace: Workspace, connections: Connections, start: Start) -> None:
         self.workspace = workspace
         self.start = start
         self.node = start.node.id
         self.call: Call | None = None
         self._connections = connections
-        self._windows = windows
+        self._windows = connections.stated_windows
         self._gauge = Gauge.of(workspace.store, connections, start.model, workspace.id)
         self._time = now()
         self._stopped = False

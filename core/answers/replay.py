@@ -1,8 +1,6 @@
 """Answering stale turns again, in dependency order."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from ..base.errors import Problem
@@ -12,28 +10,16 @@ from ..graph.context import compile_request
 from ..graph.dependencies import dependency_graph, in_order
 from ..graph.model import Node, new_id
 from ..graph.staleness import with_followers
-from ..store.workspace import Workspace
+from ..jobs.gauge import Gauge
+from ..jobs.job import Plan
+from .answer import Answering
 from .asker import Asker
-from .generation import Generation, Outcome
+from .generation import Outcome
 
 
-class Plan(NamedTuple):
-    prices: dict[str, int]  # each turn's input tokens, in the order that they will run
-    output_tokens: int  # if the new answers are as long as the old
+class Schedule(NamedTuple):
+    sizes: dict[str, int]  # our estimate of each turn's request, in the order that they will run
     waiting: int = 0  # stale distill nodes and the turns behind them, which are left out
-
-    @property
-    def input_tokens(self) -> int:
-        return sum(self.prices.values())
-
-    @property
-    def tokens(self) -> int:
-        return self.input_tokens + self.output_tokens
-
-    def holds(self, workspace: Workspace) -> bool:
-        """Whether the turns and their prices are still these, after the time that approving took."""
-        workspace.refresh()
-        return plan_replay(workspace.canvas).prices == self.prices
 
     @property
     def left_out(self) -> str:
@@ -42,24 +28,24 @@ class Plan(NamedTuple):
         return f"{count(self.waiting, 'turn')} left out, behind a stale distillate. Redo it, or keep it."
 
 
-def plan_replay(canvas: Canvas) -> Plan:
+def schedule_replay(canvas: Canvas) -> Schedule:
     stale = {id for id in canvas.stale if not canvas.nodes[id].archived}
     # A distillate needs the user's approval, and until then what is built on it would stay stale.
     waiting = with_followers(canvas, stale & canvas.distilled) & stale
     due = [id for id in in_order(canvas, dependency_graph(canvas)) if id in stale and id not in waiting]
-    return plan_for(canvas, [id for id in due if canvas.nodes[id].question.strip()])._replace(
+    return schedule_for(canvas, [id for id in due if canvas.nodes[id].question.strip()])._replace(
         waiting=len(waiting)
     )
 
 
-def plan_for(canvas: Canvas, ids: list[str]) -> Plan:
-    prices: dict[str, int] = {}
+def schedule_for(canvas: Canvas, ids: list[str]) -> Schedule:
+    sizes: dict[str, int] = {}
     for id in ids:
-        prices[id] = _price(canvas, canvas.nodes[id], prices)
-    return Plan(prices, sum(canvas.nodes[id].answer_tokens for id in prices))
+        sizes[id] = _size(canvas, canvas.nodes[id], sizes)
+    return Schedule(sizes)
 
 
-def _price(canvas: Canvas, node: Node, known: dict[str, int]) -> int:
+def _size(canvas: Canvas, node: Node, known: dict[str, int]) -> int:
     """By the time a turn runs, those before it are fresh, so no stale notice is counted."""
     parents = canvas.parents[node.id]
     # Compiling each turn of a long chain would be quadratic; a plain follow-up only adds two messages.
@@ -74,55 +60,58 @@ def _price(canvas: Canvas, node: Node, known: dict[str, int]) -> int:
     return compile_request(canvas, node.id, stale=()).tokens
 
 
-class Replay:
-    """Runs the turns of a plan and no others, as one undo step. What a stop leaves out stays stale."""
+def plan_of(asker: Asker, schedule: Schedule) -> Plan:
+    """It has an outlay for each turn, and supposes that the new answers are as long as the old."""
+    nodes, gauges = asker.workspace.canvas.nodes, dict[object, Gauge]()
+    outlays = []
+    for id, size in schedule.sizes.items():
+        node = nodes[id]
+        if (pin := (node.model, node.server, node.model_suggested)) not in gauges:
+            gauges[pin] = asker.gauge_for(node)
+        outlays.append(gauges[pin].outlay([size], node.answer_tokens, id))
+    sent, written = sum(each.sent for each in outlays), sum(each.written or 0 for each in outlays)
+    turns = count(len(outlays), "stale turn")
+    return Plan(tuple(outlays), f"Replaying {turns} sends ≈{sent:,} tokens and gets ≈{written:,} back.")
 
-    def __init__(self, asker: Asker, plan: Plan) -> None:
-        self.plan = plan
+
+class Replay(Answering):
+    """Runs the turns of a schedule and no others, as one undo step. What a stop leaves out stays stale."""
+
+    doing = "replaying"
+    is_one_step = True
+
+    def __init__(self, asker: Asker, schedule: Schedule) -> None:
+        super().__init__()
+        self.schedule, self.plan, self.total = schedule, plan_of(asker, schedule), len(schedule.sizes)
         self.replayed: list[str] = []
+        self.notices: dict[str, str] = {}  # by turn
         self._asker = asker
-        self._current: Generation | None = None
-        self._stopped = False
 
-    def stop(self) -> None:
-        self._stopped = True
-        if self._current:
-            self._current.stop()
+    def holds(self) -> bool:
+        """Whether the turns and their sizes are still these, after the time that approving took."""
+        self._asker.workspace.refresh()
+        return schedule_replay(self._asker.workspace.canvas).sizes == self.schedule.sizes
 
-    async def run(self, answer: Callable[[Generation], Awaitable[Outcome]] = Generation.run) -> Outcome:
-        """`answer` runs one generation, and may show it meanwhile."""
+    async def run(self) -> Outcome:
         batch = new_id()
-        for id in self.plan.prices:
-            if not (outcome := await self.replay(id, batch, answer)).answered:
+        for id in self.schedule.sizes:
+            if not (outcome := await self._replay(id, batch)).answered:
                 return outcome
         return Outcome("done")
 
-    async def replay(
-        self, id: str, batch: str, answer: Callable[[Generation], Awaitable[Outcome]]
-    ) -> Outcome:
+    async def _replay(self, id: str, batch: str) -> Outcome:
         node = self._asker.workspace.canvas.nodes.get(id)
-        if self._stopped:
+        if self.stopped:
             return Outcome("stopped", "Stopped before the end.")
         if node is None or node.archived:
             return Outcome("done")
         try:
-            self._current = await self._begin(id, batch)
+            generation = await self._begin(partial(self._asker.replay, id, batch))
         except Problem as problem:
             return Outcome("failed", str(problem))
-        if self._stopped:
-            self._current.stop()
-        outcome = await answer(self._current)
-        self.replayed += [id] * outcome.answered
+        if (outcome := await self._finish(generation)).answered:
+            self.replayed.append(id)
+            self.done += 1
+            if outcome.notice:
+                self.notices[id] = outcome.notice
         return outcome
-
-    async def _begin(self, id: str, batch: str) -> Generation:
-        beginning = asyncio.get_running_loop().run_in_executor(None, self._asker.replay, id, batch)
-        try:
-            return await asyncio.shield(beginning)
-        except asyncio.CancelledError:
-            # The thread cannot be called back, and the turn that it saves would stay running for ever.
-            with suppress(Problem):
-                generation = await beginning
-                generation.stop()
-                await generation.run()
-            raise

@@ -150,3 +150,13 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         os.close(lock)
+
+
+def path_of(typed: str) -> Path:
+    """A typed or pasted path, which may be quoted."""
+    if len(typed) > 1 and typed[0] == typed[-1] and typed[0] in "'\"":
+        typed = typed[1:-1]
+    try:
+        return Path(typed).expanduser()
+    except RuntimeError:
+        raise Problem(f"There is no home folder for {typed.partition('/')[0]}. Give the full path.") from None

@@ -77,3 +77,9 @@ def is_in_use(path: str) -> bool:
     except sqlite3.DatabaseError as error:
         return code_of(error) == sqlite3.SQLITE_BUSY
     return False
+
+
+def check_whole(connection: sqlite3.Connection) -> None:
+    (fault,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+    if fault != "ok":
+        raise sqlite3.DatabaseError(fault.splitlines()[-1])

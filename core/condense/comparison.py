@@ -1,21 +1,25 @@
 """Testing a condensation: one question, asked of both trees."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from functools import partial
 
+from ..answers.answer import Answering
 from ..answers.asker import Asker
 from ..answers.generation import Generation, Outcome
-from ..graph.canvas import Canvas
 from ..graph.model import new_id
+from ..jobs.job import Plan
 from ..materials.drafts import Draft, drop_unsent
 from .twins import pair
 
 
 class Side:
-    def __init__(self, name: str, draft: Draft, canvas: Canvas) -> None:
+    def __init__(self, name: str, draft: Draft, asker: Asker) -> None:
         self.name = name
         self.draft = draft
-        self.tokens = draft.preview(canvas).tokens
+        request = draft.preview(asker.workspace.canvas)
+        outlay = asker.gauge_for(request.canvas.nodes[request.target]).outlay([request.tokens])
+        # That the original no longer fits is the very reason to condense.
+        self.outlay, self.tokens = outlay._replace(too_long=0), outlay.sent
         self.generation: Generation | None = None
         self.outcome: Outcome | None = None
 
@@ -28,31 +32,24 @@ class Side:
         return bool(self.outcome and self.outcome.answered)
 
 
-class Comparison:
+class Comparison(Answering):
     """Both questions become turns, with receipts, in one undo step."""
 
     def __init__(self, asker: Asker, id: str, question: str) -> None:
+        super().__init__()
         self._asker = asker
-        self._canvas = canvas = asker.workspace.canvas
-        original, condensed = pair(canvas, id)
-        self.original = Side("Original", Draft(question, (original,)), canvas)
-        self.condensed = Side("Condensed", Draft(question, (condensed,)), canvas)
-        self._stopped = False
+        original, condensed = pair(asker.workspace.canvas, id)
+        self.original = Side("Original", Draft(question, (original,)), asker)
+        self.condensed = Side("Condensed", Draft(question, (condensed,)), asker)
+        self.plan = Plan((self.condensed.outlay, self.original.outlay))
 
-    def stop(self) -> None:
-        self._stopped = True
-        for side in (self.original, self.condensed):
-            if side.generation:
-                side.generation.stop()
-
-    async def run(self, answer: Callable[[Generation], Awaitable[Outcome]] = Generation.run) -> None:
+    async def run(self) -> Outcome:
         """The condensed tree goes first, since the original may no longer fit the window."""
         batch = new_id()
         for side in (self.condensed, self.original):
-            side.generation = await asyncio.to_thread(self._asker.ask, side.draft, None, batch)
-            if self._stopped:
-                side.generation.stop()
-            side.outcome = await answer(side.generation)
+            side.generation = await self._begin(partial(self._asker.ask, side.draft, None, batch))
+            side.outcome = outcome = await self._finish(side.generation)
             if not self.condensed.answered:
-                return
+                return outcome
         await asyncio.to_thread(drop_unsent, self._asker.workspace, self.original.draft.question)
+        return outcome

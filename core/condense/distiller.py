@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -13,11 +13,12 @@ from ..graph.blobs import digest_of
 from ..graph.model import now
 from ..graph.walk import walk
 from ..jobs.consultant import Consultant
+from ..jobs.job import Job, Plan, Stopped
 from ..models.call import Call
 from ..models.connections import Connections
 from ..models.endpoint import Model
 from ..models.failures import Overflow
-from ..models.wire import Messages, size
+from ..models.messages import Messages, size
 from ..store import receipts
 from ..store.workspace import Workspace
 from ..text.tokens import estimate
@@ -26,10 +27,6 @@ from .losses import later_text, texts_of
 from .review import Distillate, Review
 from .runs import Run
 from .values import values_in
-
-
-class Stopped(Problem):
-    pass
 
 
 def brief_for(review: Review, run: Run) -> list[str]:
@@ -42,76 +39,68 @@ def brief_for(review: Review, run: Run) -> list[str]:
     return [distillate.text for distillate in current if distillate]
 
 
-def price(runs: Sequence[Run]) -> int:
-    """About how many input tokens distilling takes, before briefs and parts."""
-    instructions = size([("system", prompts.INSTRUCTIONS)])
-    return sum(instructions + sum(node.tokens for node in run.turns) for run in runs)
+class Distiller(Job[list[Distillate]]):
+    """It distils runs in order. With no model, its distillates are extracts.
 
+    With a review, each is offered there as it is finished, so that a failure or a stop loses none.
+    """
 
-class Distiller:
-    """With no model, its distillates are extracts."""
+    doing = "distilling"
 
-    def __init__(self, workspace: Workspace, connections: Connections, model: Model | None) -> None:
-        self.workspace = workspace
-        self.model = model
-        self.queue: Sequence[Run] = ()
-        self.finished = 0
+    def __init__(
+        self,
+        workspace: Workspace,
+        connections: Connections,
+        model: Model | None,
+        runs: Sequence[Run],
+        review: Review | None = None,
+        note: str = "",
+        previous: str = "",
+    ) -> None:
+        super().__init__()
+        self.workspace, self.model, self.runs, self.total = workspace, model, runs, len(runs)
+        self._review, self._note, self._previous = review, note, previous
         self._consultant = (
             Consultant(workspace.store, connections, model, "condense", workspace.id) if model else None
         )
         self._calls: list[Call] = []
-        self._task: asyncio.Task[Distillate] | None = None
-        self._stopped = False
+        self.plan = Plan(summary="This calls no model.")
+        if self._consultant and runs:
+            instructions = size([("system", prompts.INSTRUCTIONS)])
+            sizes = [instructions + sum(node.tokens for node in run.turns) for run in runs]
+            # A run that does not fit is distilled in parts.
+            outlay = self._consultant.known_gauge().outlay(sizes)._replace(too_long=0)
+            self.plan = Plan(
+                (outlay,), f"This sends ≈{outlay.sent:,} tokens to {self._consultant.model.spec}."
+            )
 
     @property
     def current(self) -> Run | None:
-        return self.queue[self.finished] if self.finished < len(self.queue) else None
+        return self.runs[self.done] if self.done < self.total else None
 
     @property
     def text(self) -> str:
         """Of the run that is being distilled, so far."""
         return "\n".join(call.text.strip() for call in self._calls)
 
-    def stop(self) -> None:
-        self._stopped = True
-        if self._task:
-            self._task.cancel()
-
-    async def work_through(
-        self,
-        review: Review,
-        runs: Sequence[Run],
-        note: str = "",
-        on_start: Callable[[Run], None] = lambda run: None,
-    ) -> None:
-        """In order. A failure or a stop ends it, and what was finished stays in the review."""
-        self.queue, self.finished = runs, 0
-        for run in runs:
+    async def run(self) -> list[Distillate]:
+        review, written = self._review, list[Distillate]()
+        for run in self.runs:
             self._calls = []
-            on_start(run)
-            previous = review.distillate(run)
-            brief = await asyncio.to_thread(brief_for, review, run) if self.model else []
+            self.on_progress()
+            earlier = review and review.distillate(run)
+            brief = await asyncio.to_thread(brief_for, review, run) if review and self.model else []
             try:
-                distillate = await self.distil(run, brief, note, previous.text if previous else "")
+                distilling = self._distil(run, brief, self._note, earlier.text if earlier else self._previous)
+                written.append(await self.step(distilling))
             except Problem as problem:
-                if not isinstance(problem, Stopped):
+                if review and not isinstance(problem, Stopped):
                     await asyncio.to_thread(review.fail, run, str(problem))
                 raise
-            await asyncio.to_thread(review.offer, run, distillate)
-            self.finished += 1
-
-    async def distil(
-        self, run: Run, brief: Sequence[str] = (), note: str = "", previous: str = ""
-    ) -> Distillate:
-        task = self._task = asyncio.create_task(self._distil(run, brief, note, previous))
-        try:
-            if not self._stopped:
-                await asyncio.wait([task])
-        finally:
-            task.cancel()
-        if not task.done() or task.cancelled():
-            raise Stopped("Stopped.")
-        return task.result()
+            if review:
+                await asyncio.to_thread(review.offer, run, written[-1])
+            self.done += 1
+        return written
 
     async def _distil(self, run: Run, brief: Sequence[str], note: str, previous: str) -> Distillate:
         if (consultant := self._consultant) is None:
@@ -143,7 +132,8 @@ class Distiller:
             show_call()
             if not (call := self._calls[-1]).text.strip():
                 raise Problem(f"The model gave an empty distillate ({call.finish_reason}). Try again.")
-            notices.append("The distillate hit the output cap, so it is cut short." * call.capped)
+            if call.capped:
+                notices.append("The distillate hit the output cap, so it is cut short.")
             notices.append(consultant.warning)
             receipt = receipts.of_call(
                 call, digest_of(repr(messages)), list(run.ids), [], time, tokens, gauge.window

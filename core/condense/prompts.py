@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..jobs.gauge import Gauge, TooLong
-from ..models.wire import Messages, size
+from ..models.messages import Messages, size
 from ..text.tokens import estimate
 from .runs import Run
 

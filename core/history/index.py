@@ -105,6 +105,19 @@ def prepare_for_bulk(index: sqlite3.Connection) -> None:
     index.execute("PRAGMA temp_store = MEMORY")
 
 
+def cached(index: sqlite3.Connection, key: str) -> bytes:
+    row = index.execute("SELECT value FROM cache WHERE key = ?", (key,)).fetchone()
+    return row[0] if row else b""
+
+
+def cache(index: sqlite3.Connection, key: str, value: bytes | None) -> None:
+    """None takes the key out."""
+    if value is None:
+        index.execute("DELETE FROM cache WHERE key = ?", (key,))
+    else:
+        index.execute("REPLACE INTO cache VALUES (?, ?)", (key, value))
+
+
 def open_index(data_folder: str) -> sqlite3.Connection:
     path = os.path.join(data_folder, FILE)
     try:

@@ -3,7 +3,8 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from ..base.text import storable
@@ -17,6 +18,23 @@ def stored(path: str) -> str | bytes:
 class Logs:
     def __init__(self, index: sqlite3.Connection) -> None:
         self._index, self._sql = index, index.execute
+
+    def begin(self) -> None:
+        self._sql("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def one_file(self) -> Iterator[None]:
+        """If the block fails, what it wrote is taken back, and the rest of the transaction stands."""
+        self._sql("SAVEPOINT log")
+        try:
+            yield
+        except sqlite3.OperationalError:  # SQLite may have ended the transaction itself
+            raise
+        except Exception:
+            self._sql("ROLLBACK TO log")
+            self._sql("RELEASE log")
+            raise
+        self._sql("RELEASE log")
 
     def sizes_and_times(self, only: list[str] | None = None) -> dict[str, tuple[int, int]]:
         select = "SELECT path, size, mtime FROM logs"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..base.errors import Problem
 from ..base.text import count, excerpt
 from .hits import Change, Hit, Reading
+from .index import fold
 from .scope import Scope
 
 
@@ -179,3 +180,47 @@ def _entries(index: sqlite3.Connection, where: str, values: list[object]) -> lis
     rows = index.execute(f"SELECT {', '.join(SessionEntry._fields)} FROM sessions WHERE {where}", values)
     entries = map(SessionEntry._make, rows)
     return [entry._replace(archived=bool(entry.archived), gone=bool(entry.gone)) for entry in entries]
+
+
+def turn_key(index: sqlite3.Connection, session: SessionEntry, turn: int) -> int:
+    keys = dict(index.execute("SELECT number, key FROM turns WHERE session = ?", (session.row,)))
+    if turn not in keys:
+        has = count(len(keys), "turn")
+        raise Problem(f"Session {excerpt(session.id, 80)} has no turn {turn}. It has {has}, from 1.")
+    return int(keys[turn])
+
+
+def source_id(index: sqlite3.Connection, session: SessionEntry, turn: int | None) -> str:
+    """What the session's own program calls a turn, or else the last one."""
+    sql = "SELECT source_id FROM turns WHERE session = ? AND number = ifnull(?, number) ORDER BY number DESC"
+    return str((index.execute(sql, (session.row, turn)).fetchone() or ("",))[0])
+
+
+def opening_with(
+    index: sqlite3.Connection, text: str, row: int | None = None
+) -> list[tuple[str, str, str, str]]:
+    """The runner, id, title and first question of each agent's session whose first question holds a text."""
+    return index.execute(
+        """SELECT runner, id, title, question FROM sessions
+        CROSS JOIN turns ON session = sessions.row AND position = 0 AND number = 1 AND NOT copy
+        CROSS JOIN folded ON folded.turn = turns.row CROSS JOIN texts ON texts.turn = turns.row
+        WHERE kind = 'conversation' AND runner != 'canvas' AND sessions.row = ifnull(?, sessions.row)
+            AND instr(q, ?) ORDER BY started""",
+        (row, fold(text)),
+    ).fetchall()
+
+
+def runners(index: sqlite3.Connection) -> list[str]:
+    return [runner for (runner,) in index.execute("SELECT DISTINCT runner FROM sessions")]
+
+
+def memory_files(index: sqlite3.Connection) -> list[Hit]:
+    sql = """SELECT min(turns.row) FROM sessions JOIN turns ON session = sessions.row WHERE kind = 'memory'
+        GROUP BY sessions.row ORDER BY runner, title"""
+    return [Hit(index, row) for (row,) in index.execute(sql).fetchall()]
+
+
+def content_stamp(index: sqlite3.Connection) -> object:
+    """It changes with what the index holds. Its file would not do, since every refresh writes to that."""
+    sql = "SELECT count(*), total(turns), max(updated), (SELECT max(row) FROM turns) FROM sessions"
+    return index.execute(sql).fetchone()

@@ -63,6 +63,11 @@ class Status(NamedTuple):
     errors: dict[str, str]  # by file
 
 
+def by_runner(index: sqlite3.Connection) -> dict[str, Tally]:
+    sql = "SELECT runner, count(*), sum(turns) FROM sessions WHERE kind = 'conversation' GROUP BY runner"
+    return {runner: Tally(*counts) for runner, *counts in index.execute(sql)}
+
+
 def status(index: sqlite3.Connection) -> Status:
     def tally(condition: str) -> Tally:
         return Tally(
@@ -76,13 +81,12 @@ def status(index: sqlite3.Connection) -> Status:
         skipped.update(
             {f"{runner or 'no agent'}: {reason}": number for reason, number in json.loads(reasons).items()}
         )
-    runners = "SELECT runner, count(*), sum(turns) FROM sessions WHERE kind = 'conversation' GROUP BY runner"
     changes = """SELECT count(*) FROM touches JOIN turns ON row = turn
         WHERE ok AND NOT copy AND kind NOT IN ('read', 'fetch')"""
     errors = "SELECT path, error FROM logs WHERE error != '' ORDER BY path"
     return Status(
         *tally("kind = 'conversation'"),
-        {runner: Tally(*counts) for runner, *counts in index.execute(runners)},
+        by_runner(index),
         tally("kind = 'subthread'").sessions,
         tally("kind = 'memory'").sessions,
         Tally(
@@ -166,3 +170,17 @@ def _erasing(index: sqlite3.Connection) -> Iterator[None]:
         yield
     index.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     drop_earlier_formats(Path(folder_of(index), FILE))
+
+
+def only_in_index(index: sqlite3.Connection, row: int) -> int:
+    """How many turns of a session and its sub-threads no log could bring back."""
+    family = """SELECT other.row FROM sessions AS own JOIN sessions AS other ON other.runner = own.runner
+        WHERE own.row = ? AND own.id IN (other.id, other.parent)"""
+    return int(index.execute(f"SELECT count(*) {ONLY_HERE} AND session IN ({family})", (row,)).fetchone()[0])
+
+
+def places_only_here(index: sqlite3.Connection) -> list[tuple[str, str]]:
+    """The folder and the project of each session that no log could bring back whole."""
+    return index.execute(
+        f"SELECT cwd, project FROM sessions WHERE row IN (SELECT session {ONLY_HERE})"
+    ).fetchall()

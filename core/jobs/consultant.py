@@ -12,12 +12,12 @@ from ..base.text import storable
 from ..models.call import Call
 from ..models.connections import Connections
 from ..models.endpoint import Model
-from ..models.wire import Conversation, Messages, size
-from ..store.settings import Settings, load_settings
+from ..models.messages import Conversation, Messages, size
+from ..store.settings import Settings
 from ..store.store import Store
-from ..usage.budget import OverBudget, overrun
 from ..usage.spending import count_call
 from .gauge import Gauge, TooLong, compare_usage, discover_window
+from .job import Plan, approve, unattended
 
 DECISION_SECONDS = 30
 
@@ -46,13 +46,15 @@ class Consultant:
         self._canvas = canvas
         self._gauge: Gauge | None = None
 
+    def known_gauge(self) -> Gauge:
+        """It is made from what is already known, so a plan can use it."""
+        return self._gauge or Gauge.of(self._store, self._connections, self.model, self._canvas)
+
     async def gauge(self) -> Gauge:
         """It asks the server for its window, once, so call it only when the user has asked for the job."""
         if self._gauge is None:
             window = await discover_window(self._connections, self.model)
-            self._gauge = Gauge.of(self._store, self._connections, self.model, self._canvas)._replace(
-                window=window
-            )
+            self._gauge = self.known_gauge()._replace(window=window)
         return self._gauge
 
     async def ask(
@@ -99,14 +101,10 @@ class Consultant:
 
         Nobody may be there to ask, so it never passes the budget.
         """
-        await asyncio.to_thread(self._check_budget, messages)
+        gauge = await asyncio.to_thread(self.known_gauge)
+        plan = Plan((gauge.outlay([size(messages)]),))
+        await approve(self._store, self._connections.paths, plan, unattended)
         return json_in(await self.ask(messages, DECISION_SECONDS))
-
-    def _check_budget(self, messages: Messages) -> None:
-        budget = load_settings(self._connections.paths).budget
-        tokens = Gauge.of(self._store, self._connections, self.model).price(size(messages))
-        if warning := overrun(self._store, budget, tokens, self.model):
-            raise OverBudget(f"It was not asked. {warning}")
 
 
 def json_in(reply: str) -> Any:

@@ -1,16 +1,19 @@
 """How a request measures up to one model's window."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..base.errors import Problem
 from ..graph.context import Request
 from ..graph.edits import quoted
+from ..models.catalogue import find_window
 from ..models.connections import Connections
 from ..models.endpoint import Model
 from ..store.store import Store
 from ..text.tokens import cjk_tokens, estimate_message, least
+from ..usage.budget import Outlay
 
 if TYPE_CHECKING:
     from ..models.call import Call
@@ -30,19 +33,27 @@ class TooLong(Problem):
 class Gauge(NamedTuple):
     window: int | None = None
     scale: float = 1.0  # the model's own count for each token of our estimate
+    model: Model | None = None
 
     @classmethod
     def of(cls, store: Store, connections: Connections, model: Model | None, canvas: str = "") -> "Gauge":
         """From what is already known: this makes no call."""
         if model is None:
             return cls()
-        return cls(connections.window(model), _scale(store, model, canvas))
+        return cls(connections.window(model), _scale(store, model, canvas), model)
 
     def price(self, estimate: int) -> int:
+        """Every price that the user sees comes from here."""
         return round(estimate * self.scale)
 
     def fits(self, estimate: int) -> bool:
         return self.window is None or self.price(estimate) < self.window
+
+    def outlay(self, estimates: Sequence[int], written: int | None = None, subject: str = "") -> Outlay:
+        """What a call for each of the estimates would take."""
+        too_long = sum(not self.fits(each) for each in estimates)
+        reply = None if written is None else self.price(written)
+        return Outlay(self.model, len(estimates), self.price(sum(estimates)), reply, too_long, subject)
 
     def check(self, request: Request) -> None:
         if not self.fits(request.tokens):
@@ -80,8 +91,6 @@ def is_mostly_a_document(request: Request) -> bool:
 
 async def discover_window(connections: Connections, model: Model) -> int | None:
     """Ask the server, and remember what it says."""
-    from ..models.catalogue import find_window
-
     window = await find_window(model) or connections.window(model)
     if window and window != connections.window(model):
         await asyncio.to_thread(connections.remember_window, model, window)
@@ -91,7 +100,7 @@ async def discover_window(connections: Connections, model: Model) -> int | None:
 def compare_usage(store: Store, call: "Call", window: int | None, canvas: str = "") -> str:
     """Learn the model's scale from its own count. Returns a warning instead if it cut the request."""
     # One image is 85 tokens to one model and 25,000 to another, so only the text is a floor to the count.
-    texts = [message.content for message in call.messages]
+    texts = [message.text for message in call.messages]
     counted, estimate = call.input_tokens, sum(map(estimate_message, texts))
     if not counted or estimate < _TELLING_SIZE:
         return ""

@@ -1,9 +1,8 @@
-"""What labelling, proposing and writing share: a price, a way to stop, and turns made fit to send."""
+"""Labelling, proposing and writing share their scope, their room in a window, and how a turn is sent."""
 
-import asyncio
 import sqlite3
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -11,9 +10,10 @@ from ..base.text import count
 from ..history.scope import Scope
 from ..jobs.consultant import Consultant
 from ..jobs.gauge import Gauge
+from ..jobs.job import Job, Plan
 from ..models.connections import Connections
 from ..models.endpoint import Model
-from ..models.wire import Messages
+from ..models.messages import Messages
 from ..store.store import Store
 from ..text.masking import mask
 from ..text.tokens import estimate
@@ -25,44 +25,36 @@ _LARGEST_CALL = 32_000  # models read a longer request with less care
 _LONGEST_REPLY = 4000
 
 
-class Price(NamedTuple):
-    turns: int
-    calls: int = 0
-    tokens: int = 0  # sent
-    model: str = ""
-    cap: int = 0  # on what is sent and written together
-    elsewhere: int = 0  # turns of other projects, which are not sent
-
-    @property
-    def line(self) -> str:
-        left = f" Turns of other projects, not sent: {self.elsewhere:,}." if self.elsewhere else ""
-        if not self.calls:
-            return f"This calls no model.{left}"
-        cap = f", and stops at {self.cap:,} tokens" if self.cap else ""
-        return (
-            f"This sends ≈{self.tokens:,} tokens ({count(self.turns, 'turn')}) to {self.model} "
-            f"in {count(self.calls, 'call')}{cap}.{left}"
-        )
+_T = TypeVar("_T")
 
 
-class Stopped(Exception):
-    pass
-
-
-class Job:
-    """Make it in a thread, show its `price`, then await `run`. With no model it works by rule."""
-
-    price: Price
+class MemoryJob(Job[_T]):
+    """With no model it works by rule."""
 
     def __init__(
         self, store: Store, connections: Connections, model: Model | None, name: str, project: str
     ) -> None:
         """`project` is the one whose turns a model may be sent; empty for every project."""
-        self._project = project if model else ""
-        self.model, self.stopped = model, False
+        super().__init__()
+        self.model, self._project = model, project if model else ""
         self._consultant = Consultant(store, connections, model, name) if model else None
         self._gauge = Gauge.of(store, connections, model)
-        self._asking: asyncio.Task[object] | None = None
+
+    def _plan_calls(self, turns: int, sizes: Sequence[int], elsewhere: int, cap: int = 0) -> None:
+        """`cap` is the most that may be sent and written together."""
+        left = f" Turns of other projects, not sent: {elsewhere:,}." if elsewhere else ""
+        self.total = turns
+        if not (self.model and sizes):
+            self.plan = Plan((), f"This calls no model.{left}", elsewhere)
+            return
+        outlay = self._gauge.outlay(sizes)
+        outlay = outlay._replace(sent=min(outlay.sent, cap or outlay.sent), too_long=0)
+        ending = f", and stops at {cap:,} tokens" if cap else ""
+        summary = (
+            f"This sends ≈{outlay.sent:,} tokens ({count(turns, 'turn')}) to {self.model.spec} "
+            f"in {count(outlay.calls, 'call')}{ending}.{left}"
+        )
+        self.plan = Plan((outlay,), summary, elsewhere)
 
     def _sendable(self, index: sqlite3.Connection) -> Callable[[TurnRef], bool]:
         if not self._project:
@@ -70,12 +62,6 @@ class Job:
         scope = Scope(index, self._project)
         sessions = set(index.execute(f"SELECT runner, id FROM sessions WHERE {scope.sql}", scope.values))
         return lambda ref: (ref.runner, ref.session) in sessions
-
-    def stop(self) -> None:
-        """From the event loop. `run` then keeps what is done, and returns."""
-        self.stopped = True
-        if self._asking:
-            self._asking.cancel()
 
     @property
     def _reply_room(self) -> int:
@@ -94,20 +80,10 @@ class Job:
 
     async def _ask(self, messages: Messages, seconds: float | None = None, longest: int = 0) -> str:
         assert self._consultant and self.model
-        if self.stopped:
-            raise Stopped
         # A small model can go round in circles until its window is full.
         endpoint = replace(self.model.endpoint, max_tokens=longest or self._reply_room)
         self._consultant.model = Model(endpoint, self.model.name)
-        task = self._asking = asyncio.create_task(self._consultant.ask(messages, seconds))
-        try:
-            return await task
-        except asyncio.CancelledError:
-            if self.stopped:
-                raise Stopped from None
-            raise
-        finally:
-            self._asking = None
+        return await self.step(self._consultant.ask(messages, seconds))
 
 
 def read_turn(index: sqlite3.Connection, ref: TurnRef, row: int) -> Read:

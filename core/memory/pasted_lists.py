@@ -7,9 +7,9 @@ from functools import partial
 from typing import NamedTuple
 
 from ..base.errors import Problem
+from ..base.json_values import pick
 from ..base.paths import Paths
 from ..base.text import count
-from ..models.wire import pick
 from ..store.store import Store
 from .profile import profile
 from .profile.statements import Kind, has_secret, kind_of

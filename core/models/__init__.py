@@ -1,1 +1,1 @@
-"""One streaming interface over the model APIs."""
+"""These modules ask models, whichever provider serves them."""

@@ -8,35 +8,28 @@ from contextlib import aclosing, suppress
 
 from msgspec.structs import replace
 
+from ..base.json_values import Json
 from ..base.text import excerpt, one_line, storable
 from ..text.tokens import estimate_message
-from . import anthropic, local, ollama, ollama_server, openai
-from .catalogue import find_window
-from .endpoint import Api, Model, public_url
+from .backend import Delta, Rerouted
+from .bodies import join_roles
+from .catalogue import backend_of, find_window
+from .endpoint import Model
 from .failures import CapTooLow, ImageRefused, ModelError, Transient, Unreachable
-from .framing import read_events
-from .refusals import explain, is_error
-from .reshaping import Misshapen
+from .messages import Conversation, Image, as_messages
+from .refusals import Misshapen
 from .transcript import Transcript
-from .transport import Link, connect
-from .wire import Adapter, Conversation, Delta, Image, Json, Message, join_roles, pick
 
 RETRIES = 2
 LONGEST_REFUSAL = 10_000
 BACKOFF_SECONDS = 0.5
-SILENCE_SECONDS = 900  # a hosted queue, or a CPU reading a long prompt, can take ten minutes
 LONGEST_ANSWER = 4_000_000  # characters, which is several times any model's output cap
 USAGE_SECONDS = 5  # how long to wait for the usage that follows the finish reason
 
 _GREETING = "Say OK."
-_ADAPTERS: dict[Api, Adapter] = {"openai": openai, "ollama": ollama, "anthropic": anthropic, "local": openai}
 CLEAN = {"stop", "end_turn", "stop_sequence", "eos", "eos_token"}
 CAPPED = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
 REFUSED = {"refusal", "content_filter", "safety", "prohibited_content"}
-
-
-class _IsOllama(Misshapen):
-    change = "through Ollama's own API"
 
 
 class Call:
@@ -56,8 +49,8 @@ class Call:
         self.refusal = ""
         self.cited: dict[str, str] = {}  # the titles of the pages that the answer cites, by their addresses
         self._window = window or model.endpoint.window
-        self.messages = [Message(*each)._replace(content=storable(each[1])) for each in messages]
-        self.images = [each.image for each in self.messages if each.image]
+        self.messages = as_messages(messages)
+        self.images = [image for message in self.messages for image in message.images]
         self.transcript = Transcript()
         self._build()
 
@@ -88,30 +81,22 @@ class Call:
 
     @property
     def input_tokens(self) -> int | None:
-        return _ADAPTERS[self._api].count_tokens(self.usage)[0]
+        return self._backend.tokens(self.usage)[0]
 
     @property
     def output_tokens(self) -> int | None:
-        return _ADAPTERS[self._api].count_tokens(self.usage)[1]
+        return self._backend.tokens(self.usage)[1]
 
     @property
     def cost(self) -> float | None:
-        cost = _amount(self.usage, "cost")
-        # With the user's own provider key, OpenRouter's `cost` is only its fee.
-        upstream = _amount(self.usage, "cost_details", "upstream_inference_cost")
-        return (cost or 0) + upstream if upstream and pick(bool, self.usage, "is_byok") else cost
+        return self._backend.cost(self.usage)
 
     async def run(self, on_delta: Callable[[], None] = lambda: None) -> None:
         """Returns once a finish reason has arrived, and raises ModelError otherwise."""
         self._on_delta = on_delta
         self._began = time.monotonic()
         try:
-            if self.images and self._api == "local":
-                raise ImageRefused("The built-in model reads only text.")
-            async with (
-                local.serve(self.model) if self._api == "local" else connect(self.model.endpoint) as link
-            ):
-                await self._persist(link)
+            await self._persist()
         except ImageRefused as refusal:
             self.errors.append(message := _about_images(self.model, self.images, str(refusal)))
             raise ImageRefused(message) from None
@@ -124,20 +109,18 @@ class Call:
             self.status = ""
 
     def _build(self) -> None:
-        model = ollama_server.prefer_native(self.model)
-        self._api = model.endpoint.api
-        adapter = _ADAPTERS[self._api]
-        self.body = adapter.build_body(model, self.messages, self._window)
-        if model.endpoint.join_roles:
+        self._backend = backend_of(self.model.endpoint)
+        self.body = self._backend.body(self.model.name, self.messages, self._window)
+        if self.model.endpoint.join_roles:
             self.body["messages"] = join_roles(self.body["messages"])
-        self.url = "" if self._api == "local" else public_url(adapter.chat_url(model.endpoint.url))
+        self.url = self._backend.url
 
-    async def _persist(self, link: Link) -> None:
+    async def _persist(self) -> None:
         waits = 0
         reached = False
         while True:
             try:
-                return await self._attempt(link)
+                return await self._attempt()
             except ModelError as error:
                 if self.finish_reason:
                     return None  # the answer is whole; only what follows it was lost
@@ -156,10 +139,10 @@ class Call:
     def _reshape(self, error: Misshapen) -> bool:
         """Put the same text in the form that the server asks for; False if it already was."""
         sent = self.body
-        if isinstance(error, _IsOllama):
+        if isinstance(error, Rerouted):
             self._build()
-        elif self._api != "anthropic":  # whose adapter has done all that can be done
-            self.body = error.mend(sent)
+        else:
+            self.body = self._backend.mended(sent, error)
         if self.body == sent:
             return False
         self.errors.append(f"{error.cause} Sent again {error.change}.")
@@ -177,50 +160,33 @@ class Call:
         self.status = ""
         self._on_delta()
 
-    async def _attempt(self, link: Link) -> None:
-        url = _ADAPTERS[self._api].chat_url(link.endpoint.url)
+    async def _attempt(self) -> None:
         self.usage = self.returned_model = self.request_id = None
         self.refusal, self.cited = "", {}
-        if self._api == "ollama":
-            await ollama_server.check_version(link)
-            if self.images:
-                await ollama_server.check_vision(link, self.model.name)
-        async with link.request(url, self.body, SILENCE_SECONDS) as response:
-            headers = response.headers
-            self.request_id = link.redact(headers.get("x-request-id") or headers.get("request-id"))
-            async with aclosing(read_events(response.aiter_bytes())) as events:
-                with suppress(TimeoutError):
-                    await self._read(events, link)
+        async with aclosing(self._backend.stream(self.model.name, self.body)) as deltas:
+            with suppress(TimeoutError):
+                await self._read(deltas)
         if not self.finish_reason:
-            raise Transient(f"{link.endpoint.name} stopped before the answer was finished. Ask again.")
+            raise Transient(f"{self.model.endpoint.name} stopped before the answer was finished. Ask again.")
 
-    async def _read(self, events: AsyncIterator[Json], link: Link) -> None:
-        may_be_ollama = self._api == "openai"
+    async def _read(self, deltas: AsyncIterator[Delta]) -> None:
         async with asyncio.timeout(None) as deadline:
-            async for event in events:
-                if is_error(event):
-                    raise explain(link.endpoint, 200, event, {}, link.redact, bool(self.images))
-                signed = may_be_ollama and event.get("system_fingerprint") == "fp_ollama"
-                if signed and await ollama_server.recognise(link):
-                    raise _IsOllama("The server is Ollama, which cuts long prompts on this route.")
-                may_be_ollama = False
-                delta = _ADAPTERS[self._api].read_event(event)
-                self._record(delta, link)
+            async for delta in deltas:
+                self._record(delta)
                 if delta.last:
                     return
                 if delta.finish_reason:
                     deadline.reschedule(asyncio.get_running_loop().time() + USAGE_SECONDS)
 
-    def _record(self, delta: Delta, link: Link) -> None:
-        self.returned_model = self.returned_model or link.redact(delta.model) or None
-        self.request_id = self.request_id or link.redact(delta.request_id) or None
-        if delta.finish_reason:
-            self.finish_reason = excerpt(link.redact(delta.finish_reason), 80) or None
+    def _record(self, delta: Delta) -> None:
+        self.returned_model = self.returned_model or delta.model or None
+        self.request_id = self.request_id or delta.request_id or None
+        self.finish_reason = delta.finish_reason or self.finish_reason
         if delta.usage:
             # Counts are running totals, so a later one replaces an earlier one.
-            self.usage = (self.usage or {}) | link.redact(delta.usage)
+            self.usage = (self.usage or {}) | delta.usage
         if delta.refusal and len(self.refusal) < LONGEST_REFUSAL:
-            self.refusal += link.redact(delta.refusal)
+            self.refusal += delta.refusal
         for url, title in delta.cited:
             self.cited[storable(url)] = storable(title) or self.cited.get(url, "")
         if delta.text or delta.reasoning:
@@ -233,13 +199,6 @@ class Call:
                     f"The answer passed {LONGEST_ANSWER:,} characters and was stopped as a runaway. "
                     "Check the server, or set the endpoint's max_tokens."
                 )
-
-
-def _amount(usage: Json | None, *path: str) -> float | None:
-    amount = pick(float, usage, *path)
-    if amount is None:
-        amount = pick(int, usage, *path)
-    return amount if amount is not None and 0 <= amount < 1e9 else None
 
 
 def _about_images(model: Model, images: list[Image], cause: str) -> str:

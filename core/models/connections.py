@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 from urllib.parse import quote
 
 import msgspec
@@ -15,8 +15,9 @@ from ..base.errors import Problem, TooNew
 from ..base.files import locked, read_toml, write_text
 from ..base.paths import Paths
 from ..base.text import excerpt
-from .endpoint import Api, Endpoint, Model, Tokens, check_url, origin_of, public_url
-from .keys import check_key
+from .catalogue import BACKENDS, CUSTOM, backend_of
+from .endpoint import Endpoint, Model, Tokens, origin_of, public_url
+from .transport import check_key
 
 VERSION = 1
 FROM_VARIABLES = "env"
@@ -42,6 +43,7 @@ class Connections:
         self._cache_path = paths.data / "windows.json"
         self._environ = environ
         self._chosen: Model | None = None
+        self.stated_windows: dict[Model, int | None] = {}  # what the servers have said in this process
         self._load()
         self._windows = self._read_windows()
 
@@ -110,7 +112,7 @@ class Connections:
         if not model.name.strip():
             raise Problem("The model has no name. Pick one from the list, or type it.")
         endpoint = _checked(model.endpoint.name, msgspec.to_builtins(model.endpoint), Path.cwd())
-        model = Model(endpoint, _absolute(model.name, Path.cwd()) if endpoint.api == "local" else model.name)
+        model = Model(endpoint, backend_of(endpoint).saved_name(model.name, Path.cwd()))
         with self._changing():
             self._save(self._saved | {endpoint.name: endpoint}, model.spec)
         self._chosen = model
@@ -160,11 +162,11 @@ class Connections:
         if not self._variable("TDAG_BASE_URL"):
             raise Problem("TDAG_MODEL is set but TDAG_BASE_URL is not. Set both, or neither.")
         try:
-            url = check_url(self._variable("TDAG_BASE_URL"))
+            url = CUSTOM.backend.base_url(self._variable("TDAG_BASE_URL"))
         except Problem as problem:
             raise Problem(f"TDAG_BASE_URL: {problem}") from None
         return Endpoint(
-            FROM_VARIABLES, "openai", url, "TDAG_API_KEY" if self._variable("TDAG_API_KEY") else ""
+            FROM_VARIABLES, CUSTOM.backend.api, url, "TDAG_API_KEY" if self._variable("TDAG_API_KEY") else ""
         )
 
     def _key_path(self, endpoint: Endpoint) -> Path:
@@ -227,11 +229,11 @@ def _checked(name: str, fields: dict[str, Any], folder: Path) -> Endpoint:
     if not name or "/" in name:
         raise Problem(f"An endpoint cannot be named {name!r}. Give it a name without a slash.")
     fields = _lower_keys(fields)
-    if (api := str(fields.get("api")).strip().lower()) not in get_args(Api):
-        raise Problem(f"Endpoint {name}: `api` is not known. Set it to one of: {', '.join(get_args(Api))}.")
+    if (api := str(fields.get("api")).strip().lower()) not in BACKENDS:
+        raise Problem(f"Endpoint {name}: `api` is not known. Set it to one of: {', '.join(BACKENDS)}.")
     try:
         endpoint = msgspec.convert(fields | {"name": name, "api": api}, Endpoint, strict=False)
-        url = "" if endpoint.api == "local" else check_url(endpoint.url, endpoint.api)
+        url = BACKENDS[api].base_url(endpoint.url)
     except msgspec.ValidationError as error:
         raise Problem(f"Endpoint {name}: {error}. Mend that setting.") from None
     except Problem as problem:

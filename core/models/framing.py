@@ -8,8 +8,8 @@ from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
 from typing import Any
 
 from ..base.files import MEGABYTE
+from ..base.json_values import Json
 from .failures import ModelError
-from .wire import Json
 
 EVENT_LIMIT = 16 * MEGABYTE
 STREAM_LIMIT = 256 * MEGABYTE

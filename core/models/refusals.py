@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from ..base.json_values import Json, pick
 from ..base.text import one_line
+from .bodies import join_roles
 from .endpoint import Endpoint
 from .failures import CapTooLow, ImageRefused, ModelError, OverAllowance, Overflow, Transient
-from .reshaping import FAULTS
-from .wire import Json, pick
 
 LONGEST_WAIT = 60
 
@@ -54,7 +54,8 @@ def explain(
     body: Any,
     headers: Mapping[str, str],
     redact: Callable[[str], str],
-    images: bool = False,
+    images: bool,
+    if_not_found: str,
 ) -> ModelError:
     """`body` is parsed JSON or plain text. An error inside a stream has the status 200.
 
@@ -90,8 +91,7 @@ def explain(
     if status in (401, 403):
         return ModelError(f"{cause} Check the API key.")
     if status == 404:
-        pull = ", or fetch the model with `ollama pull`" if endpoint.api == "ollama" else ""
-        return ModelError(f"{cause} Check the URL and the model's name{pull}.")
+        return ModelError(f"{cause} {if_not_found}")
     if 300 <= status < 400:
         target = one_line(redact(headers.get("location", "another address")), 200)
         return ModelError(f"{endpoint.name} redirects to {target}. If you trust that, connect to it instead.")
@@ -131,3 +131,51 @@ def _asked_wait(headers: Mapping[str, str], clues: str) -> float | None:
         hours, minutes, rest = (float(each or 0) for each in stated.groups()[:3])
         return 3600 * hours + 60 * minutes + (rest / 1000 if stated[4] == "ms" else rest)
     return None
+
+
+class Misshapen(ModelError):
+    sign: str  # a pattern in the server's error, in lower case
+    change: str  # completes "Sent again …"
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause} Check the endpoint's settings, or use another model.")
+        self.cause = cause
+
+    def mend(self, body: Json) -> Json:
+        return body
+
+
+class RolesMustAlternate(Misshapen):
+    sign = r"must alternate|alternat\w+ .{0,30}(role|user)|(successive|consecutive) (user|role)"
+    change = "with adjacent messages of one role joined"
+
+    def mend(self, body: Json) -> Json:
+        return body | {"messages": join_roles(body["messages"])}
+
+
+class NoSystemRole(RolesMustAlternate):
+    sign = r"system (role|messages?) (is |are )?not supported"
+    change = "with the system text joined to the user's"
+
+    def mend(self, body: Json) -> Json:
+        messages = [m | {"role": "user"} if m["role"] == "system" else m for m in body["messages"]]
+        return super().mend(body | {"messages": messages})
+
+
+class NoStreamOptions(Misshapen):
+    sign = "stream_options"
+    change = "without stream_options"
+
+    def mend(self, body: Json) -> Json:
+        return {name: value for name, value in body.items() if name != "stream_options"}
+
+
+class NoMaxTokens(Misshapen):
+    sign = "max_completion_tokens"
+    change = "with max_completion_tokens"
+
+    def mend(self, body: Json) -> Json:
+        return {"max_completion_tokens" if name == "max_tokens" else name: v for name, v in body.items()}
+
+
+FAULTS = (NoSystemRole, RolesMustAlternate, NoStreamOptions, NoMaxTokens)

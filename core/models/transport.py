@@ -3,23 +3,25 @@
 import asyncio
 import base64
 import importlib
+import os
 import re
+import shlex
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
 from ..base.errors import Problem
+from ..base.files import MEGABYTE, read_text
+from ..base.json_values import Json
 from ..base.text import one_line, storable
-from . import anthropic
+from .bodies import encode_body, has_images
 from .endpoint import Endpoint, public_url
 from .failures import ModelError, Transient, Unreachable
 from .framing import check_size, parse
-from .images import has_images
-from .keys import read_key
 from .refusals import explain
-from .wire import Json, encode_body
 
 if TYPE_CHECKING:
     import httpx
@@ -51,19 +53,29 @@ def _client(url: str, follow_redirects: bool) -> "httpx.AsyncClient":
 
 
 @asynccontextmanager
-async def connect(endpoint: Endpoint, key: str | None = None) -> AsyncIterator["Link"]:
+async def connect(
+    endpoint: Endpoint, headers: Callable[[str], dict[str, str]], if_not_found: str, key: str | None = None
+) -> AsyncIterator["Link"]:
+    """`headers` makes the provider's own from the key."""
     try:
         key = read_key(endpoint) if key is None else key
     except Problem as problem:
         raise Unreachable(str(problem)) from None
     async with await open_client(endpoint.url) as client:
-        yield Link(endpoint, key, client)
+        yield Link(endpoint, key, headers(key), if_not_found, client)
 
 
 class Link:
-    def __init__(self, endpoint: Endpoint, key: str, client: "httpx.AsyncClient") -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        key: str,
+        headers: dict[str, str],
+        if_not_found: str,
+        client: "httpx.AsyncClient",
+    ) -> None:
         self.endpoint = endpoint
-        self._client = client
+        self._client, self._if_not_found = client, if_not_found
         self._headers = {"content-type": "application/json"}
         secrets = [key]
         parts = urlsplit(endpoint.url)
@@ -73,11 +85,7 @@ class Link:
             token = base64.b64encode(f"{user}:{password}".encode()).decode()
             self._headers["authorization"] = f"Basic {token}"
             secrets += [token, password or user, parts.password or ""]
-        if endpoint.api == "anthropic":
-            self._headers["anthropic-version"] = anthropic.api_version(endpoint)
-            self._headers |= {"x-api-key": key} if key else {}
-        elif key:
-            self._headers["authorization"] = f"Bearer {key}"
+        self._headers |= headers
         # A placeholder key such as "x" is matched as a word only, or it would riddle every message.
         self._secrets = [
             re.compile(re.escape(secret) if len(secret) >= 8 else rf"(?<!\w){re.escape(secret)}(?!\w)")
@@ -95,6 +103,9 @@ class Link:
         for secret in self._secrets:
             value = secret.sub("[hidden]", value)
         return storable(value)
+
+    def failure(self, status: int, error: Any, headers: Mapping[str, str], images: bool) -> ModelError:
+        return explain(self.endpoint, status, error, headers, self.redact, images, self._if_not_found)
 
     @asynccontextmanager
     async def request(self, url: str, body: Json | None, patience: float) -> AsyncIterator["httpx.Response"]:
@@ -115,8 +126,7 @@ class Link:
                 if not response.is_success:
                     data = await _read(response)
                     error = parse(data) or data.decode(errors="replace")
-                    status, headers = response.status_code, response.headers
-                    raise explain(self.endpoint, status, error, headers, self.redact, has_images(body))
+                    raise self.failure(response.status_code, error, response.headers, has_images(body))
                 if "html" in response.headers.get("content-type", ""):
                     raise ModelError(f"{name} answered with a web page, not a model's API. Check the URL.")
                 yield response
@@ -160,3 +170,34 @@ async def _read(response: "httpx.Response") -> bytearray:
         data += chunk
         check_size(len(data))
     return data
+
+
+def read_key(endpoint: Endpoint) -> str:
+    """The key; empty if the endpoint names none."""
+    if endpoint.key_file:
+        try:
+            path = Path(endpoint.key_file).expanduser()
+            mode = path.stat().st_mode
+        except (OSError, RuntimeError, ValueError):
+            raise Problem(
+                f"The key file of {endpoint.name} cannot be found. Check key_file, or connect again."
+            ) from None
+        if mode & 0o077:
+            raise Problem(f"Other users can open the key file. Run: chmod 600 {shlex.quote(str(path))}")
+        return check_key(read_text(path, MEGABYTE), str(path))
+    if not endpoint.key_env:
+        return ""
+    # A name that does not look like a variable's may be the key itself, in the wrong place.
+    variable = endpoint.key_env if endpoint.key_env.isupper() else "The key's variable"
+    if not os.environ.get(endpoint.key_env):
+        raise Problem(f"{variable} is not set. Export the key for {endpoint.name} in it, or connect again.")
+    return check_key(os.environ[endpoint.key_env], variable)
+
+
+def check_key(text: str, source: str) -> str:
+    # As it is copied from a shell's profile or a .env file.
+    key = re.sub(r"^(?:export +)?[A-Z][A-Z\d_]*_(?:KEY|TOKEN) *= *", "", text.strip())
+    key = re.sub(r"""^(["'])(.*)\1$""", r"\2", key)
+    if not (key and key.isascii() and key.isprintable()):
+        raise Problem(f"{source} does not hold an API key. Give the key alone, on one line.")
+    return key

@@ -8,13 +8,14 @@ import re
 from collections.abc import Awaitable, Callable
 from typing import Literal, NamedTuple
 
-from ..answers.messages import messages_of
 from ..base.errors import Problem
 from ..base.text import count, excerpt, one_line
 from ..graph import edits
 from ..graph.canvas import Canvas
 from ..graph.context import Request, compile_request
 from ..jobs.consultant import Consultant
+from ..jobs.job import Job, Plan
+from ..models.messages import messages_of
 from .search import Search, Verdict
 
 Judge = Callable[[str], Awaitable[Verdict]]
@@ -78,8 +79,13 @@ def _alike(reply: str, error: str) -> bool:
     return len(words & others) >= len(words | others) / 2
 
 
-class Blame:
-    def __init__(self, canvas: Canvas, target: str, cap: int | None = None) -> None:
+class Blame(Job[Finding]):
+    doing = "call"
+
+    def __init__(self, canvas: Canvas, target: str, consultant: Consultant, cap: int | None = None) -> None:
+        super().__init__()
+        self.consultant = consultant
+        self.judge: Judge | None = None  # it is chosen once the user has seen the price
         node = edits.askable(canvas, target)
         if node.archived:
             raise Problem(f"{edits.quoted(node)} is archived. Restore it first.")
@@ -96,35 +102,25 @@ class Blame:
                 f"{edits.quoted(node)} is sent alone, so there is nothing to blame. Choose a later turn."
             )
         steps = len(self.suspects).bit_length()
-        self.expected_calls = steps + 5
-        self.cap = cap or 4 * steps + 20
+        self.total = self.cap = cap or 4 * steps + 20
         self.attempts: list[Attempt] = []
         self._verdicts: dict[str, Verdict] = {}
         self._search = Search(len(self.suspects), self._trial)
-
-    def price(self, scale: Callable[[int], int] = int) -> str:
-        most = scale(self.request.tokens)
-        return (
-            f"Blame tries {count(len(self.suspects), 'suspect')} in about {self.expected_calls} calls, of "
-            f"≈{most:,} tokens at most. It stops at {count(self.cap, 'call')} (≈{most * self.cap:,} tokens)."
+        gauge = consultant.known_gauge()
+        ceiling = gauge.outlay([self.request.tokens] * self.cap)._replace(too_long=0)
+        self.plan = Plan(
+            (ceiling,),
+            f"Blame tries {count(len(self.suspects), 'suspect')} in about {steps + 5} calls, of "
+            f"≈{gauge.price(self.request.tokens):,} tokens at most. "
+            f"It stops at {count(self.cap, 'call')} (≈{ceiling.sent:,} tokens).",
         )
-
-    @property
-    def most_tokens(self) -> int:
-        """What it sends if it runs to its cap."""
-        return self.request.tokens * self.cap
 
     @property
     def culprits(self) -> list[Suspect]:
         return [self.suspects[place] for place in self._search.culprits]
 
-    async def run(
-        self,
-        consultant: Consultant,
-        judge: Judge,
-        on_attempt: Callable[[Attempt], object] = lambda attempt: None,
-    ) -> Finding:
-        self._consultant, self._judge, self._on_attempt = consultant, judge, on_attempt
+    async def run(self) -> Finding:
+        judge = self.judge
         everything = frozenset[int]()
         try:
             first = await self._ask(everything, "baseline")
@@ -178,11 +174,12 @@ class Blame:
             return self._verdicts[request.hash]
         if len(self.attempts) >= self.cap:
             raise _Over("capped")
-        reply = await self._consultant.ask(messages_of(request))
-        verdict = await self._judge(reply)
+        assert self.judge
+        reply = await self.step(self.consultant.ask(messages_of(request)))
+        verdict = await self.judge(reply)
         self._verdicts.setdefault(request.hash, verdict)
         self.attempts.append(
             Attempt(purpose, [self.suspects[place] for place in sorted(places)], reply, verdict)
         )
-        self._on_attempt(self.attempts[-1])
+        self.advance(len(self.attempts), self.cap)
         return verdict

@@ -1,7 +1,6 @@
 """Repairs: what each would do, and carrying one out as a single undo step."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Literal
 
@@ -9,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..answers.asker import Asker
-from ..answers.generation import Generation, Outcome
-from ..answers.replay import Plan, Replay, plan_for
+from ..answers.generation import Outcome
+from ..answers.replay import Replay, Schedule, schedule_for
 from ..base.text import count
 from ..graph import edits
 from ..graph.canvas import Canvas, Change
@@ -42,11 +41,13 @@ class Recipe(Struct):
         change.put(replace(bad.with_version(bad.active, mark="wrong"), archived=True))
         return change.put(*(replace(node, archived=True) for node in others))
 
-    def plan(self, canvas: Canvas) -> Plan:
+    def schedule(self, canvas: Canvas) -> Schedule:
         """What is still to be asked."""
         pruned = canvas if self.batch else canvas.apply(self.prune(canvas))
         ids = [id for id, action in self.actions.items() if action == "recompute" and id not in self.done]
-        return plan_for(pruned, [id for id in ids if id in pruned.nodes and not pruned.nodes[id].archived])
+        return schedule_for(
+            pruned, [id for id in ids if id in pruned.nodes and not pruned.nodes[id].archived]
+        )
 
     def saving(self, canvas: Canvas) -> int:
         """How much shorter the target's request gets."""
@@ -89,24 +90,29 @@ def unfinished(workspace: Workspace) -> Recipe | None:
     """A repair that was stopped or that failed, unless it has been undone."""
     recipe = workspace.store.recall(workspace.id, _STATE, Recipe, Recipe("", "", {}))
     live = recipe.bad in workspace.canvas.nodes and workspace.in_force(recipe.operation)
-    return recipe if live and recipe.plan(workspace.canvas).prices else None
+    return recipe if live and recipe.schedule(workspace.canvas).sizes else None
 
 
 class Repair(Replay):
     """Every step leaves a whole canvas: a turn has its old answer in use until the new one is complete."""
 
     def __init__(self, asker: Asker, recipe: Recipe) -> None:
-        super().__init__(asker, recipe.plan(asker.workspace.canvas))
+        super().__init__(asker, recipe.schedule(asker.workspace.canvas))
+        asking = f"asks {count(self.total, 'turn')} again, for ≈{self.plan.tokens:,} tokens"
+        price = (
+            f"archives {count(len(recipe.dropped), 'node')} and {asking if self.total else 'calls no model'}"
+        )
+        self.plan = self.plan._replace(summary=f"This {price}.")
         self.recipe = recipe
         self.archived: list[str] = []
 
-    async def run(self, answer: Callable[[Generation], Awaitable[Outcome]] = Generation.run) -> Outcome:
+    async def run(self) -> Outcome:
         recipe = self.recipe
         if not recipe.batch:
             await asyncio.to_thread(self._prune)
         for id, action in recipe.actions.items():
-            if id in self.plan.prices:
-                if not (outcome := await self.replay(id, recipe.batch, answer)).answered:
+            if id in self.schedule.sizes:
+                if not (outcome := await self._replay(id, recipe.batch)).answered:
                     return outcome
                 recipe.done.append(id)
                 await asyncio.to_thread(self._remember, recipe)

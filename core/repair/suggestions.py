@@ -13,7 +13,7 @@ from ..graph.model import Node
 from ..graph.search import fold, searchable
 from ..jobs.consultant import Consultant
 from ..memory.recall.excerpts import terms_of
-from ..models.wire import Messages
+from ..models.messages import Messages
 from ..text.masking import mask
 
 _OFFERED, _BY_RULE, _STEM = 20, 3, 6

@@ -6,10 +6,10 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
+from ..base.json_values import pick
 from ..graph.model import Attachment, Node
 from ..graph.node_text import attachment_tokens, measured
 from ..models.endpoint import origin_of
-from ..models.wire import pick
 from ..text.masking import mask
 from .journal import Journal
 from .records import decode_node, encode

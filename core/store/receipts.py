@@ -16,8 +16,8 @@ from ..base.text import count
 from ..graph.blobs import digest_of, keep
 from ..graph.edits import quoted, settled
 from ..graph.model import Node
-from ..models import images
-from ..models.wire import encode_body
+from ..models import bodies
+from ..models.bodies import encode_body
 
 if TYPE_CHECKING:
     from ..models.call import Call
@@ -58,7 +58,7 @@ class Receipt(msgspec.Struct):
     @property
     def readable(self) -> dict[str, Any]:
         """The body for a person: each message is one text, with a line in place of each image."""
-        return images.as_text(self.request)
+        return bodies.as_text(self.request)
 
 
 class _Packed(msgspec.Struct, omit_defaults=True):
@@ -134,7 +134,7 @@ def pack(receipt: Receipt, stored: Callable[[str], object]) -> tuple[str, dict[s
         return digest
 
     aside: list[str] = []
-    messages = [images.with_data(message, set_aside) for message in receipt.request["messages"]]
+    messages = [bodies.with_data(message, set_aside) for message in receipt.request["messages"]]
     packed = _Packed(
         replace(receipt, request=receipt.request | {"messages": []}, nodes=[], wires=[]),
         chained(messages),
@@ -161,7 +161,7 @@ def unpack(blobs: Mapping[str, str], digest: str) -> Receipt:
         packed = msgspec.json.decode(blobs[digest], type=_Packed)
         messages = items(packed.messages, dict[str, Any])
         if packed.images:
-            messages = [images.with_data(message, blobs.__getitem__) for message in messages]
+            messages = [bodies.with_data(message, blobs.__getitem__) for message in messages]
         request = packed.receipt.request | {"messages": messages}
         nodes, wires = items(packed.nodes, str), items(packed.wires, str)
     except msgspec.DecodeError as error:

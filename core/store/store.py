@@ -2,7 +2,8 @@
 
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -10,7 +11,7 @@ import msgspec
 from ..base.errors import Problem
 from ..base.paths import Paths
 from ..base.projects import working_project
-from ..base.sqlite_files import drop_earlier_formats
+from ..base.sqlite_files import drop_earlier_formats, open_to_read
 from ..base.text import storable
 from ..graph.canvas import Change
 from ..graph.model import Node, new_id, now
@@ -19,6 +20,7 @@ from .database import Database
 from .migrations import DISOWNED
 from .records import CanvasEntry, NewCanvas
 
+FILE = "canvases.sqlite3"
 NAME_LIMIT = 200
 _T = TypeVar("_T")
 _RETRACTED, _ERASED = "retracted ", "erased "
@@ -37,10 +39,14 @@ class Retraction(msgspec.Struct, frozen=True):
 
 class Store:
     def __init__(self, paths: Paths) -> None:
-        self.database = Database(paths.data / "canvases.sqlite3")
+        self.database = Database(paths.data / FILE)
 
     def close(self) -> None:
         self.database.close()
+
+    def writes(self) -> int:
+        """The number changes with every write to the store, and costs nothing to read."""
+        return int(self.database.query("PRAGMA data_version")[0][0])
 
     def canvases(self, deleted: bool = False) -> list[CanvasEntry]:
         """Oldest first."""
@@ -249,3 +255,10 @@ def _insert(connection: sqlite3.Connection, canvas: NewCanvas) -> CanvasEntry:
     records.write_blobs(connection, entry.id, canvas.content.blobs)
     records.write(connection, entry.id, records.rows_of(canvas.content))
     return entry
+
+
+def names_in(path: Path, deleted: bool) -> list[str]:
+    """The canvases' names, read without writing anything or waiting for anyone."""
+    with suppress(OSError, sqlite3.Error), closing(open_to_read(str(path))) as store:
+        return [name for (name,) in store.execute("SELECT name FROM canvases WHERE deleted = ?", (deleted,))]
+    return []

@@ -2,21 +2,32 @@
 
 import math
 import re
+from collections.abc import Sequence
 from datetime import date
+from typing import NamedTuple
 
 from ..base.errors import Problem
+from ..models.catalogue import backend_of
 from ..models.endpoint import Model
 from ..store.settings import Budget
 from ..store.store import Store
 
+_WAIVED = "budget waived"
 _RECENT_CALLS = 50
 _UNITS = {"": 1, "k": 1000, "m": 1_000_000}
 _AMOUNT = re.compile(r"((?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?) ?([km]?)", re.ASCII)
 _LARGEST = 10**12
 
 
-class OverBudget(Problem):
-    """Work that nobody is watching would pass the budget, and was not sent."""
+class Outlay(NamedTuple):
+    """What some calls to one model would take, in that model's own tokens."""
+
+    model: Model | None
+    calls: int
+    sent: int
+    written: int | None = None  # None if only the model's habits can tell
+    too_long: int = 0  # calls that do not fit the window
+    subject: str = ""  # the turn that is answered
 
 
 def is_set(budget: Budget) -> bool:
@@ -37,12 +48,16 @@ def spent_today(store: Store) -> tuple[int, float]:
     return int(tokens), cost
 
 
-def overrun(store: Store, budget: Budget, tokens: int, model: Model | None, replies: int = 1) -> str:
-    """A warning if sending `tokens` and getting `replies` back would pass the budget; else empty."""
-    if not is_set(budget):
+def overrun(store: Store, budget: Budget, outlays: Sequence[Outlay]) -> str:
+    """A warning if the outlays would pass the budget, each judged by its own model; else empty."""
+    if not (is_set(budget) and outlays):
         return ""
-    reply, rate = _habits(store, model)
-    tokens += round(reply * replies)
+    habits = {model: _habits(store, model) for model in {each.model for each in outlays}}
+    tokens, cost, unknown = 0, 0.0, False
+    for each in outlays:
+        reply, rate = habits[each.model]
+        size = each.sent + (round(reply * each.calls) if each.written is None else each.written)
+        tokens, cost, unknown = tokens + size, cost + size * (rate or 0), unknown or rate is None
     spent, paid = spent_today(store)
     if budget.tokens and spent + tokens > budget.tokens:
         passes = "is used up" if spent >= budget.tokens else "would be passed"
@@ -51,14 +66,23 @@ def overrun(store: Store, budget: Budget, tokens: int, model: Model | None, repl
             f"{spent:,} are spent, and this takes ≈{tokens:,}."
         )
     # A model that is known to cost nothing cannot pass a budget of cost, however much is spent.
-    if budget.cost and rate != 0 and paid + tokens * (rate or 0) >= budget.cost:
+    if budget.cost and (cost or unknown) and paid + cost >= budget.cost:
         passes = "is used up" if paid >= budget.cost else "would be passed"
-        price = f"≈{money(tokens * rate)}" if rate else "an unknown amount"
+        price = f"≈{money(cost)}" if cost else "an unknown amount"
         return (
             f"Today's budget of {money(budget.cost)} in cost {passes}: "
             f"{money(paid)} is spent, and this costs {price}."
         )
     return ""
+
+
+def waive(store: Store, budget: Budget) -> None:
+    """A waiver is for one day and one budget, since a new limit is meant to be kept."""
+    store.remember("", _WAIVED, f"{date.today().isoformat()} {budget}")
+
+
+def is_waived(store: Store, budget: Budget) -> bool:
+    return store.recall("", _WAIVED, str, "") == f"{date.today().isoformat()} {budget}"
 
 
 def _habits(store: Store, model: Model | None) -> tuple[float, float | None]:
@@ -72,7 +96,7 @@ def _habits(store: Store, model: Model | None) -> tuple[float, float | None]:
     reply = sum(written for _, written, _ in rows) / max(1, len(rows))
     if priced := [(sent + written, cost) for sent, written, cost in rows if cost is not None]:
         return reply, sum(cost for _, cost in priced) / max(1, sum(tokens for tokens, _ in priced))
-    return reply, 0 if model and model.endpoint.api == "local" else None
+    return reply, 0 if model and backend_of(model.endpoint).is_free else None
 
 
 def read_tokens(typed: str) -> int:

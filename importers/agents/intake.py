@@ -23,7 +23,7 @@ from .survey import Progress, Survey, within
 COMMIT_SECONDS = 0.5
 
 
-class Job(NamedTuple):
+class Changed(NamedTuple):
     path: str
     size: int
     mtime: int
@@ -43,12 +43,12 @@ class Intake:
         self._committed = time.monotonic()
         self._known: dict[str, tuple[int, int]] = {}
         self._seen: set[str] = set()
-        self._unchanged: list[Job] = []
+        self._unchanged: list[Changed] = []
 
     def _recall_files(self, only: list[str] | None = None) -> None:
         self._known = self._files.sizes_and_times(only)
 
-    def _log(self, path: str) -> Iterator[Job]:
+    def _log(self, path: str) -> Iterator[Changed]:
         self.survey.logs.update(parts_of(path))
         return self._changed(path, partial(self._read_log, path))
 
@@ -69,14 +69,16 @@ class Intake:
         except (OSError, ValueError, Problem) as error:
             self.survey.errors[path] = _cause(error)
 
-    def _changed(self, path: str, read: Callable[[], Reading | None]) -> Iterator[Job]:
+    def _changed(self, path: str, read: Callable[[], Reading | None]) -> Iterator[Changed]:
         self._seen.add(path)
         stamps = list(filter(None, map(self.survey.watch, parts_of(path))))
-        job = Job(path, sum(each[0] for each in stamps), max((each[2] for each in stamps), default=0), read)
-        if self._known.get(path) != (job.size, job.mtime):
-            yield job
+        file = Changed(
+            path, sum(each[0] for each in stamps), max((each[2] for each in stamps), default=0), read
+        )
+        if self._known.get(path) != (file.size, file.mtime):
+            yield file
         else:
-            self._unchanged.append(job)
+            self._unchanged.append(file)
 
     def _read_log(self, path: str) -> Reading | None:
         *bookmark, size = self._files.bookmark(path) or ("", 0)
@@ -96,9 +98,11 @@ class Intake:
         with self._noting_errors(store):
             if self.survey.watch(store):
                 with closing(documents.OwnCanvases(self._paths)) as canvases:
-                    jobs = [Job(*each) for each in canvases.listed()]
-                    present = {job.path for job in jobs}
-                    self._work([job for job in jobs if self._known.get(job.path) != job[1:3]], quietly=True)
+                    files = [Changed(*each) for each in canvases.listed()]
+                    present = {file.path for file in files}
+                    self._work(
+                        [file for file in files if self._known.get(file.path) != file[1:3]], quietly=True
+                    )
         if store in self.survey.errors:
             present = {path for path in self._known if path.startswith(documents.OWN)}
         self._seen |= present
@@ -107,33 +111,31 @@ class Intake:
         if rows := self._files.sessions(log):
             self._writer.remove(rows)
 
-    def _work(self, jobs: list[Job], quietly: bool = False) -> None:
-        done, total = 0, sum(job.size for job in jobs)
-        for job in jobs:
-            self._index.execute("SAVEPOINT log")
+    def _work(self, files: list[Changed], quietly: bool = False) -> None:
+        done, total = 0, sum(file.size for file in files)
+        for file in files:
             try:
-                self._take(job)
+                with self._files.one_file():
+                    self._take(file)
             except sqlite3.OperationalError:  # a full disk, say: the next file would fare no better
                 raise
             except Exception as error:  # whatever a file holds, it must not stop the rest
-                self._index.execute("ROLLBACK TO log")
                 self._writer = Writer(self._index, self._locator)
                 # What the system refused may work next time, though the file is the same.
-                failed = job._replace(size=-1) if isinstance(error, OSError) else job
+                failed = file._replace(size=-1) if isinstance(error, OSError) else file
                 self._note(failed, Bookmark(""), {}, _cause(error))
-            self._index.execute("RELEASE log")
-            done += job.size
+            done += file.size
             if time.monotonic() - self._committed > COMMIT_SECONDS:
                 self._index.commit()
-                self._index.execute("BEGIN IMMEDIATE")
+                self._files.begin()
                 self._committed = time.monotonic()
             if total and not quietly:
                 self._progress(done, total)
 
-    def _take(self, job: Job) -> None:
-        reading = job.read() or Reading([], Bookmark(""))
+    def _take(self, file: Changed) -> None:
+        reading = file.read() or Reading([], Bookmark(""))
         bookmark, held, skipped = reading.bookmark, [], Counter[str]()
-        if not bookmark.runner and job.size and ".jsonl" in Path(job.path).name:
+        if not bookmark.runner and file.size and ".jsonl" in Path(file.path).name:
             skipped["unrecognised file"] = 1
         for log in reading.transcripts:
             session = log.session
@@ -141,18 +143,18 @@ class Intake:
             cwd = session.cwd
             excluded = self._excluded and cwd and self._is_excluded(cwd, self._locator.locate(cwd)[0])
             empty = not session.id or not log.turns
-            if not empty and not excluded and self._writer.store(job.path, session, log.first, log.turns):
+            if not empty and not excluded and self._writer.store(file.path, session, log.first, log.turns):
                 held.append(session.id)
             # A checkpoint holds the last turns, so one that was not taken gets none.
             if reading.resumable and (held or not log.turns):
                 log.shrink()
                 bookmark = bookmark._replace(checkpoint=msgspec.msgpack.encode(log))
-        if job.path in self._known or not held:
-            self._lose(job.path, but=held)
-        self._note(job, bookmark, skipped, reading.error)
+        if file.path in self._known or not held:
+            self._lose(file.path, but=held)
+        self._note(file, bookmark, skipped, reading.error)
 
-    def _note(self, job: Job, bookmark: Bookmark, skipped: dict[str, int], error: str) -> None:
-        self._files.note(job.path, job.size, job.mtime, bookmark, skipped, error)
+    def _note(self, file: Changed, bookmark: Bookmark, skipped: dict[str, int], error: str) -> None:
+        self._files.note(file.path, file.size, file.mtime, bookmark, skipped, error)
 
 
 def parts_of(path: str) -> list[str]:

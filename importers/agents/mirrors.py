@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from ...core.base.errors import Problem
 from ...core.base.files import locked
-from ...core.base.text import count, excerpt, one_line
+from ...core.base.text import excerpt, one_line
 from ...core.graph.canvas import Change
-from ...core.history.index import fold
-from ...core.history.sessions import SessionEntry
+from ...core.history.sessions import SessionEntry, opening_with, turn_key
 from ...core.mirror import ledger as ledgers
 from ...core.mirror.departures import ANCHOR, departures, tokens_in
 from ...core.mirror.ledger import Ledger, node_id
@@ -67,7 +66,7 @@ def _mirror(
     again: bool,
     tick: Tick,
 ) -> Mirror:
-    wanted = "" if turn is None else _node_of(index, session, turn)
+    wanted = "" if turn is None else node_id(turn_key(index, session, turn))
     name = f"“{excerpt(mask(session.title), 40)}”"
     home = ledgers.home_of(store, session.runner, session.id)
     ledger, added = Ledger(session.runner, session.id, mask(session.title)), None
@@ -106,7 +105,7 @@ def catch_up(workspace: Workspace, index: sqlite3.Connection, tick: Tick = lambd
     """Append to a canvas's mirrors, and mount the sessions that its hand-offs began."""
     added, returned = append_new(workspace, index, tick), []
     waiting = departures(workspace.store, workspace.id)
-    for runner, id, title, question in _anchored(index) if waiting else ():
+    for runner, id, title, question in opening_with(index, ANCHOR) if waiting else ():
         ledger = _returning(workspace.store, workspace.id, runner, id, title, question)
         if ledger and (new := ledgers.append(workspace, ledger, Tail(index, ledger, tick).read())):
             added += new
@@ -134,26 +133,6 @@ def _sync(workspace: Workspace, index: sqlite3.Connection, runner: str, session:
     return 0
 
 
-def _node_of(index: sqlite3.Connection, session: SessionEntry, turn: int) -> str:
-    keys = dict(index.execute("SELECT number, key FROM turns WHERE session = ?", (session.row,)))
-    if turn not in keys:
-        has = count(len(keys), "turn")
-        raise Problem(f"Session {excerpt(session.id, 80)} has no turn {turn}. It has {has}, from 1.")
-    return node_id(keys[turn])
-
-
-def _anchored(index: sqlite3.Connection, row: int | None = None) -> list[tuple[str, str, str, str]]:
-    """The sessions whose first question holds a return anchor."""
-    return index.execute(
-        """SELECT runner, id, title, question FROM sessions
-        CROSS JOIN turns ON session = sessions.row AND position = 0 AND number = 1 AND NOT copy
-        CROSS JOIN folded ON folded.turn = turns.row CROSS JOIN texts ON texts.turn = turns.row
-        WHERE kind = 'conversation' AND runner != 'canvas' AND sessions.row = ifnull(?, sessions.row)
-            AND instr(q, ?) ORDER BY started""",
-        (row, fold(ANCHOR)),
-    ).fetchall()
-
-
 def _returning(store: Store, canvas: str, runner: str, id: str, title: str, question: str) -> Ledger | None:
     """A session mounts once. If the user deletes it, it stays away."""
     found = [each for each in departures(store, canvas) if each.token in tokens_in(question)]
@@ -166,7 +145,7 @@ def _returning(store: Store, canvas: str, runner: str, id: str, title: str, ques
 def _departure_of(
     store: Store, index: sqlite3.Connection, session: SessionEntry, into: CanvasEntry | None
 ) -> tuple[CanvasEntry, Ledger] | None:
-    for found in _anchored(index, session.row):
+    for found in opening_with(index, ANCHOR, session.row):
         for canvas in [into] if into else store.canvases():
             if ledger := _returning(store, canvas.id, *found):
                 return canvas, ledger

@@ -10,7 +10,7 @@ import time
 
 from ...core.base.paths import Paths
 from ...core.history import upkeep
-from ...core.history.index import prepare_for_bulk
+from ...core.history.index import cache, prepare_for_bulk
 from ...core.history.logs import Logs
 from ...core.history.writer import seldom_collecting
 from . import documents
@@ -38,11 +38,11 @@ def refresh(
     with upkeep.sole_writer(str(paths.data), lambda: progress(0, 0), patience) as alone, seldom_collecting():
         if not alone:
             return False
-        index.execute("BEGIN IMMEDIATE")
+        Logs(index).begin()
         try:
             began, saved = time.time_ns(), saved_survey(index)
             # Work is committed on the way, and a run that is killed must leave no survey that vouches for it.
-            index.execute("DELETE FROM cache WHERE key = ?", (SURVEY,))
+            cache(index, SURVEY, None)
             survey = Survey(())
             excluded = Logs(index).excluded()
             changed = checked[1] if not saved or saved == checked[0] else changed_paths(saved)
@@ -99,4 +99,4 @@ def _save(index: sqlite3.Connection, survey: Survey, began: int) -> None:
     }
     stamps = [*map(survey.stamps.get, logs), *others.values()]
     saved = circumstances(survey.variables), survey.variables, [*logs, *others], stamps, len(logs)
-    index.execute("REPLACE INTO cache VALUES (?, ?)", (SURVEY, marshal.dumps(saved)))
+    cache(index, SURVEY, marshal.dumps(saved))

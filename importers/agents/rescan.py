@@ -12,7 +12,7 @@ from ...core.store.settings import load_settings
 from . import documents
 from .agent import agents
 from .discovery import LOG_SUFFIXES, expanded, sources, spellings
-from .intake import Intake, Job
+from .intake import Changed, Intake
 from .log_file import Bookmark
 from .survey import Progress, Survey, stamp, within
 
@@ -39,7 +39,7 @@ class Rescan(Intake):
         self._work(list(self._memory_files()))
         self._own_canvases()
         for path, error in survey.errors.items():
-            self._note(Job(path, -1, 0, lambda: None), Bookmark(""), {}, error)
+            self._note(Changed(path, -1, 0, lambda: None), Bookmark(""), {}, error)
             self._seen.add(path)
         for path in self._known.keys() - self._seen:
             if not _exists(path) and not within(path, survey.errors):
@@ -71,13 +71,13 @@ class Rescan(Intake):
         """Disabling can be undone, so it spares turns that no log could bring back."""
         return within(log, self._disabled) and _exists(log)
 
-    def _with_stand_ins(self, jobs: list[Job]) -> list[Job]:
+    def _with_stand_ins(self, files: list[Changed]) -> list[Changed]:
         """Of two copies of a log only one is used. When that one goes, the other is read again."""
         names = {Path(path).name for path in (*self._withdrawn, *self._missing_logs())}
-        return jobs + [
-            job
-            for job in (self._unchanged if names else ())
-            if Path(job.path).name in names and not self._files.sessions(job.path)
+        return files + [
+            file
+            for file in (self._unchanged if names else ())
+            if Path(file.path).name in names and not self._files.sessions(file.path)
         ]
 
     def _missing_logs(self) -> Iterator[str]:
@@ -93,7 +93,7 @@ class Rescan(Intake):
                         ids = self._files.session_ids(runner)
                         self._writer.name(runner, {id: titles[id] for id in ids if id in titles})
 
-    def _logs(self) -> Iterator[Job]:
+    def _logs(self) -> Iterator[Changed]:
         for source in sources(self._settings, os.environ):
             for path in self.survey.files(source.folder, LOG_SUFFIXES):
                 if not path.lower().endswith(documents.CANVAS_SUFFIX):
@@ -101,12 +101,12 @@ class Rescan(Intake):
                 else:
                     yield from self._changed(path, partial(documents.read_canvas_file, Path(path)))
 
-    def _canvas_files(self) -> Iterator[Job]:
+    def _canvas_files(self) -> Iterator[Changed]:
         for folder in map(expanded, self._settings.canvases):
             for path in self.survey.files(folder, (".json",)):
                 yield from self._changed(path, partial(documents.read_canvas_file, Path(path)))
 
-    def _memory_files(self) -> Iterator[Job]:
+    def _memory_files(self) -> Iterator[Changed]:
         logs: dict[tuple[str, str], list[Path]] = {}
         for runner, project, cwd, log in self._files.of_conversations():
             for folder in filter(_can_be_here, {project, cwd}):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ... import __version__
 from ...core.base.folders import config_folder
+from ...core.history.index import cached
 
 Stamp = tuple[int, int, int] | None  # the size, the time of the last write, and of any change at all
 Progress = Callable[[int, int], object]  # bytes done, and in all; 0 of 0 while another process indexes
@@ -89,9 +90,8 @@ def circumstances(variables: list[str]) -> list[object]:
 
 
 def saved_survey(index: sqlite3.Connection) -> Saved | None:
-    row = index.execute("SELECT value FROM cache WHERE key = ?", (SURVEY,)).fetchone()
     try:
-        then, variables, paths, stamps, logs = marshal.loads(row[0])
+        then, variables, paths, stamps, logs = marshal.loads(cached(index, SURVEY))
     except (TypeError, ValueError, EOFError):  # there is none, or another Python wrote it
         return None
     return (variables, paths, stamps, logs) if then == circumstances(variables) else None

@@ -1,16 +1,13 @@
 """The turns that a session's ledger has not seen: from its logs, or from the index once they are gone."""
 
-import json
-import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
 
-from ...core.history.hits import Reading
-from ...core.history.records import Session, ToolCall, Touch, Turn, number_of_key
-from ...core.history.sessions import turns_of
+from ...core.history.records import Session, ToolCall, Turn, number_of_key
+from ...core.history.segments import Segment, segments_of, stored_turns, turn_before, turns_if_rewritten
 from ...core.mirror.departures import without_handed_over
 from ...core.mirror.ledger import Ledger, Stretch, node_id
 from ...core.mirror.turns import Logged
@@ -39,22 +36,17 @@ class Tail:
 
     def read(self, forks: tuple[str, ...] = ()) -> list[Logged]:
         ledger, turns = self._ledger, list[Logged]()
-        segments = self._index.execute(
-            """SELECT row, kind, cwd, name, log FROM sessions JOIN segments ON session = row
-            WHERE runner = ? AND id = ? ORDER BY name""",
-            (ledger.runner, ledger.session),
-        ).fetchall()
         earlier = 0
-        for row, kind, cwd, name, stored in segments:
-            log = os.fsdecode(stored)
+        for segment in segments_of(self._index, ledger.runner, ledger.session):
+            _, kind, cwd, name, log = segment
             if name not in ledger.stretches:
-                root, inherited = self._root(row, name, (*forks, ledger.session))
+                root, inherited = self._root(segment, (*forks, ledger.session))
                 ledger.stretches[name] = Stretch(root)
                 turns += inherited
             stretch = ledger.stretches[name]
             # Of a log that was cut short or begun again, only the index has every turn under its number.
             facts = stamp_of(log)
-            if rewritten := self._turns_if_rewritten(row, name):
+            if rewritten := turns_if_rewritten(self._index, segment):
                 facts = [-rewritten]
             if (stretch.path, stretch.stamp) != (log, facts):
                 self.moved = True
@@ -64,31 +56,18 @@ class Tail:
                     ids = [node_id(number_of_key(ledger.runner, turn.key)) for turn in transcript.turns]
                 else:
                     transcript, ids = self._from_index(
-                        row, name, Session(ledger.runner, ledger.session, cwd=cwd)
+                        segment, Session(ledger.runner, ledger.session, cwd=cwd)
                     )
                 turns += self._logged(stretch, transcript, ids, earlier)
             earlier += len(stretch.ids)
         return turns
 
-    def _turns_if_rewritten(self, row: int, segment: str) -> int:
-        sql = "SELECT count(*), total(place IS NOT position) FROM turns WHERE session = ? AND segment = ?"
-        turns, moved = self._index.execute(sql, (row, segment)).fetchone()
-        return int(turns) if moved else 0
-
-    def _root(self, row: int, segment: str, forks: tuple[str, ...]) -> tuple[str, list[Logged]]:
+    def _root(self, segment: Segment, forks: tuple[str, ...]) -> tuple[str, list[Logged]]:
         """The node that a log's first turn follows, and the way there if that lies in another session."""
-        ledger, sql = self._ledger, self._index.execute
-        first = sql(
-            "SELECT min(number) FROM turns WHERE session = ? AND segment = ?", (row, segment)
-        ).fetchone()
-        parent = next((turn.parent for turn in turns_of(self._index, row) if turn.number == first[0]), None)
-        if parent is None:
+        ledger = self._ledger
+        if (parent := turn_before(self._index, ledger.runner, segment)) is None:
             return ledger.departure, []
-        (key,) = sql(
-            "SELECT key FROM turns JOIN sessions ON sessions.row = session"
-            " WHERE runner = ? AND id = ? AND number = ?",
-            (ledger.runner, *parent),
-        ).fetchone()
+        key = parent[1]
         if parent[0] in forks:
             return node_id(key), []
         original = Tail(self._index, Ledger(ledger.runner, parent[0], ""), self._tick).read(forks)
@@ -119,31 +98,10 @@ class Tail:
             )
         return found[0]
 
-    def _from_index(self, row: int, segment: str, session: Session) -> tuple[Transcript, list[str]]:
-        log, ids, sql = Transcript(session), [], self._index.execute
-        with Reading(self._index):
-            (session.leaf,) = sql(
-                "SELECT leaf FROM segments WHERE session = ? AND name = ?", (row, segment)
-            ).fetchone()
-            for number, key, question, answer, calls, time, id, parent, material, compaction, *flags in sql(
-                """SELECT row, key, question, answer, calls, time, source_id, parent, material, compaction,
-                    inherited, interrupted, mid_turn, truncated
-                FROM turns JOIN texts ON turn = row WHERE session = ? AND segment = ? ORDER BY position""",
-                (row, segment),
-            ).fetchall():
-                turn = Turn(
-                    "", question, time, id, parent, said=[answer], material=material, compaction=compaction
-                )
-                turn.inherited, turn.interrupted, turn.mid_turn, turn.truncated = map(bool, flags)
-                turn.calls = [ToolCall(*call) for call in json.loads(calls or "[]")]
-                for call, *touch in sql(
-                    """SELECT call, kind, path, before, after FROM touches JOIN files ON files.row = file
-                    WHERE turn = ? ORDER BY touches.rowid""",
-                    (number,),
-                ):
-                    turn.calls[call].touches.append(Touch(*touch))
-                log.turns.append(turn)
-                ids.append(node_id(key))
+    def _from_index(self, segment: Segment, session: Session) -> tuple[Transcript, list[str]]:
+        log = Transcript(session)
+        log.turns, keys, session.leaf = stored_turns(self._index, segment)
+        ids = list(map(node_id, keys))
         # The index may be behind what was read from the log before it went.
         seen = self._ledger.parents
         log.first = next((place for place, id in enumerate(ids) if id not in seen), len(ids))

@@ -5,6 +5,7 @@ import os
 import sqlite3
 import threading
 import time
+from asyncio import CancelledError
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -30,10 +31,6 @@ AWAITED = timedelta(days=1)
 _QUIET_MILLISECONDS, _STEP_MILLISECONDS = 2000, 100
 
 
-class _Stopped(Exception):
-    pass
-
-
 class Watcher:
     """`on_news` and `on_problem` are called in its thread."""
 
@@ -57,7 +54,7 @@ class Watcher:
 
     def _tick(self, *_: object) -> None:
         if self._stop.is_set():
-            raise _Stopped
+            raise CancelledError
 
     def _run(self) -> None:
         due, searched = True, float("-inf")
@@ -75,7 +72,7 @@ class Watcher:
                     due, searched = False, time.monotonic()
                 elif any(stamp_of(log) != facts for log, facts in self._logs.items()):
                     self._look(search=False)
-        except _Stopped:
+        except CancelledError:
             pass
 
     def look_again(self) -> None:

@@ -16,7 +16,7 @@ from ...core.base.text import excerpt
 from ...core.graph.model import now
 from ...core.models.endpoint import Model, public_url
 from ...core.repair.bench.cases import Item, Library, Trace, Traces, Unfinished
-from ...core.repair.bench.runner import Job
+from ...core.repair.bench.runner import Trial
 from .libraries import holds_cases, write_library
 from .records import files, read_record, require_empty, write_record
 
@@ -150,25 +150,25 @@ class RunFolder:
         finally:
             os.close(handle)
 
-    def _trace(self, job: Job) -> Path:
-        return self.folder / "traces" / f"{job.name}.trace.json"
+    def _trace(self, trial: Trial) -> Path:
+        return self.folder / "traces" / f"{trial.name}.trace.json"
 
-    def _draft(self, job: Job) -> Path:
-        return self.folder / "unfinished" / f"{job.name}.json"
+    def _draft(self, trial: Trial) -> Path:
+        return self.folder / "unfinished" / f"{trial.name}.json"
 
-    def done(self, job: Job) -> bool:
-        return self._trace(job).exists()
+    def done(self, trial: Trial) -> bool:
+        return self._trace(trial).exists()
 
-    def unfinished(self, job: Job) -> Unfinished:
-        path = self._draft(job)
+    def unfinished(self, trial: Trial) -> Unfinished:
+        path = self._draft(trial)
         return read_record(path, Unfinished, "an unfinished trace") if path.exists() else Unfinished()
 
-    def keep(self, job: Job, unfinished: Unfinished) -> None:
-        write_record(self._draft(job), unfinished)
+    def keep(self, trial: Trial, unfinished: Unfinished) -> None:
+        write_record(self._draft(trial), unfinished)
 
-    def finish(self, job: Job, trace: Trace) -> None:
-        if not self.done(job):
-            write_record(self._trace(job), trace)
+    def finish(self, trial: Trial, trace: Trace) -> None:
+        if not self.done(trial):
+            write_record(self._trace(trial), trace)
         with suppress(OSError):  # there may be no draft, or other drafts
-            self._draft(job).unlink()
-            self._draft(job).parent.rmdir()
+            self._draft(trial).unlink()
+            self._draft(trial).parent.rmdir()

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ...core.base.errors import Problem
 from ...core.base.files import MEGABYTE
+from ...core.base.json_values import pick
 from ...core.base.text import excerpt
 from ...core.graph.blobs import digest_of, keep
 from ...core.graph.canvas import Canvas, Change
@@ -30,7 +31,6 @@ from ...core.graph.node_text import attachment_tokens
 from ...core.graph.recall import Item, Recall, item_tokens
 from ...core.graph.staleness import fingerprints
 from ...core.materials.pages import in_our_markers
-from ...core.models.wire import pick
 from ...core.store import receipts
 from ...core.store.records import NewCanvas
 from ..json_file import read_json

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from ...core.base.json_values import pick
 from ...core.graph.model import Anchor, Origin, Snapshot, Source, Status
 from ...core.graph.recall import Recall
 from ...core.materials.extract import Heading
-from ...core.models.wire import pick
 
 FORMAT_VERSION = 1
 PARADIGM = "thoughtdag-paradigm"

@@ -123,8 +123,8 @@ class Export:
         connections = self._connections
         if not (connections and connections.configured):
             return {"messages": request.messages}
-        from ...core.answers.messages import messages_of
         from ...core.models.call import Call
+        from ...core.models.messages import messages_of
 
         model = model_for(connections, request.canvas.nodes[request.target])
         return Call(model, messages_of(request), connections.window(model)).body

@@ -4,7 +4,6 @@ import os
 from functools import partial
 from typing import NamedTuple
 
-from ...core.answers.messages import image_of
 from ...core.base.errors import Problem
 from ...core.base.files import write_text
 from ...core.base.paths import Paths
@@ -13,6 +12,7 @@ from ...core.graph import edits
 from ...core.graph.context import Request
 from ...core.materials.drafts import Draft
 from ...core.mirror.departures import Departure, Mode, depart
+from ...core.models.messages import image_of
 from ...core.store.workspace import Workspace
 from ..agents.launch import Launch, launch_new
 from . import Masking, request_markdown

@@ -9,6 +9,7 @@ from typing import Literal
 from urllib.parse import unquote, urlsplit
 
 from ...core.base.errors import Problem
+from ...core.base.files import path_of
 from ...core.base.text import excerpt
 from .limits import FILE_BYTES
 
@@ -103,3 +104,28 @@ def _digest(path: str, stamp: tuple[int, ...]) -> str:
     with open(path, "rb", opener=open_without_waiting) as file:
         regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
         return hashlib.file_digest(file, "sha256").hexdigest() if regular else ""
+
+
+# In any other address a colon and a number are its own: a port, a time, a verse.
+_FILE_ADDRESS = re.compile(r"[^/]+//[^/?#]+/[^?#]*\.\w+")
+
+
+def with_range(typed: str) -> tuple[str, str]:
+    """`report.pdf:2-5` as a location and its range, unless a file has that very name."""
+    found = re.fullmatch(r"(.+):([\d, –-]+)", typed)
+    if not found or (
+        not _FILE_ADDRESS.fullmatch(found[1]) if is_url(typed) else path_of(locate(typed)).exists()
+    ):
+        return locate(typed), ""
+    return locate(found[1]), found[2]
+
+
+def names_a_source(pasted: str) -> bool:
+    """Whether a paste is the path of a file or an address, and nothing else."""
+    text = pasted.strip()
+    if not text or "\n" in text or len(text) > 4000:
+        return False
+    try:
+        return " " not in text if is_url(text) else path_of(with_range(text)[0]).is_file()
+    except (Problem, OSError, ValueError):
+        return False

@@ -11,17 +11,17 @@ import pytest
 from tests.fake_model import Fail
 from thoughtdag.core.base import restore_lock
 from thoughtdag.core.store.store import Store
-from thoughtdag.tui.diagnosis import surroundings
-from thoughtdag.tui.diagnosis.surroundings import Tmux
+from thoughtdag.tui.terminal import checks as terminal_checks
+from thoughtdag.tui.terminal.checks import Tmux
 
 KEY = "sk-a-key-that-nobody-may-see"
-OCR = surroundings.ocr
+OCR = terminal_checks.ocr
 
 
 @pytest.fixture(autouse=True)
 def plain_surroundings(monkeypatch):
     """And no child process, which would take most of each test's time."""
-    monkeypatch.setattr(surroundings, "ocr", lambda: [])
+    monkeypatch.setattr(terminal_checks, "ocr", lambda: [])
     monkeypatch.setenv("EDITOR", sys.executable)
     for name in ("VISUAL", "COLORTERM", "STY", "TERM_PROGRAM"):
         monkeypatch.delenv(name, raising=False)
@@ -196,7 +196,7 @@ def test_a_key_is_checked_and_not_shown(doctor, paths):
     ],
 )
 def test_tmux_settings(doctor, monkeypatch, answer, check, expected):
-    monkeypatch.setattr(surroundings, "ask_tmux", lambda: Tmux(*answer.split("|")))
+    monkeypatch.setattr(terminal_checks, "ask_tmux", lambda: Tmux(*answer.split("|")))
     assert expected in doctor()[check]
 
 

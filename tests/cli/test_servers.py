@@ -8,9 +8,11 @@ import pytest
 
 from tests.fake_model import Answer, Fail, FakeModel, Raw
 from thoughtdag.core.models import call as call_module
-from thoughtdag.core.models.endpoint import check_url, deployment_in
+from thoughtdag.core.models.endpoint import deployment_in
 from thoughtdag.core.models.failures import Unreachable
 from thoughtdag.core.models.network import proxy_for
+from thoughtdag.core.models.providers.ollama import Ollama
+from thoughtdag.core.models.providers.openai import OpenAI
 from thoughtdag.core.text.tokens import estimate
 
 PROSE = "The quick brown fox jumps over the lazy dog again. "
@@ -275,13 +277,13 @@ def test_ollama_is_found_by_its_variable_and_keeps_its_own_window(cli, servers, 
     ],
 )
 def test_ollamas_addresses_are_read_by_its_rules(typed, url):
-    assert check_url(typed, "ollama") == url
+    assert Ollama.base_url(typed) == url
 
 
 def test_azures_addresses_become_its_plain_route():
     resource = "https://shop.openai.azure.com"
     pasted = f"{resource}/openai/deployments/chat-4/chat/completions?api-version=2025-01-01"
-    assert check_url(pasted) == check_url(resource) == f"{resource}/openai/v1"
+    assert OpenAI.base_url(pasted) == OpenAI.base_url(resource) == f"{resource}/openai/v1"
     assert deployment_in(pasted) == "chat-4"
 
 

@@ -15,10 +15,11 @@ from thoughtdag.core.mirror.departures import departures, tokens_in
 from thoughtdag.core.mirror.ledger import subscriptions
 from thoughtdag.core.models.connections import Connections
 from thoughtdag.core.store.settings import load_settings
-from thoughtdag.core.store.store import Store
 from thoughtdag.core.store.workspace import Workspace
+from thoughtdag.services.home import Services
 from thoughtdag.themes.palette import load_palette
 from thoughtdag.tui.canvas.state import CanvasState
+from thoughtdag.tui.jobs import Jobs
 
 # ruff: noqa: F811
 FILES = Path(__file__).with_name("1")
@@ -66,8 +67,9 @@ def test_requests_receipts_staleness_undo_and_usage(cli, home):
 
 
 def test_drafts_the_cursor_a_review_a_mirror_and_a_hand_off(home):
-    with closing(Store(home)) as store:
-        state = CanvasState(store, store.find("plan"), load_settings(home), Connections(home))
+    with closing(Services()) as services:
+        store = services.store
+        state = CanvasState(services, store.find("plan"), Jobs())
         assert (state.cursor, state.view) == (SECOND, "tree")
         assert state.draft == Draft("And for a year?", (SECOND,))
         assert (state.unsaved, state.bookmarks) == ({f"answer {SECOND}": "2 TB"}, {POLICY: (0, 2)})

@@ -6,7 +6,8 @@ from tests.fake_model import FakeModel
 from tests.tui.user import User
 from thoughtdag.core.store.store import Store
 from thoughtdag.services.example import open_example
-from thoughtdag.tui.app import Workbench
+from thoughtdag.services.home import Services
+from thoughtdag.tui.app import Application
 
 
 @pytest.fixture
@@ -35,7 +36,9 @@ def start(paths, store):
             canvas = open_example(store)
         elif type(canvas) is str:
             canvas = store.create(canvas)
-        app = Workbench(paths, store, canvas, node)
+        services = Services()
+        services.store = store
+        app = Application(services, canvas, node)
         async with app.run_test(size=size) as pilot:
             user = User(pilot)
             await user.settle()

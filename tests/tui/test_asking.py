@@ -10,6 +10,7 @@ from thoughtdag.core.graph.edits import SYNTHESIS
 from thoughtdag.core.materials.drafts import Draft
 from thoughtdag.core.store.workspace import Workspace
 from thoughtdag.tui.canvas.state import CanvasState
+from thoughtdag.tui.jobs import Jobs
 
 
 def sent(model):
@@ -247,7 +248,7 @@ async def test_a_slow_poll_does_not_replace_the_refusal(start, model, store, mon
     async with start(node="right") as user:
         await user.press("a q ctrl+o")
         page, go_on = user.app.page, asyncio.Event()
-        monkeypatch.setattr(page.following, "ensure", go_on.wait)
+        monkeypatch.setattr(page.follower, "ensure", go_on.wait)
         await change_elsewhere(user, store, partial(wiring.delete, ids=["right"]))
         assert "removed elsewhere" in user.message
         await user.press("enter")
@@ -287,7 +288,7 @@ async def test_two_panes_keep_both_their_drafts(start, store):
     async with start() as user:
         await user.press("a o n e escape")
         await user.app.page.save()
-        other = CanvasState(store, store.canvases()[0], user.app.settings, user.app.connections)
+        other = CanvasState(user.app.services, store.canvases()[0], Jobs())
         other.draft = Draft("two")
         other.save(leaving=True)
     async with start(None) as user:

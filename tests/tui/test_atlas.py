@@ -10,9 +10,8 @@ from tests.tui.user import key_event
 from thoughtdag.core.history import upkeep
 from thoughtdag.core.history.index import open_index
 from thoughtdag.core.store.settings import load_settings
-from thoughtdag.tui import background
-from thoughtdag.tui.atlas import refreshing
-from thoughtdag.tui.background import Stopped
+from thoughtdag.tui.flows import refresher, waits
+from thoughtdag.tui.flows.waits import Stopped
 
 NARROW = (80, 24)
 
@@ -103,7 +102,7 @@ async def test_one_pane_at_a_time_when_narrow(start):
 
 
 async def test_continuing_from_any_old_message(start, model, monkeypatch):
-    monkeypatch.setattr(background, "GRACE_SECONDS", 20)  # however slow the machine, keys are typed ahead
+    monkeypatch.setattr(waits, "GRACE_SECONDS", 20)  # however slow the machine, keys are typed ahead
     three_sessions()
     async with start(None, size=NARROW) as user:
         await visit(user)
@@ -335,7 +334,7 @@ async def test_leaving_stops_the_refresh(start, monkeypatch, key):
             stopped.set()
             raise
 
-    monkeypatch.setattr(refreshing, "current_index", endless)
+    monkeypatch.setattr(refresher, "current_index", endless)
     async with start() as user:
         await user.press("2")
         await user.until("indexing ▰▰▱▱▱▱▱▱ 25%")

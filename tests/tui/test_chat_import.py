@@ -5,7 +5,7 @@ import pytest
 from tests.chats import chatgpt, claude, export
 from tests.tui.user import key_event
 from thoughtdag.importers.chats import importer, sources
-from thoughtdag.tui import chat_import
+from thoughtdag.tui.commands import chat_import
 
 
 @pytest.fixture

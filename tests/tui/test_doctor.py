@@ -1,5 +1,5 @@
 async def test_the_findings_are_shown_and_the_server_is_asked_on_request(start, model, monkeypatch):
-    monkeypatch.setattr("thoughtdag.tui.diagnosis.surroundings.ocr", lambda: [])
+    monkeypatch.setattr("thoughtdag.services.doctor.models.ocr", lambda: [])
     monkeypatch.setenv("VISUAL", "[b]no-such-editor")
     async with start(size=(120, 60)) as user:
         asked = len(model.paths)

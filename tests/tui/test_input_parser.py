@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from textual import events
 
-from thoughtdag.tui import input_parser
-from thoughtdag.tui.input_parser import InputParser
+from thoughtdag.tui.terminal import input_parser
+from thoughtdag.tui.terminal.input_parser import InputParser
 
 LOG = "log:\n\x1b[31merror\x1b[0m: Disk full\x1b\nxxx \x1b[20 \x1b[200~"
 

@@ -1,7 +1,7 @@
 """docs/keys.md is made from the commands. `make snapshots` writes it again."""
 
 from tests.reference import check_page
-from thoughtdag.tui.catalogue import GROUPS
+from thoughtdag.tui.commands.catalogue import GROUPS
 
 
 def tables():

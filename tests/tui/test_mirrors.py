@@ -33,7 +33,7 @@ async def test_turns_arrive_and_fill_in_while_the_cursor_stays(start, store, mon
         append(path, record("s", "assistant", "r", "q", "live answer"))
         await user.until("live answer")
         assert (user.state.cursor, len(user.canvas.nodes)) == (node, 3)
-        assert user.app.page.following.watcher.polling != inotify
+        assert user.app.page.follower.watcher.polling != inotify
 
 
 async def test_a_call_is_read_as_a_diff_and_sent_on_request(start, store):
@@ -64,7 +64,7 @@ async def test_a_watcher_that_outlives_the_loop_tells_nobody(start, store, monke
     loop = asyncio.new_event_loop()
     loop.close()
     async with start(*mirrored(store)) as user:
-        following = user.app.page.following
+        following = user.app.page.follower
         await user.until(lambda: following.watcher)
 
         class Late:

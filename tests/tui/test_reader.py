@@ -13,18 +13,18 @@ from thoughtdag.core.materials import snapshots
 from thoughtdag.core.materials.drafts import Draft, Mention, keep_unsent
 from thoughtdag.core.materials.extract import PDF, Extract
 from thoughtdag.core.materials.pages import Page, join_pages
+from thoughtdag.importers.materials.locations import with_range
 from thoughtdag.importers.materials.reader import read_material
 from thoughtdag.tui.canvas import page as canvas_page
-from thoughtdag.tui.canvas.bringing_in import with_range
+from thoughtdag.tui.canvas.reader.view import lines_of
 from thoughtdag.tui.dialogs.waiting import Waiting
-from thoughtdag.tui.reader.view import lines_of
 
 
 async def bring_in(user, typed):
     await user.press("ctrl+o")
     await user.paste(str(typed))
     await user.press("enter")
-    await user.until(lambda: not user.state.jobs.intake)
+    await user.until(lambda: not user.state.intake)
     await user.settle()
 
 
@@ -124,7 +124,7 @@ async def test_the_first_page_is_read_while_the_rest_is_on_its_way(start, go_on)
             await user.press("enter")
             assert "First." in user.screen and "p.1 of 2" in user.screen and not user.canvas.nodes
             await user.press("S") if ending != "Second." else go_on.set()
-            await user.until(lambda: not user.state.jobs.intake)
+            await user.until(lambda: not user.state.intake)
             await user.until(ending)
         await user.settle()
         assert len(user.canvas.nodes) == 1

@@ -10,7 +10,7 @@ from thoughtdag.core.base.paths import Paths
 from thoughtdag.core.store.records import NewCanvas
 from thoughtdag.core.store.settings import load_settings, save_setting
 from thoughtdag.core.store.store import Store
-from thoughtdag.tui import backups
+from thoughtdag.tui.commands import backups
 
 KEY = "sk-proj-" + "Zq7Lm2Xw9Rt4" * 3
 
@@ -117,7 +117,7 @@ async def test_a_restore_that_is_refused_leaves_the_workspace_working(start, bac
 
 
 async def test_keys_typed_ahead_of_a_quick_import_are_kept(start, tmp_path, monkeypatch):
-    monkeypatch.setattr("thoughtdag.tui.background.GRACE_SECONDS", 20)  # however slow the machine
+    monkeypatch.setattr("thoughtdag.tui.flows.waits.GRACE_SECONDS", 20)  # however slow the machine
     monkeypatch.chdir(tmp_path)
     async with start() as user:
         await user.run("Export this canvas")

@@ -10,7 +10,7 @@ from rich.text import Text
 
 import thoughtdag
 from thoughtdag.core.base.glyphs import in_ascii
-from thoughtdag.tui.driver import shortened
+from thoughtdag.tui.terminal.driver import shortened
 
 
 def test_every_symbol_of_the_screens_has_a_plain_twin():

@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 
 from thoughtdag.core.base.paths import Paths
 from thoughtdag.themes.palette import load_palette
-from thoughtdag.tui.passage import Passage
 from thoughtdag.tui.widgets.blocks import markdown
 from thoughtdag.tui.widgets.cells import fit
 from thoughtdag.tui.widgets.document import render_block
+from thoughtdag.tui.widgets.passage import Passage
 
 TEXT = st.text(st.sampled_from("ab 。用\n\t\x1b\u202e*`#>-|[]<&;1."), max_size=80)
 

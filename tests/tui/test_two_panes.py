@@ -13,6 +13,7 @@ from thoughtdag.core.models.endpoint import Endpoint, Model
 from thoughtdag.core.store.unsaved import UnsavedEdits
 from thoughtdag.core.store.workspace import Workspace
 from thoughtdag.tui.canvas.state import CanvasState
+from thoughtdag.tui.jobs import Jobs
 
 
 def elsewhere(user, store, id, **texts):
@@ -23,7 +24,7 @@ def elsewhere(user, store, id, **texts):
 @pytest.mark.parametrize("other", ["right", "wrong"])
 async def test_two_panes_keep_both_their_unsaved_edits(start, store, paths, other):
     async with start(node="right") as user:
-        pane = CanvasState(store, store.find(user.state.workspace.id), user.app.settings, Connections(paths))
+        pane = CanvasState(user.app.services, store.find(user.state.workspace.id), Jobs())
         await user.type("EMine")
         await user.press("escape")
         await user.app.page.save()

@@ -5,8 +5,8 @@ from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.base.files import write_text
 from thoughtdag.core.models.connections import Connections
 from thoughtdag.core.store.settings import load_settings
-from thoughtdag.tui.catalogue import GROUPS
-from thoughtdag.tui.keymap import Keymap
+from thoughtdag.tui.commands.catalogue import GROUPS
+from thoughtdag.tui.keys.keymap import Keymap
 
 
 async def test_the_first_start_offers_the_ways_in(start):

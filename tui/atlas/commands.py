@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, get_args
 
 from ...core.base.errors import Problem
 from ...core.base.text import count, excerpt, one_line
+from ...services import history
 from ..dialogs.pager import confirmed
 from ..dialogs.picker import Menu, Picker
-from ..keymap import Commands, cycled
+from ..keys.keymap import Commands, cycled
 from ..widgets.rows import Row
 
 if TYPE_CHECKING:
@@ -25,20 +26,18 @@ commands = Commands("Atlas", "atlas")
 async def _session(page: AtlasPage) -> tuple[SessionEntry, int | None]:
     """The session under the cursor, and the turn if that is a hit."""
     from ...core.history.hits import Hit
-    from ...core.history.sessions import resolve_session
-    from ..background import query
 
     if (chosen := page.chosen) is None:
         raise Problem(page.sessions.empty)
     if not isinstance(chosen, Hit):
         return chosen, None
     name = f"{chosen.runner}:{chosen.session}"
-    return await query(page.workbench.paths, lambda index: resolve_session(index, name)), chosen.turn
+    return await asyncio.to_thread(history.session, page.services, name), chosen.turn
 
 
 @commands.add("open_session", "enter", "Open the session, or the hit's turn, in its mirror", "open")
 async def open_session(page: AtlasPage) -> None:
-    from .opening import open_hit, open_turn
+    from ..flows.sessions import open_hit, open_turn
 
     if page.place.pane == "projects":
         page.go("sessions")
@@ -51,7 +50,7 @@ async def open_session(page: AtlasPage) -> None:
 
 @commands.add("filter_sessions", "/", "Filter the sessions as you type", "filter")
 async def filter_sessions(page: AtlasPage) -> None:
-    from .filtering import Filtering
+    from .filter_box import Filtering
 
     def narrow(words: str) -> None:
         page.narrow(page.place.filter._replace(words=words))
@@ -65,14 +64,14 @@ async def filter_sessions(page: AtlasPage) -> None:
 
 @commands.add("find", "f", "Find a phrase in every session", "find")
 async def find(page: AtlasPage) -> None:
-    from .searching import ask
+    from .searches import ask
 
     await ask(page, "find", "Find in every session", "An exact phrase, in any case.")
 
 
 @commands.add("why", "w", "Ask why a file is as it is: the turns that changed or discussed it", "why")
 async def why(page: AtlasPage) -> None:
-    from .searching import ask
+    from .searches import ask
 
     await ask(page, "why", "Why is it as it is?", "A file, FILE:LINE, a folder, a URL or arxiv:ID.")
 
@@ -81,7 +80,7 @@ async def why(page: AtlasPage) -> None:
     "link_project", "L", "Link a project that has moved to its history", "link", lambda page: page.place.moves
 )
 async def link_project(page: AtlasPage) -> None:
-    from .searching import link_moved
+    from .searches import link_moved
 
     await link_moved(page)
 
@@ -158,7 +157,7 @@ async def subthreads(page: AtlasPage) -> None:
     scope="hits",
 )
 async def wider_search(page: AtlasPage) -> None:
-    from .searching import look_for
+    from .searches import look_for
 
     if search := page.place.search:
         await look_for(page, search._replace(wider=not search.wider))
@@ -170,7 +169,7 @@ def _has_more(page: AtlasPage) -> bool:
 
 @commands.add("more_hits", "+", "List older hits too", "more", _has_more, scope="hits")
 async def more_hits(page: AtlasPage) -> None:
-    from .searching import look_for
+    from .searches import look_for
 
     if (search := page.place.search) and _has_more(page):
         await look_for(page, search._replace(limit=2 * search.limit), page.hits.index)
@@ -178,15 +177,10 @@ async def more_hits(page: AtlasPage) -> None:
 
 @commands.add("open_at_turn", "T", "Open the session at a turn…")
 async def open_at_turn(page: AtlasPage) -> None:
-    from ...core.history.sessions import resolve_session, turns_of
-    from ..background import query
-    from .opening import open_turn
+    from ..flows.sessions import open_turn
 
     (session, _), palette = await _session(page), page.palette
-    turns = await query(
-        page.workbench.paths,
-        lambda index: turns_of(index, resolve_session(index, f"{session.runner}:{session.id}").row),
-    )
+    turns, _ = await asyncio.to_thread(history.outline, page.services, session)
     rows = [
         Row(
             [(f"{turn.number:>3} ", palette.accent), (one_line(turn.question, 300), palette.text)],
@@ -202,7 +196,7 @@ async def open_at_turn(page: AtlasPage) -> None:
 @commands.add("resume", "R", "Resume the session in its own agent", "resume")
 async def resume(page: AtlasPage) -> None:
     from ...importers.agents.launch import launch_resumed
-    from ..terminal import start_agent
+    from ..terminal.programs import start_agent
 
     session, _ = await _session(page)
     if await start_agent(page.workbench, await asyncio.to_thread(launch_resumed, session)):
@@ -212,9 +206,9 @@ async def resume(page: AtlasPage) -> None:
 
 @commands.add("mirror_onto", "o", "Mirror the session onto another canvas…")
 async def mirror_onto(page: AtlasPage) -> None:
-    from .opening import open_turn
+    from ..flows.sessions import open_turn
 
-    (session, turn), store, palette = await _session(page), page.workbench.store, page.palette
+    (session, turn), store, palette = await _session(page), page.services.store, page.palette
     if not (canvases := await asyncio.to_thread(store.canvases)):
         raise Problem(f"There is no canvas yet. {page.key('open_session')} mirrors it onto a new one.")
 
@@ -232,10 +226,10 @@ async def mirror_onto(page: AtlasPage) -> None:
 @commands.add("mirror_again", "O", "Mirror the session again, onto a new canvas")
 async def mirror_again(page: AtlasPage) -> None:
     from ...core.mirror.ledger import home_of
-    from .opening import open_turn
+    from ..flows.sessions import open_turn
 
     session, turn = await _session(page)
-    if home := await asyncio.to_thread(home_of, page.workbench.store, session.runner, session.id):
+    if home := await asyncio.to_thread(home_of, page.services.store, session.runner, session.id):
         warning = f"Its mirror on “{home.name}” stays as it is, and gets no more of its turns."
         if not await confirmed(page, "Mirror it again?", warning, deed="mirror again"):
             return
@@ -244,27 +238,28 @@ async def mirror_again(page: AtlasPage) -> None:
 
 @commands.add("sources", "S", "Choose where logs are looked for", "sources")
 async def sources(page: AtlasPage) -> None:
-    from .sources import manage
+    from ..flows.sources import manage
 
-    await manage(page)
+    await manage(page, page.refresher)
 
 
 @commands.add("exclude_project", "X", "Keep this project out of the index", scope="sessions")
 async def exclude_project(page: AtlasPage) -> None:
-    from .sources import exclude
+    from ..flows.sources import exclude
 
     if not (project := page.projects.value) or not project.folder.startswith("/"):
         raise Problem(f"This is not one project's folder. {page.key('next_project')} goes to the next one.")
-    await exclude(page, project.folder)
+    await exclude(page, page.refresher, project.folder)
 
 
 @commands.add(
     "forget_session", "D", "Forget the session: take it out of the index for good", scope="sessions"
 )
 async def forget_session(page: AtlasPage) -> None:
-    from .sources import forget
+    from ..flows.sources import forget
 
-    await forget(page, (await _session(page))[0])
+    if await forget(page, (await _session(page))[0]):
+        await page.reload()
 
 
 @commands.add("refresh_atlas", "ctrl+r f5", "Look for new turns now")

@@ -1,21 +1,18 @@
 """What `why` and `find` turn up, as a list and a preview. Any page can show them."""
 
-import sqlite3
 from functools import partial
-from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ...core.base.errors import Problem
 from ...core.base.text import count, one_line
-from ...core.history.find import find
 from ...core.history.hits import Change, Hit, Hits
 from ...core.history.report import snippet
-from ...core.history.why import why
+from ...services import history
+from ...services.home import Services
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, markdown, paragraph, plain, ruled
-from ..widgets.cells import Piece
+from ..widgets.cells import Piece, from_home, moment
 from ..widgets.rows import Row
-from .labels import LazyRows, age, from_home, moment
+from .labels import LazyRows, age
 
 LIMIT = 500
 _LEAD = 24  # characters before the phrase, so that a narrow list still shows it
@@ -27,14 +24,10 @@ class Search(NamedTuple):
     wider: bool = False  # `why` adds the turns that only read it, and `find` adds sub-threads
     limit: int = LIMIT
 
-    def run(self, index: sqlite3.Connection) -> Hits:
+    def run(self, services: Services) -> Hits:
         if self.kind == "find":
-            return find(index, self.text, subthreads=self.wider, limit=self.limit)
-        try:
-            cwd = str(Path.cwd())
-        except OSError:
-            raise Problem("The working folder no longer exists. Start again from another.") from None
-        return why(index, self.text, cwd, include_read=self.wider, limit=self.limit)
+            return history.find(services, self.text, subthreads=self.wider, limit=self.limit)
+        return history.why(services, self.text, self.wider, self.limit)
 
 
 def hits_title(search: Search, found: Hits) -> str:

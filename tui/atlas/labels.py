@@ -1,6 +1,5 @@
 """Projects and sessions as rows."""
 
-import os
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -9,11 +8,10 @@ from typing import TypeVar, overload
 
 from rich.cells import cell_len, set_cell_size
 
-from ...core.base.projects import holds
 from ...core.base.text import one_line
 from ...core.graph.model import now
 from ...core.history.sessions import SessionEntry
-from ...importers.agents.overview import Overview, name_of
+from ...core.mirror.overview import Overview, name_of
 from ...themes.palette import Palette
 from ..widgets.cells import Piece, short
 from ..widgets.rows import Row
@@ -51,15 +49,6 @@ def age(time: str) -> str:
     except (ValueError, TypeError):
         return ""
     return next((f"{seconds // size:.0f}{unit}" for unit, size in _UNITS if seconds >= size), "now")
-
-
-def moment(time: str) -> str:
-    return f"{time[:16].replace('T', ' ')} UTC" if time else ""
-
-
-def from_home(path: str) -> str:
-    home = os.path.expanduser("~").rstrip("/")  # noqa: PTH111  (Path.home raises if there is none)
-    return f"~{path[len(home) :]}" if home and holds(home, path) else path
 
 
 def marks(session: SessionEntry, overview: Overview, palette: Palette) -> list[tuple[Piece, str]]:

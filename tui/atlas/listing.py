@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from ...core.history.sessions import SessionEntry
-from ...importers.agents.overview import Overview, name_of
+from ...core.mirror.overview import Overview, name_of
 
 ALL = "*"  # no folder is called that, since a project's path is absolute
 Order = Literal["newest", "oldest", "largest", "title"]

@@ -1,7 +1,6 @@
 """The Atlas: projects, their sessions or the hits of a search, and a preview."""
 
 import asyncio
-import sqlite3
 from functools import partial
 
 from textual import events
@@ -13,21 +12,22 @@ from ...core.base.text import count, excerpt
 from ...core.graph.model import now
 from ...core.history.hits import Hit, Hits
 from ...core.history.sessions import SessionEntry
-from ...importers.agents.overview import Overview, name_of, note_visit, overview
-from ..background import query
-from ..page import Page
+from ...core.mirror.overview import Overview, name_of, note_visit
+from ...services import mirrors
+from ..flows.refresher import Refresher
+from ..page import Page, with_tabs
 from ..widgets.blocks import BLANK, Block, paragraph
+from ..widgets.cells import Piece, Pieces
 from ..widgets.document import Document
 from ..widgets.lines import Bar, LineView
 from ..widgets.panes import Panes
 from ..widgets.rows import LeadingList, RowList
-from .bars import header, status
+from .filter_box import Filtering
 from .hits import Search, hit_blocks, hit_rows, hits_title
 from .labels import LazyRows, project_column, project_row, session_row
 from .listing import ALL, Filter, Project, projects_of
 from .place import Pane, Place
 from .preview import session_blocks
-from .refreshing import Refresher
 
 ROOM_FOR_PROJECTS = 70  # below this width a session's title needs their column
 THREE_COLUMNS = 150  # from this width the preview stands beside the sessions, not under them
@@ -119,14 +119,9 @@ class AtlasPage(Page):
                 self.relist()
 
     async def _load(self, arriving: bool = False) -> Overview:
-        app, place = self.workbench, self.place
-
-        def read(index: sqlite3.Connection) -> Overview:
-            if arriving:
-                place.arrive(app.store)
-            return overview(app.store, index, place.visit)
-
-        return await query(app.paths, read)
+        if arriving:
+            await asyncio.to_thread(self.place.arrive, self.services)
+        return await asyncio.to_thread(mirrors.sessions, self.services, self.place.visit)
 
     def _adopt(self, latest: Overview) -> None:
         self.overview = latest
@@ -136,7 +131,9 @@ class AtlasPage(Page):
         # An empty list says something else once it is known to be complete.
         await self.reload(always=complete and not self.overview.sessions)
         if complete and not self.retired:
-            visit = await asyncio.to_thread(note_visit, self.workbench.store, self.overview.sessions, now())
+            visit = await asyncio.to_thread(
+                note_visit, self.workbench.services.store, self.overview.sessions, now()
+            )
             self.place.visit = self.place.visit or visit
             self._bars[1].repaint()
 
@@ -229,8 +226,9 @@ class AtlasPage(Page):
             if isinstance(chosen, Hit) and found:
                 blocks = await asyncio.to_thread(hit_blocks, chosen, found, palette)
             elif isinstance(chosen, SessionEntry):
-                work = partial(session_blocks, session=chosen, overview=self.overview, palette=palette)
-                blocks = await query(self.workbench.paths, work)
+                blocks = await asyncio.to_thread(
+                    session_blocks, self.services, chosen, self.overview, palette
+                )
             else:
                 blocks = self._introduction()
             if self.is_attached:
@@ -293,3 +291,36 @@ class AtlasPage(Page):
     def on_click(self, event: events.Click) -> None:
         if not self.dialog and (pane := self._panes.at(event.screen_offset)):
             self.go(pane)
+
+
+def header(page: AtlasPage, width: int) -> tuple[Pieces, Pieces]:
+    palette, total = page.palette, page.total
+    left: list[Piece] = [(" Atlas ", palette.strong), (f"  {count(total, 'session')}", palette.dim)]
+    if changed := sum(each.changed for each in page.listed if each.folder == ALL):
+        left.append((f"  ● {changed:,} changed", palette.warning))
+    return with_tabs(page, "atlas_page", left, [], width)
+
+
+def status(page: AtlasPage, width: int) -> tuple[Pieces, Pieces]:
+    palette, wanted = page.palette, page.place.filter
+    progress = [*page.refresher.status(palette), (" ", palette.dim)]
+    if page.place.found:
+        return [
+            (" Δ", palette.good),
+            (" a change that a tool call made   ", palette.dim),
+            ("≈", palette.warning),
+            (" said, and not verified", palette.dim),
+        ], progress
+    left: list[Piece] = []
+    if (typing := isinstance(page.dialog, Filtering)) or wanted.words:
+        left = [(" / ", palette.accent), (wanted.words[-(width // 2) :], palette.strong)]
+        left.append(("▏" if typing else " ", palette.accent))
+    choices = (
+        wanted.runner and f"only {wanted.runner}",
+        wanted.changed and "only changed",
+        wanted.subthreads and "with sub-threads",
+    )
+    left += [(f" {choice} ·", palette.accent) for choice in choices if choice]
+    order = "by title" if wanted.order == "title" else f"{wanted.order} first"
+    columns = not page.wide and page.place.pane == "sessions" and page.sessions.rows and not progress[1:]
+    return [*left, (f" {order}", palette.dim)], [("age turns  ", palette.dim)] if columns else progress

@@ -5,8 +5,8 @@ from typing import Literal
 
 from ...core.base.projects import project_of
 from ...core.history.hits import Hits, Move
-from ...core.store.store import Store
-from ...importers.agents.overview import last_visit
+from ...core.mirror.overview import last_visit
+from ...services.home import Services
 from .hits import Search
 from .listing import Filter
 
@@ -28,8 +28,8 @@ class Place:
         self.moves: tuple[Search, list[Move]] | None = None  # what the last `why` advised linking
         self.asked = {"why": "", "find": ""}
 
-    def arrive(self, store: Store) -> None:
-        self.visit = self.visit or last_visit(store)
+    def arrive(self, services: Services) -> None:
+        self.visit = self.visit or last_visit(services.store)
         try:
             cwd = str(Path.cwd())
         except OSError:

@@ -1,21 +1,21 @@
 """A session, to read before opening it."""
 
-import sqlite3
-
 from ...core.base.text import count, one_line
-from ...core.history.hits import Reading
-from ...core.history.sessions import NoSession, Recalled, SessionEntry, resolve_session, turns_of
-from ...importers.agents.overview import Overview, name_of
+from ...core.history.sessions import NoSession, Recalled, SessionEntry
+from ...core.mirror.overview import Overview, name_of
+from ...services import history
+from ...services.home import Services
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, paragraph
-from .labels import from_home, marks, moment
+from ..widgets.cells import from_home, moment
+from .labels import marks
 
 DETAILED_TURNS = 40  # older ones show only their question
 _QUESTION, _ACCOUNT, _FILES = 200, 240, 8
 
 
 def session_blocks(
-    index: sqlite3.Connection, session: SessionEntry, overview: Overview, palette: Palette
+    services: Services, session: SessionEntry, overview: Overview, palette: Palette
 ) -> list[Block]:
     facts = [session.runner, count(session.turns, "turn"), moment(session.updated), from_home(session.cwd)]
     blocks = [
@@ -29,24 +29,23 @@ def session_blocks(
         blocks.append(
             paragraph(*(piece for glyph, text in states for piece in (glyph, (f" {text}  ", palette.muted))))
         )
-    with Reading(index):
-        try:
-            turns = turns_of(index, resolve_session(index, f"{session.runner}:{session.id}").row)
-        except NoSession:
-            return [*blocks, BLANK, paragraph(("It has left the index.", palette.dim))]
-        width = len(str(len(turns)))
-        for place, turn in enumerate(reversed(turns)):
-            remark = "  rewound" if turn.abandoned else "  copied" if turn.copy else ""
-            style = palette.muted if remark else palette.text
-            asked = Block(
-                ((one_line(turn.question, _QUESTION), style), (remark, palette.dim)),
-                margin=(f"{turn.number:>{width}} ", palette.accent),
-                hanging=True,
-            )
-            if place < DETAILED_TURNS:
-                blocks += [BLANK, asked, *_outcome(Recalled(index, turn.row), " " * width, palette)]
-            else:
-                blocks += [BLANK, asked] if place == DETAILED_TURNS else [asked]
+    try:
+        turns, newest = history.outline(services, session, DETAILED_TURNS)
+    except NoSession:
+        return [*blocks, BLANK, paragraph(("It has left the index.", palette.dim))]
+    width = len(str(len(turns)))
+    for place, turn in enumerate(reversed(turns)):
+        remark = "  rewound" if turn.abandoned else "  copied" if turn.copy else ""
+        style = palette.muted if remark else palette.text
+        asked = Block(
+            ((one_line(turn.question, _QUESTION), style), (remark, palette.dim)),
+            margin=(f"{turn.number:>{width}} ", palette.accent),
+            hanging=True,
+        )
+        if place < DETAILED_TURNS:
+            blocks += [BLANK, asked, *_outcome(newest[place], " " * width, palette)]
+        else:
+            blocks += [BLANK, asked] if place == DETAILED_TURNS else [asked]
     return blocks
 
 

@@ -1,6 +1,6 @@
 """Where a question is typed, under a line that says what it would send."""
 
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from textual.app import ComposeResult
@@ -9,21 +9,22 @@ from textual.widget import Widget
 from ...core.base.text import count, one_line
 from ...core.graph.edits import quoted
 from ...core.text.tokens import estimate_message
+from ..page import Page
 from ..widgets.cells import CROWDED, Pieces, meter
 from ..widgets.lines import Bar
+from .draft_recall import DraftRecall
 from .state import CanvasState
 
 if TYPE_CHECKING:
     from ..widgets.field import Field
-    from .page import CanvasPage
 
 
 class Composer(Widget):
     DEFAULT_CSS = "Composer { height: auto; }"
 
-    def __init__(self, state: CanvasState) -> None:
+    def __init__(self, page: Page, state: CanvasState, recall: DraftRecall) -> None:
         super().__init__()
-        self.state = state
+        self._page, self.state, self._recall = page, state, recall
         self.context_tokens: int | None = None  # of all but the question; None until it is worked out
         self.masked = 0  # files of the context in which a secret is masked
         self.field: Field | None = None
@@ -66,19 +67,19 @@ class Composer(Widget):
             self.state.draft = replace(self.state.draft, question=self.field.value)
 
     def on_text_area_changed(self) -> None:
-        page, sources = cast("CanvasPage", self.screen), self.state.next_question.sources
+        sources = self.state.next_question.sources
         self.read()
         self.repaint()
-        page.recalling.typed()
+        self._recall.typed()
         if sources != self.state.next_question.sources:
-            page.follow()
+            self._page.follow()
 
     def repaint(self) -> None:
         self._line.repaint()
 
     def _recall_status(self) -> Pieces:
         state, palette = self.state, self._line.palette
-        recalling, recall = cast("CanvasPage", self.screen).recalling, state.recall
+        recall = state.recall
         if not state.composing:
             return ()
         if recall and recall.warning:
@@ -88,7 +89,7 @@ class Composer(Widget):
             return [(f"recalls {len(recall.recalled)} · ", palette.reference), *elsewhere]
         if elsewhere:
             return [("recalls 0 · ", palette.dim), *elsewhere]
-        return [("recall on · " if recalling.on else "recall off · ", palette.dim)]
+        return [("recall on · " if self._recall.on else "recall off · ", palette.dim)]
 
     def _summary(self, width: int) -> tuple[Pieces, Pieces]:
         state, palette = self.state, self._line.palette
@@ -124,7 +125,7 @@ class Composer(Widget):
             return left, ()
         size = meter(self.tokens, state.gauge.window, palette)
         if self.crowded:
-            key = cast("CanvasPage", self.screen).key("condense_draft" if state.composing else "condense")
+            key = self._page.key("condense_draft" if state.composing else "condense")
             size += [(f" · {key}", palette.accent), (" condenses", palette.warning)]
         return left, [
             *self._recall_status(),

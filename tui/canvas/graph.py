@@ -8,12 +8,11 @@ from textual.message import Message
 from textual.strip import Strip
 
 from ...core.graph.model import Node
-from ...core.layout.drawing import MARK_GLYPHS, Line, Stroke, glyph_of
+from ...core.layout.drawing import MARK_GLYPHS, Lighting, Line, Stroke, glyph_of
 from ...core.layout.tree import Tree
 from ..widgets.cells import Piece, fit, short, under_cursor
 from ..widgets.lines import LineView, scrolled
 from .labels import badges, gist, heading
-from .lighting import Lighting
 from .state import CanvasState
 
 _UNLIT_GLYPHS = {"●": "○", "■": "□"}

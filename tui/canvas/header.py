@@ -1,20 +1,17 @@
 """The canvas page's top line: its name, what is going on, and the model."""
 
-from typing import TYPE_CHECKING
-
 from ...core.base.text import count
-from ..tabs import with_tabs
+from ..page import Page, with_tabs
 from ..widgets.cells import Piece, Pieces
-
-if TYPE_CHECKING:
-    from .page import CanvasPage
+from .state import CanvasState
 
 
-def header(page: "CanvasPage", width: int) -> tuple[Pieces, Pieces]:
-    state, palette = page.state, page.palette
-    canvas, replay, distiller = state.canvas, state.jobs.replay, state.jobs.distiller
+def header(page: Page, state: CanvasState, width: int) -> tuple[Pieces, Pieces]:
+    canvas, palette = state.canvas, page.palette
     stale = len([id for id in state.stale if not canvas.nodes[id].archived])
-    elsewhere = any(other.jobs.busy for other in page.workbench.states.values() if other is not state)
+    elsewhere = any(
+        jobs.busy for id, jobs in page.workbench.jobs.items() if id not in ("", state.workspace.id)
+    )
     facts = [
         (state.workspace.erased and "erased elsewhere; nothing here is saved", palette.error),
         (
@@ -26,21 +23,9 @@ def header(page: "CanvasPage", width: int) -> tuple[Pieces, Pieces]:
         (page.wide and count(len(canvas.nodes), "node"), palette.dim),
         (stale and f"↻ {stale:,} stale", palette.warning),
         (elsewhere and "answering on another canvas", palette.accent),
-        (distiller and f"distilling {distiller.finished + 1} of {len(distiller.queue)}", palette.accent),
-        (state.jobs.intake and f"reading {state.jobs.intake.status}", palette.accent),
-        (state.jobs.digest and state.jobs.digest[1](), palette.accent),
         (state.selected and f"✓ {len(state.selected)} selected", palette.good),
         (state.phrase and f"{len(state.matches):,} found", palette.muted),
-        (
-            replay
-            and replay.plan.prices
-            and f"replaying {len(replay.replayed) + 1} of {len(replay.plan.prices)}",
-            palette.accent,
-        ),
-        (
-            not replay and state.jobs.generations and f"{len(state.jobs.generations)} answering",
-            palette.accent,
-        ),
+        *((status, palette.accent) for status in state.jobs.statuses),
     ]
     left: list[Piece] = [(f" {state.workspace.name} ", palette.strong)]
     left += [(f"  {text}", style) for text, style in facts if text]

@@ -5,16 +5,18 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from ...core.jobs.job import Job, Stopped
 from ...core.materials.extract import Extract, PasswordNeeded
 from ...core.materials.pages import Page as DocumentPage
 from ...themes.palette import Palette
-from ..background import GRACE_SECONDS, Tick, stoppable, waited_for
 from ..dialogs.dialog import retyped
 from ..dialogs.waiting import Waiting
+from ..flows.waits import GRACE_SECONDS, Tick, stoppable, waited_for
 from ..page import Page
 from ..widgets.cells import Pieces
 
 _T = TypeVar("_T")
+ARRIVAL_SECONDS = 0.2
 
 
 class TypeAhead:
@@ -61,8 +63,9 @@ class _Listening(Waiting[_T]):
         return True
 
 
-class Intake:
+class Intake(Job[Extract]):
     def __init__(self, location: str, selection: str, password: str) -> None:
+        super().__init__()
         self.name = location.rstrip("/").rpartition("/")[2] or location
         self.head: Extract | None = None  # of a PDF, whose pages then arrive one by one
         self.pages: list[DocumentPage] = []
@@ -87,7 +90,17 @@ class Intake:
         self.task.add_done_callback(lambda _: self._begun.set())
 
     def stop(self) -> None:
+        super().stop()
         self.task.cancel()
+
+    async def run(self) -> Extract:
+        """Progress is reported while pages arrive, and once more when the last has."""
+        while not (await asyncio.wait([self.task], timeout=ARRIVAL_SECONDS))[0]:
+            self.on_progress()
+        self.on_progress()
+        if self.task.cancelled():
+            raise Stopped
+        return self.task.result()
 
     async def begun(self) -> bool:
         """Returns with a PDF's first page, or else with the whole."""
@@ -99,10 +112,12 @@ class Intake:
 
     @property
     def status(self) -> str:
-        return f"page {self.pages[-1].number:,} of {self.head.total:,}" if self.head and self.pages else ""
+        if self.head and self.pages:
+            return f"reading page {self.pages[-1].number:,} of {self.head.total:,}"
+        return "reading"
 
     def progress(self, palette: Palette) -> Pieces:
-        return [(self.status, palette.muted)] if self.status else ()
+        return [(self.status, palette.muted)] if self.pages else ()
 
 
 async def begin(

@@ -12,12 +12,11 @@ from ...core.graph.model import Node
 from ...core.materials.drafts import Mention, named_in
 from ...core.materials.snapshots import add_material
 from ...core.mirror.secrets import is_lifted, is_maskable
-from ...importers.materials.locations import is_url
+from ...importers.materials.locations import is_url, names_a_source, with_range
 from ...importers.materials.project_files import project_files
 from ..dialogs.picker import Picker
 from ..widgets.cells import short
 from ..widgets.rows import Row
-from .bringing_in import names_a_source, with_range
 from .intake import TypeAhead, read_whole
 from .labels import label
 from .page import CanvasPage

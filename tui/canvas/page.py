@@ -14,20 +14,19 @@ from ...core.base.text import visible
 from ...core.graph.edits import Edit
 from ...core.graph.model import MATERIALS
 from ...core.store.workspace import Saved
-from ..keymap import Command
-from ..lazily import loaded
+from ..keys.keymap import Command
 from ..page import STREAM_SECONDS, Page
 from ..widgets.lines import Bar, LineView
 from .composer import Composer
-from .following import Following
+from .draft_recall import DraftRecall
+from .follower import Follower
 from .graph import GraphView
 from .header import header
 from .inspector import Content, Inspector, content_of
-from .recalling import Recalling
 from .state import CanvasState
 
 if TYPE_CHECKING:
-    from ..reader.view import ReaderView
+    from .reader.view import ReaderView
 
 FILE_CHECK_SECONDS = 3
 
@@ -44,10 +43,10 @@ class CanvasPage(Page):
         self._files_checked = float("-inf")
         self.graph = GraphView(state)
         self.inspector = Inspector(state)
-        self.composer = Composer(state)
-        self.following = Following(self)
-        self.recalling = Recalling(self)
-        self._heading = Bar(partial(header, self), id="header")
+        self.follower = Follower(self, state.workspace)
+        self.draft_recall = DraftRecall(self, state)
+        self.composer = Composer(self, state, self.draft_recall)
+        self._heading = Bar(partial(header, self, state), id="header")
         self.graph_pane = Widget(self.graph, classes="pane")
         self._panes = Widget(self.graph_pane, self.inspector, id="panes")
         self._arranged: object = None
@@ -67,12 +66,14 @@ class CanvasPage(Page):
 
     async def _opened(self) -> None:
         await self.caught_up()
-        await asyncio.to_thread(self.workbench.store.remember, "", "last canvas", self.state.workspace.id)
-        await self.following.ensure()
+        await asyncio.to_thread(
+            self.workbench.services.store.remember, "", "last canvas", self.state.workspace.id
+        )
+        await self.follower.ensure()
 
     async def retire(self) -> None:
-        self.recalling.end()
-        await self.following.end()
+        self.draft_recall.end()
+        await self.follower.end()
         await super().retire()
 
     @property
@@ -127,7 +128,7 @@ class CanvasPage(Page):
                 self._arrange()
                 self.inspector.show(content)
                 if state.composing and state.tab == "recall" and self.inspector.display:
-                    self.recalling.note_seen()
+                    self.draft_recall.note_seen()
                 self.redraw()
                 (self._stream.resume if state.jobs.busy else self._stream.pause)()
 
@@ -136,8 +137,7 @@ class CanvasPage(Page):
             self.state.note_pasted()
             return False
         keymap = self.workbench.keymap
-        await loaded("canvas.bringing_in")
-        from .bringing_in import names_a_source
+        from ...importers.materials.locations import names_a_source
 
         if names_a_source(text):
             self.workbench.perform(keymap["bring_in"], text.strip())
@@ -233,13 +233,13 @@ class CanvasPage(Page):
                     "A node that you are asking from was removed elsewhere. Check the context.", "warning"
                 )
             await self.sync()
-            await self.following.ensure()
+            await self.follower.ensure()
         await self.check_files()
         self._arrange()
         self._heading.repaint()
 
     async def check_files(self, now: bool = False) -> None:
-        from ...importers.changed_files import changed_files
+        from ...services.materials import changed_files
 
         if now or time.monotonic() > self._files_checked + FILE_CHECK_SECONDS:
             self._files_checked = time.monotonic()

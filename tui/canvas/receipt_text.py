@@ -9,19 +9,22 @@ from rich.style import Style
 from ...core.base.errors import Problem
 from ...core.base.text import count
 from ...core.graph.canvas import Canvas
+from ...core.graph.context import Request
 from ...core.graph.model import Node
-from ...core.models import images
+from ...core.jobs.gauge import Gauge
+from ...core.models import bodies
 from ...core.store.receipts import Receipt, receipt_of
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, flowing, paragraph, plain, ruled
+from ..widgets.cells import short
 
 _LISTED_NODES = 200
 
 
 def body_blocks(receipt: Receipt, palette: Palette) -> list[Block]:
-    body = msgspec.json.encode(images.elided(receipt.request))
+    body = msgspec.json.encode(bodies.elided(receipt.request))
     note = paragraph(("Each image was sent whole, as base64. Here its size stands in for it.", palette.dim))
-    opening = [note, BLANK] if images.has_images(receipt.request) else []
+    opening = [note, BLANK] if bodies.has_images(receipt.request) else []
     return opening + plain(msgspec.json.format(body).decode(), palette.text)
 
 
@@ -48,9 +51,9 @@ def receipt_blocks(canvas: Canvas, node: Node, palette: Palette, key: Callable[[
         "Finish": (receipt.finish_reason or "none came") + (", at the output cap" if receipt.capped else ""),
         "Input": f"{number(receipt.input_tokens)} (our estimate ≈{receipt.estimate:,})",
         "Images": " · ".join(
-            images.describe(data)
+            bodies.describe(data)
             for message in receipt.request["messages"]
-            for data in images.data_in(message)
+            for data in bodies.data_in(message)
         ),
         "Output": number(receipt.output_tokens),
         "Window": f"{receipt.window:,}" if receipt.window else "unknown",
@@ -124,3 +127,21 @@ def diff_blocks(canvas: Canvas, node: Node, old: int, new: int, palette: Palette
             sign, style = ("− ", palette.error) if verdict == "removed" else ("+ ", palette.good)
             blocks += plain(text, style, (sign, style))
     return blocks
+
+
+def request_blocks(request: Request, gauge: Gauge, palette: Palette) -> list[Block]:
+    from ...core.models import bodies
+
+    blocks: list[Block] = []
+    styles = {"system": palette.reference, "user": palette.accent, "assistant": palette.good}
+    for number, part in enumerate(request.parts, 1):
+        style = styles[part.role]
+        price = f"{part.layer} · ≈{short(gauge.price(part.tokens))}"
+        blocks += [ruled((f"{number} {part.role}", style + Style(bold=True)), (price, palette.dim))]
+        blocks += plain(part.content, palette.text, ("│ ", style))
+        if part.image:
+            kind, data = bodies.split(part.image)
+            about = f"An image is sent with this: {kind}, {bodies.describe(data)}."
+            blocks.append(paragraph((about, palette.warning), margin=("│ ", style)))
+        blocks.append(BLANK)
+    return blocks or [paragraph(("Nothing is sent.", palette.dim))]

@@ -1,52 +1,49 @@
 """Related conversations: a search by the node's own terms, which the user and a model can change."""
 
 import asyncio
-import sqlite3
 from functools import partial
 
 from ...core.base.text import one_line
-from ...core.jobs.consultant import Consultant, decision_model
 from ...core.memory.recall import excerpts, related
 from ...core.memory.recall.excerpts import Excerpt
 from ...core.memory.recall.related import cite
-from ...core.memory.recall.shelf import Bounds
 from ...core.memory.topics.topics import load_topics, topics_named
-from ...core.models.wire import size
-from ..atlas.opening import hit_of, open_ref
-from ..background import query, waited_for
+from ...core.models.messages import size
+from ...services import recall
 from ..dialogs.pager import Pager
 from ..dialogs.picker import Menu
 from ..dialogs.prompt import Prompt
+from ..flows.sessions import hit_of, open_ref
+from ..flows.waits import waited_for
 from ..widgets.blocks import plain
 from ..widgets.cells import checkbox
 from ..widgets.rows import Row
 from .page import CanvasPage
 
-_TOKENS, _TERMS = 8000, 9
+_TERMS = 9
 
 
 async def show_related(page: CanvasPage) -> None:
     app, state = page.workbench, page.state
     question = state.draft.question if state.composing else state.node.question
     terms = dict.fromkeys(excerpts.terms_of(question)[:_TERMS], True)
-    refreshing = page.recalling.refresh_index()
-    if page.recalling.indexing and await waited_for(page, "Indexing", asyncio.wait([refreshing])) is None:
+    refreshing = page.draft_recall.refresh_index()
+    if page.draft_recall.indexing and await waited_for(page, "Indexing", asyncio.wait([refreshing])) is None:
         return
     topics = topics_named(question, await asyncio.to_thread(load_topics, app.paths))
     about = f"Topics: {', '.join(topic.name for topic in topics)}" if topics else ""
 
-    def search(index: sqlite3.Connection) -> list[Excerpt]:
-        bounds = Bounds(app.store, index, state.workspace, page.recalling.project)
+    def search() -> list[Excerpt]:
         chosen = [term for term, on in terms.items() if on]
-        return excerpts.rank(
-            index, question, _TOKENS, project=bounds.project, allowed=bounds.allows, terms=chosen
+        return recall.related_turns(
+            app.services, state.workspace, question, chosen, page.draft_recall.everywhere
         )
 
     place = 0
     while app.page is page:
         menu = Menu(
             "Related conversations",
-            _rows(page, question, terms, await query(app.paths, search)),
+            _rows(page, question, terms, await asyncio.to_thread(search)),
             about,
             place,
         )
@@ -59,11 +56,8 @@ async def show_related(page: CanvasPage) -> None:
         elif chosen == "add":
             terms |= dict.fromkeys((await page.ask(Prompt("Add search words")) or "").split(), True)
         elif chosen == "expand":
-            model = decision_model(app.connections, app.settings) or app.connections.resolve()
-            consultant = Consultant(app.store, app.connections, model, "recall", state.workspace.id)
-            terms |= dict.fromkeys(
-                await waited_for(page, "Asking", related.expand(consultant, question)) or (), True
-            )
+            asking = recall.more_terms(app.services, state.workspace, question)
+            terms |= dict.fromkeys(await waited_for(page, "Asking", asking) or (), True)
         else:
             await _switch_terms(page, terms)
 

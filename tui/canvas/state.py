@@ -10,30 +10,28 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...core.answers.asker import Asker
 from ...core.base.errors import Problem
 from ...core.graph.canvas import Canvas
 from ...core.graph.context import Request, compile_request
 from ...core.graph.model import Node
 from ...core.graph.recall import Recall
 from ...core.graph.walk import reach
+from ...core.layout.drawing import Lighting
 from ...core.layout.lanes import Lanes
 from ...core.layout.tree import Tree, TreeLayout, outline_parent
 from ...core.materials.drafts import Draft, keep_unsent, unsent
-from ...core.models.connections import Connections
 from ...core.models.endpoint import Model
 from ...core.store.records import CanvasEntry
-from ...core.store.settings import Settings
-from ...core.store.store import Store
 from ...core.store.unsaved import UnsavedEdits
-from ...core.store.workspace import Workspace
-from .jobs import Jobs
-from .lighting import Lighting
+from ...services import answers
+from ...services.home import Services
+from ..jobs import Jobs
 
 if TYPE_CHECKING:
     from ...core.condense.review import Review
     from ...core.memory.profile.profile import Proposal
-    from ..reader.reading import Reading
+    from .intake import Intake
+    from .reader.reading import Reading
 
 View = Literal["lanes", "tree"]
 Tab = Literal["turn", "context", "recall", "receipt"]
@@ -49,17 +47,9 @@ class Place(Struct):
 
 
 class CanvasState:
-    def __init__(
-        self,
-        store: Store,
-        entry: CanvasEntry,
-        settings: Settings,
-        connections: Connections,
-        node: str | None = None,
-    ) -> None:
-        self.workspace = Workspace(store, entry, settings.stale_notice)
-        self.asker = Asker(self.workspace, connections)
-        self.jobs = Jobs()
+    def __init__(self, services: Services, entry: CanvasEntry, jobs: Jobs, node: str | None = None) -> None:
+        self.services, self.jobs = services, jobs
+        self.workspace, store, settings = services.workspace(entry), services.store, services.settings
         self.review: Review | None = None
         place = store.recall(entry.id, "place", Place, Place("", settings.view))
         self.cursor, self.view, self.folded = place.cursor, place.view, place.folded
@@ -68,6 +58,7 @@ class CanvasState:
         self.previewed: tuple[Draft, Canvas] | None = None  # what the draft's preview last showed
         self.bookmarks = store.recall(entry.id, "bookmarks", dict[str, tuple[int, int]], {})
         self.reading: Reading | None = None  # what the reader has open, in the graph's place
+        self.intake: Intake | None = None  # the PDF whose later pages are still being read
         self.changed_files: dict[str, str] = {}  # by node
         self._stored = self._to_store()
         self._saving = threading.Lock()
@@ -95,7 +86,7 @@ class CanvasState:
         self._place(self.drawing, cursor)
         # On a large canvas the badges follow the first frame.
         self.stale = frozenset[str]() if self.large else self.canvas.stale
-        self.gauge = self.asker.gauge(self.model)
+        self.gauge = answers.gauge(self.services, self.workspace)
 
     @property
     def node(self) -> Node:
@@ -122,8 +113,12 @@ class CanvasState:
         return Draft("", tuple(id for id in self.selected or [self.cursor] if id and self._wireable(id)))
 
     @property
+    def replaying(self) -> bool:
+        return any(job.is_one_step for job in self.jobs.running)
+
+    @property
     def model(self) -> Model | None:
-        return self.asker.connections.default
+        return self.services.connections.default
 
     def wire_into_draft(self, id: str) -> None:
         self.draft = replace(self.draft, parents=tuple(dict.fromkeys((*self.draft.parents, id))))
@@ -149,7 +144,7 @@ class CanvasState:
         canvas = self.workspace.canvas
         _ = canvas.stale
         self.unsent = unsent(self.workspace)
-        self.gauge = self.asker.gauge(self.model)
+        self.gauge = answers.gauge(self.services, self.workspace)
         if reading and (now := reading.current(canvas)) is not reading and reading is self.reading:
             self.reading = now
         return self._lay_out(canvas, self.drawing, reveal)

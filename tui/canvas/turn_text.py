@@ -136,7 +136,7 @@ def _notices(state: CanvasState, node: Node, palette: Palette, key: Callable[[st
         ),
         (node.role and f"Role, {ROLE_MODES[node.role_mode]}: {node.role[:2000]}", palette.muted),
         (
-            node.model and (substitution(state.asker.connections, node) or f"Always asks {node.model}"),
+            node.model and (substitution(state.services.connections, node) or f"Always asks {node.model}"),
             palette.muted,
         ),
     ]

@@ -1,7 +1,7 @@
 """What all dialogs share."""
 
 import asyncio
-from typing import TYPE_CHECKING, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 from rich.text import Text
 from textual.widget import Widget
@@ -9,9 +9,7 @@ from textual.widget import Widget
 from ...core.base.text import one_line, visible
 from ..widgets.footer import Hints
 from ..widgets.lines import LineView
-
-if TYPE_CHECKING:
-    from ..app import Workbench
+from ..workbench import Workbench
 
 _T = TypeVar("_T")
 
@@ -30,8 +28,8 @@ class Dialog(Widget, Generic[_T]):
         self.result: asyncio.Future[_T | None] = asyncio.get_running_loop().create_future()
 
     @property
-    def workbench(self) -> "Workbench":
-        return cast("Workbench", self.app)
+    def workbench(self) -> Workbench[Any]:
+        return cast(Workbench[Any], self.app)
 
     def hints(self) -> Hints:
         return []

@@ -1,17 +1,14 @@
 """Something to read, and perhaps to agree to."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
+from ..page import Page
 from ..widgets.blocks import BLANK, Block, paragraph
 from ..widgets.document import Document
 from ..widgets.footer import Hints
 from .dialog import Dialog, navigate
-
-if TYPE_CHECKING:
-    from ..page import Page
 
 
 class Pager(Dialog[str]):
@@ -49,7 +46,7 @@ class Pager(Dialog[str]):
         return True
 
 
-async def confirmed(page: "Page", title: str, *texts: str, deed: str, key: str = "y") -> bool:
+async def confirmed(page: Page, title: str, *texts: str, deed: str, key: str = "y") -> bool:
     """Whether the user, having read the paragraphs, pressed the key for the deed."""
     blocks = [block for text in texts for block in (BLANK, paragraph((text, page.palette.text)))]
     return bool(await page.ask(Pager(title, blocks[1:], [(key, deed)], tall=False)))

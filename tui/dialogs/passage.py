@@ -5,9 +5,9 @@ from bisect import bisect_right
 from textual.app import ComposeResult
 from textual.widgets.text_area import Selection
 
-from ..passage import Passage
 from ..widgets.field import Field
 from ..widgets.footer import Hints
+from ..widgets.passage import Passage
 from .dialog import Dialog
 
 _SELECT = {"j": 1, "k": -1, "down": 1, "up": -1, "ctrl+d": 10, "ctrl+u": -10, "pagedown": 10, "pageup": -10}

@@ -1,10 +1,11 @@
 """Choosing one thing from a list."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from textual.app import ComposeResult
 
+from ..page import Page
 from ..widgets.blocks import BLANK, paragraph
 from ..widgets.cells import Pieces
 from ..widgets.document import Document
@@ -12,9 +13,6 @@ from ..widgets.footer import Hints
 from ..widgets.lines import Bar
 from ..widgets.rows import Row, RowList
 from .dialog import Dialog, navigate, retyped
-
-if TYPE_CHECKING:
-    from ..page import Page
 
 _T = TypeVar("_T")
 
@@ -141,7 +139,7 @@ class Picker(Menu[_T]):
         return left, [(f"{shown:,} ", palette.dim)]
 
 
-async def choose(page: "Page", title: str, rows: Sequence[Row[_T]], always: bool = False) -> _T | None:
+async def choose(page: Page, title: str, rows: Sequence[Row[_T]], always: bool = False) -> _T | None:
     """With only one row it does not ask, unless `always`."""
     menu = Menu(title, rows)
     return await page.ask(menu) if rows[1:] or always else rows[0].value

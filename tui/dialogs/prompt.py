@@ -3,22 +3,20 @@
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
 from ...core.base.errors import Problem
+from ...core.base.files import path_of
 from ...core.base.text import common_start
 from ...core.store.unsaved import UnsavedEdits
-from ..terminal import edit_outside
+from ..page import Page
+from ..terminal.programs import edit_outside
 from ..widgets.blocks import paragraph
 from ..widgets.document import Document
 from ..widgets.field import Field
 from ..widgets.footer import Hints
 from .dialog import Dialog
-
-if TYPE_CHECKING:
-    from ..page import Page
 
 
 class Prompt(Dialog[str]):
@@ -101,16 +99,6 @@ def _names_in(folder: Path, start: str) -> list[str]:
         return []
 
 
-def path_of(typed: str) -> Path:
-    """A typed or pasted path, which may be quoted."""
-    if len(typed) > 1 and typed[0] == typed[-1] and typed[0] in "'\"":
-        typed = typed[1:-1]
-    try:
-        return Path(typed).expanduser()
-    except RuntimeError:
-        raise Problem(f"There is no home folder for {typed.partition('/')[0]}. Give the full path.") from None
-
-
 def require_file(typed: str) -> None:
     if not path_of(typed).is_file():
         raise Problem(f"There is no file {typed}. Tab completes a path.")
@@ -155,7 +143,7 @@ class Editor(Dialog[str]):
 
 
 async def edit_kept(
-    page: "Page", unsaved: UnsavedEdits, title: str, name: str, text: str, outside: bool = False
+    page: Page, unsaved: UnsavedEdits, title: str, name: str, text: str, outside: bool = False
 ) -> str | None:
     """Edit a text. What was typed stays in `unsaved` under `name`, until the caller has saved it."""
 

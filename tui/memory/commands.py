@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from ..keymap import Commands
-from ..lazily import loaded
+from ..keys.keymap import Commands
 
 if TYPE_CHECKING:
     from .page import MemoryPage
@@ -14,33 +13,18 @@ if TYPE_CHECKING:
 commands = Commands("Memory", "memory")
 
 
-def _add(
-    id: str,
-    keys: str,
-    title: str,
-    does: str,
-    hint: str = "",
-    when: Callable[[MemoryPage], object] = bool,
-    scope: str = "",
-) -> None:
-    """`does` is a module and a function in it, then any argument."""
-    name, *arguments = does.split()
-    module, function = name.split(".")
+def _when_ready(run: Callable[[MemoryPage], Awaitable[None]]) -> Callable[[MemoryPage], Awaitable[None]]:
+    """A command reads the cursor, so it waits until the page has loaded and caught up."""
 
-    async def run(page: MemoryPage) -> None:
+    async def ready_and_run(page: MemoryPage) -> None:
         await page.ready()
-        await getattr(await loaded(f"memory.{module}"), function)(page, *arguments)
+        await run(page)
 
-    commands.add(id, keys, title, hint, when, scope)(run)
+    return ready_and_run
 
 
 def _at(*kinds: str) -> Callable[[MemoryPage], bool]:
     return lambda page: page.place.spot.kind in kinds
-
-
-def _on(*kinds: str) -> Callable[[MemoryPage], bool]:
-    """By the name of the value's type, which is not imported yet."""
-    return lambda page: type(page.chosen).__name__ in kinds
 
 
 def _listed(page: MemoryPage) -> bool:
@@ -48,7 +32,7 @@ def _listed(page: MemoryPage) -> bool:
 
 
 def _reading(page: MemoryPage) -> bool:
-    return page.place.mode == "dossier" and not page.place.job
+    return page.place.mode == "dossier" and not page.jobs.busy
 
 
 def _unbuilt(page: MemoryPage) -> object:
@@ -63,89 +47,266 @@ def _waiting(page: MemoryPage) -> object:
     return page.place.mode != "review" and page.project and page.project.review
 
 
-def _editable(page: MemoryPage) -> bool:
-    return _listed(page) or _on("Line", "Written")(page)
+@commands.add("stop_memory_work", "S ctrl+c", "Stop the model's work", "stop", scope="working")
+async def stop_memory_work(page: MemoryPage) -> None:
+    page.jobs.stop()
 
 
-def _removable(page: MemoryPage) -> bool:
-    return _on("Line", "Written", "Labelled", "Fact", "Proposal")(page)
+@commands.add("accept_change", "y", "Accept the change", "accept", scope="changes")
+@_when_ready
+async def accept_change(page: MemoryPage) -> None:
+    from .reviews import one
+
+    await one(page, accept=True)
 
 
-_add("stop_memory_work", "S ctrl+c", "Stop the model's work", "working.stop", "stop", scope="working")
+@commands.add("reject_change", "n", "Reject the change, for good", "reject", scope="changes")
+@_when_ready
+async def reject_change(page: MemoryPage) -> None:
+    from .reviews import one
 
-_add("accept_change", "y", "Accept the change", "reviewing.one accept", "accept", scope="changes")
-_add("reject_change", "n", "Reject the change, for good", "reviewing.one reject", "reject", scope="changes")
-_add("edit_change", "e", "Accept the change in your own words", "reviewing.reword", "edit", scope="changes")
-_add("accept_changes", "Y", "Accept every change", "reviewing.every accept", "accept all", scope="changes")
-_add("reject_changes", "N", "Reject every change", "reviewing.every reject", "reject all", scope="changes")
+    await one(page, accept=False)
 
-_add("review_dossier", "r", "Review the changes that wait", "reviewing.begin", "review", _waiting, "topic")
-_add("build_dossier", "B", "Build the dossier", "working.write build", "build", _unbuilt, "topic")
-_add("update_dossier", "U", "Update the dossier", "working.write update", "update", _behind, "topic")
-_add("rebuild_dossier", "R", "Rebuild the dossier from the start", "working.write rebuild", scope="topic")
-_add("topic_turns", "t", "List the topic's turns, or its dossier", "moving.turns", "turns", _reading, "topic")
-_add("edit_topic", "m", "Change the topic's name and sentence", "topics.edit", scope="topic")
 
-_add(
-    "memory_open",
-    "enter space",
-    "Open it, or the turn that it rests on",
-    "moving.enter",
-    "open",
-    lambda page: True,
+@commands.add("edit_change", "e", "Accept the change in your own words", "edit", scope="changes")
+@_when_ready
+async def edit_change(page: MemoryPage) -> None:
+    from .reviews import reword
+
+    await reword(page)
+
+
+@commands.add("accept_changes", "Y", "Accept every change", "accept all", scope="changes")
+@_when_ready
+async def accept_changes(page: MemoryPage) -> None:
+    from .reviews import every
+
+    await every(page, accept=True)
+
+
+@commands.add("reject_changes", "N", "Reject every change", "reject all", scope="changes")
+@_when_ready
+async def reject_changes(page: MemoryPage) -> None:
+    from .reviews import every
+
+    await every(page, accept=False)
+
+
+@commands.add("review_dossier", "r", "Review the changes that wait", "review", _waiting, scope="topic")
+@_when_ready
+async def review_dossier(page: MemoryPage) -> None:
+    from .reviews import begin
+
+    await begin(page)
+
+
+@commands.add("build_dossier", "B", "Build the dossier", "build", _unbuilt, scope="topic")
+@_when_ready
+async def build_dossier(page: MemoryPage) -> None:
+    from .jobs import write
+
+    await write(page, "build")
+
+
+@commands.add("update_dossier", "U", "Update the dossier", "update", _behind, scope="topic")
+@_when_ready
+async def update_dossier(page: MemoryPage) -> None:
+    from .jobs import write
+
+    await write(page, "update")
+
+
+@commands.add("rebuild_dossier", "R", "Rebuild the dossier from the start", scope="topic")
+@_when_ready
+async def rebuild_dossier(page: MemoryPage) -> None:
+    from .jobs import write
+
+    await write(page, "rebuild")
+
+
+@commands.add("topic_turns", "t", "List the topic's turns, or its dossier", "turns", _reading, scope="topic")
+@_when_ready
+async def topic_turns(page: MemoryPage) -> None:
+    from .movement import turns
+
+    await turns(page)
+
+
+@commands.add("edit_topic", "m", "Change the topic's name and sentence", scope="topic")
+@_when_ready
+async def edit_topic(page: MemoryPage) -> None:
+    from .topics import edit
+
+    await edit(page)
+
+
+@commands.add(
+    "memory_open", "enter space", "Open it, or the turn that it rests on", "open", lambda page: True
 )
-_add("file_under", "f", "File the fact or the turn under a topic", "topics.file", "file", _on("Fact", "Hit"))
-_add(
-    "cite_turn",
-    "c",
-    "Cite the turn onto the last canvas",
-    "finding.cite_turn",
-    "cite",
-    _on("Hit", "Labelled"),
+@_when_ready
+async def memory_open(page: MemoryPage) -> None:
+    from .movement import enter
+
+    await enter(page)
+
+
+@commands.add(
+    "file_under", "f", "File the fact or the turn under a topic", "file", lambda page: page.can_file
 )
-_add(
-    "memory_add",
-    "a",
-    "Add a line, a sentence or a topic",
-    "editing.add",
-    "add",
-    _at("profile", "topic", "no topic"),
+@_when_ready
+async def file_under(page: MemoryPage) -> None:
+    from .topics import file
+
+    await file(page)
+
+
+@commands.add("cite_turn", "c", "Cite the turn onto the last canvas", "cite", lambda page: page.can_cite)
+@_when_ready
+async def cite_turn(page: MemoryPage) -> None:
+    from .searches import cite_chosen
+
+    await cite_chosen(page)
+
+
+@commands.add(
+    "memory_add", "a", "Add a line, a sentence or a topic", "add", _at("profile", "topic", "no topic")
 )
-_add("memory_edit", "e", "Edit the line, the sentence or the topic", "editing.edit", "edit", _editable)
-_add(
+@_when_ready
+async def memory_add(page: MemoryPage) -> None:
+    from .edits import add
+
+    await add(page)
+
+
+@commands.add(
+    "memory_edit",
+    "e",
+    "Edit the line, the sentence or the topic",
+    "edit",
+    lambda page: _listed(page) or page.can_edit,
+)
+@_when_ready
+async def memory_edit(page: MemoryPage) -> None:
+    from .edits import edit
+
+    await edit(page)
+
+
+@commands.add(
     "memory_remove",
     "d delete",
     "Remove the line, sentence, topic, label or fact",
-    "editing.remove",
     "remove",
-    _removable,
+    lambda page: page.can_remove,
 )
-_add("memory_edit_all", "w", "Edit the whole document or section", "editing.whole")
-_add("memory_edit_outside", "E", "Edit the document or section in $EDITOR", "editing.whole outside")
-_add(
-    "search_memory",
-    "/",
-    "Search dossiers, conversations and memory files",
-    "finding.search",
-    "search",
-    lambda page: True,
+@_when_ready
+async def memory_remove(page: MemoryPage) -> None:
+    from .edits import remove
+
+    await remove(page)
+
+
+@commands.add("memory_edit_all", "w", "Edit the whole document or section")
+@_when_ready
+async def memory_edit_all(page: MemoryPage) -> None:
+    from .edits import whole
+
+    await whole(page)
+
+
+@commands.add("memory_edit_outside", "E", "Edit the document or section in $EDITOR")
+@_when_ready
+async def memory_edit_outside(page: MemoryPage) -> None:
+    from .edits import whole
+
+    await whole(page, outside=True)
+
+
+@commands.add(
+    "search_memory", "/", "Search dossiers, conversations and memory files", "search", lambda page: True
 )
-_add("add_topic", "T", "Add a topic", "topics.add")
-_add(
-    "propose_topics",
-    "P",
-    "Propose topics from your past questions",
-    "working.propose",
-    "propose",
-    _at("no topic"),
-)
-_add("label_turns", "L", "Label turns with the decision model", "working.label", "label", _listed)
-_add(
-    "import_memories", "I", "Import a pasted list of memories", "editing.paste_list", "import", _at("profile")
-)
-_add("memory_changelog", "H", "Show the changelog", "changes.changelog", "changelog", _at("profile", "topic"))
-_add("memory_undo", "u", "Undo the last change to memory", "changes.undo")
-_add("memory_sources", "S", "Choose the folders that are read", "moving.sources")
-_add("next_memory_pane", "tab l right", "Go to the next pane: contents, document, source", "moving.pane next")
-_add("previous_memory_pane", "shift+tab h left", "Go to the previous pane", "moving.pane previous")
-_add("memory_back", "escape", "Step out", "moving.back", "back", lambda page: page.place.pane != "contents")
+@_when_ready
+async def search_memory(page: MemoryPage) -> None:
+    from .searches import search
+
+    await search(page)
+
+
+@commands.add("add_topic", "T", "Add a topic")
+@_when_ready
+async def add_topic(page: MemoryPage) -> None:
+    from .topics import add
+
+    await add(page)
+
+
+@commands.add("propose_topics", "P", "Propose topics from your past questions", "propose", _at("no topic"))
+@_when_ready
+async def propose_topics(page: MemoryPage) -> None:
+    from .jobs import propose
+
+    await propose(page)
+
+
+@commands.add("label_turns", "L", "Label turns with the decision model", "label", _listed)
+@_when_ready
+async def label_turns(page: MemoryPage) -> None:
+    from .jobs import label
+
+    await label(page)
+
+
+@commands.add("import_memories", "I", "Import a pasted list of memories", "import", _at("profile"))
+@_when_ready
+async def import_memories(page: MemoryPage) -> None:
+    from .edits import paste_list
+
+    await paste_list(page)
+
+
+@commands.add("memory_changelog", "H", "Show the changelog", "changelog", _at("profile", "topic"))
+@_when_ready
+async def memory_changelog(page: MemoryPage) -> None:
+    from .edits import changelog
+
+    await changelog(page)
+
+
+@commands.add("memory_undo", "u", "Undo the last change to memory")
+@_when_ready
+async def memory_undo(page: MemoryPage) -> None:
+    from .edits import undo
+
+    await undo(page)
+
+
+@commands.add("memory_sources", "S", "Choose the folders that are read")
+@_when_ready
+async def memory_sources(page: MemoryPage) -> None:
+    from .movement import sources
+
+    await sources(page)
+
+
+@commands.add("next_memory_pane", "tab l right", "Go to the next pane: contents, document, source")
+@_when_ready
+async def next_memory_pane(page: MemoryPage) -> None:
+    from .movement import pane
+
+    await pane(page, 1)
+
+
+@commands.add("previous_memory_pane", "shift+tab h left", "Go to the previous pane")
+@_when_ready
+async def previous_memory_pane(page: MemoryPage) -> None:
+    from .movement import pane
+
+    await pane(page, -1)
+
+
+@commands.add("memory_back", "escape", "Step out", "back", lambda page: page.place.pane != "contents")
+@_when_ready
+async def memory_back(page: MemoryPage) -> None:
+    from .movement import back
+
+    await back(page)

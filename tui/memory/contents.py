@@ -6,14 +6,12 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from ...core.base.errors import Problem
-from ...core.base.paths import Paths
-from ...core.memory.ledger import history
 from ...core.memory.overview import Coverage, Project, overview
 from ...core.memory.profile import profile
 from ...core.memory.recall.search import Found
 from ...core.memory.topics import inbox
 from ...core.memory.topics.labels import Progress
-from ...core.store.store import Store
+from ...services.home import Services
 from ...themes.palette import Palette
 from ..widgets.cells import Piece, Pieces
 from ..widgets.rows import Row
@@ -28,7 +26,8 @@ class Contents(NamedTuple):
     problem: str = ""  # why the topics cannot be listed
 
 
-def load(paths: Paths, store: Store, progress: Progress) -> Contents:
+def load(services: Services, progress: Progress) -> Contents:
+    paths, store = services.paths, services.store
     lines: dict[profile.Name, int | None] = dict.fromkeys(profile.NAMES)
     for name in profile.NAMES:
         with suppress(Problem):  # its own pane says why
@@ -37,27 +36,6 @@ def load(paths: Paths, store: Store, progress: Progress) -> Contents:
         return Contents(lines, *overview(paths, store, progress), len(inbox.waiting(paths)))
     except Problem as problem:
         return Contents(lines, problem=str(problem))
-
-
-def stamp(paths: Paths, store: Store) -> object:
-    """It changes with anything that the page shows, and is cheap enough to take while idle."""
-    folder = paths.data / "memory"
-    files = [*folder.glob("*"), *folder.glob("dossiers/*")]
-    seen = {}
-    for path in files:
-        with suppress(OSError):
-            status = path.stat()
-            # SQLite's side files come and go with every reader.
-            if status.st_size and not path.name.endswith("-shm"):
-                seen[path] = status.st_mtime_ns, status.st_size
-    # Not by its file, which a refresh writes to even when it finds nothing new.
-    sql = "SELECT count(*), total(turns), max(updated), (SELECT max(row) FROM turns) FROM sessions"
-    try:
-        with history(paths) as index:
-            indexed = index.execute(sql).fetchone()
-    except Problem:  # loading says why
-        indexed = None
-    return seen, indexed, store.revisions()
 
 
 def rows(contents: Contents, found: Found | None, palette: Palette) -> list[Row[Spot]]:

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable
-from functools import partial
 
 from textual import events
 from textual.app import ComposeResult
@@ -11,13 +10,18 @@ from textual.widget import Widget
 
 from ...core.base.errors import Problem
 from ...core.base.text import count
+from ...core.history.hits import Hit
 from ...core.memory.overview import Project
+from ...core.memory.profile.profile import Proposal
+from ...core.memory.topics.inbox import Fact
+from ...core.memory.topics.labels import Labelled
 from ...core.memory.topics.topics import Topic
-from ..atlas.refreshing import Refresher
-from ..background import Tick, query, stoppable
-from ..page import Page
-from ..tabs import with_tabs
-from ..widgets.cells import Piece, Pieces
+from ...services.topics import stamp
+from ..flows.refresher import Refresher
+from ..flows.waits import Tick, stoppable
+from ..jobs import Jobs
+from ..page import Page, with_tabs
+from ..widgets.cells import Piece, Pieces, progress_bar
 from ..widgets.document import Document
 from ..widgets.lines import Bar, LineView
 from ..widgets.panes import Panes
@@ -25,7 +29,7 @@ from ..widgets.rows import LeadingList, RowList
 from . import contents
 from .cards import Cards
 from .place import Mode, Pane, Place, Spot, Step
-from .sheets import Sheets
+from .sheets import Line, Sheets, Written
 from .source import source_blocks
 
 LOOK_SECONDS = 2  # between looks at the files, which an editor or another process may have changed
@@ -38,6 +42,7 @@ class MemoryPage(Page):
         super().__init__()
         self.place: Place = self.workbench.place(Place)
         self.contents = contents.Contents()
+        self.jobs: Jobs = self.workbench.jobs_of("")
         self.refresher = Refresher(self, self._refreshed)
         self.loaded = asyncio.Event()
         self.list, self.cards, self.source = LeadingList(self._enter), Cards(), Document()
@@ -102,19 +107,36 @@ class MemoryPage(Page):
         """What the cursor is on in the document, once the user has stepped into it."""
         return None if self.place.pane == "contents" else self.cards.card.value
 
+    @property
+    def can_edit(self) -> bool:
+        return isinstance(self.chosen, Line | Written)
+
+    @property
+    def can_remove(self) -> bool:
+        return isinstance(self.chosen, Line | Written | Labelled | Fact | Proposal)
+
+    @property
+    def can_file(self) -> bool:
+        return isinstance(self.chosen, Fact | Hit)
+
+    @property
+    def can_cite(self) -> bool:
+        return isinstance(self.chosen, Hit | Labelled)
+
     def scopes(self) -> list[str]:
         topic = self.place.spot.kind == "topic"
         reviewing = topic and self.place.mode == "review"
-        narrow = ["working"] * bool(self.place.job) + ["changes"] * reviewing + ["topic"] * topic
+        applying = {"working": self.jobs.busy, "changes": reviewing, "topic": topic}
+        narrow = [scope for scope, applies in applying.items() if applies]
         return [*narrow, "memory", "page", "anywhere"]
 
     async def save(self, leaving: bool = False) -> None:
         if self._shown:
             self.place.positions[self._shown] = self.cards.position
-        await asyncio.to_thread(self.place.keep_unsaved, self.workbench.store)
+        await asyncio.to_thread(self.place.keep_unsaved, self.services)
 
     async def poll(self) -> None:
-        await asyncio.to_thread(self.place.keep_unsaved, self.workbench.store)
+        await asyncio.to_thread(self.place.keep_unsaved, self.services)
         await self.refresher.poll()
         if not self.retired:
             self._status_bar.repaint()
@@ -123,7 +145,7 @@ class MemoryPage(Page):
 
     async def _refreshed(self, complete: bool) -> None:
         app, self._look_at = self.workbench, time.monotonic() + LOOK_SECONDS
-        if complete and await asyncio.to_thread(contents.stamp, app.paths, app.store) != self._stamp:
+        if complete and await asyncio.to_thread(stamp, app.services) != self._stamp:
             app.spawn(self.reload())
 
     async def reload(self) -> None:
@@ -134,8 +156,8 @@ class MemoryPage(Page):
                 tick()
                 self._labelling = f"labelling by rule {100 * done // max(1, total)}%"
 
-            self._stamp = contents.stamp(app.paths, app.store)
-            return contents.load(app.paths, app.store, progress)
+            self._stamp = stamp(app.services)
+            return contents.load(app.services, progress)
 
         async with self._loading:
             if self.retired:
@@ -183,7 +205,7 @@ class MemoryPage(Page):
             shown = place.spot, place.mode
             wanted = shown, self._loads, palette, id(place.found), len(place.unfolded)
             if wanted != self._built_for:
-                sheet = await asyncio.to_thread(Sheets(self).of, *shown)
+                sheet = await asyncio.to_thread(Sheets(self.workbench, self.place, self.contents).of, *shown)
                 await self.save()
                 self._titles["cards"], self._shown, self._built_for = sheet.title, shown, wanted
                 self.cards.show(sheet.cards, place.positions.get(shown, 0))
@@ -196,9 +218,10 @@ class MemoryPage(Page):
         card = self.cards.card
         if not card.sources or (wanted := (card.sources, card.text, self.palette)) == self._sourced:
             return
-        work = partial(source_blocks, ref=card.sources[-1], text=card.text, palette=self.palette)
         self._sourced = wanted
-        title, blocks, at = await query(self.workbench.paths, work)
+        title, blocks, at = await asyncio.to_thread(
+            source_blocks, self.services, card.sources[-1], card.text, self.palette
+        )
         self._titles["source"] = title + f" · and {len(card.sources) - 1} more" * (len(card.sources) > 1)
         self.source.show(blocks)
         self.source.reveal(at)
@@ -247,8 +270,12 @@ class MemoryPage(Page):
 
     def _status(self, width: int) -> tuple[Pieces, Pieces]:
         palette, (turns, labelled) = self.palette, self.contents.coverage
-        if job := self.place.job:
-            return [(f" {job.title}… ", palette.accent), *job.progress], []
+        if self.jobs.busy:
+            job = self.jobs.running[0]
+            return [
+                (f" {job.status.capitalize()}… ", palette.accent),
+                *progress_bar(job.done, job.total, palette),
+            ], []
         if self.contents.projects:
             said = f"{labelled:,} of {count(turns, 'turn')} carry a topic"
         else:

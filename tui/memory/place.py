@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from ...core.memory.recall.search import Found
-from ...core.store.store import Store
 from ...core.store.unsaved import UnsavedEdits
-from ..widgets.cells import Pieces
+from ...services.home import Services
 
 _UNSAVED = "memory unsaved"
 
@@ -26,12 +25,6 @@ class Step(NamedTuple):
     undo: Callable[[], object]
 
 
-class Job(NamedTuple):
-    title: str
-    stop: Callable[[], None]
-    progress: Pieces  # the work keeps it up to date
-
-
 class Place:
     def __init__(self) -> None:
         self.pane: Pane = "contents"
@@ -42,13 +35,12 @@ class Place:
         self.unfolded: set[tuple[str, str]] = set()  # conversations that list all their hits
         self.steps: list[Step] = []
         self._unsaved: UnsavedEdits | None = None
-        self.job: Job | None = None
 
-    def unsaved(self, store: Store) -> UnsavedEdits:
+    def unsaved(self, services: Services) -> UnsavedEdits:
         """The first call reads those of an earlier run."""
         if self._unsaved is None:
-            self._unsaved = UnsavedEdits(store, "", _UNSAVED)
+            self._unsaved = UnsavedEdits(services.store, "", _UNSAVED)
         return self._unsaved
 
-    def keep_unsaved(self, store: Store) -> None:
-        self.unsaved(store).save()
+    def keep_unsaved(self, services: Services) -> None:
+        self.unsaved(services).save()

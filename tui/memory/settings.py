@@ -4,9 +4,9 @@ import asyncio
 import os
 
 from ...core.base.errors import Problem
-from ...core.store.settings import AMOUNTS, load_settings, save_setting
-from ..connect import pick_other_model
+from ...core.store.settings import AMOUNTS
 from ..dialogs.picker import Menu
+from ..flows.connect import pick_other_model
 from ..widgets.rows import Row
 from .page import MemoryPage
 
@@ -18,9 +18,7 @@ async def change(page: MemoryPage, key: str) -> None:
     before = getattr(app.settings.memory, key)
 
     def store(value: str | bool) -> None:
-        save_setting(app.paths, f"memory.{key}", value)
-        # In place, since open canvases hold these settings too.
-        app.settings.memory = load_settings(app.paths).memory
+        app.services.save_setting(f"memory.{key}", value)
 
     value: str | bool | None = not before
     if key == "amount":
@@ -43,7 +41,7 @@ async def change(page: MemoryPage, key: str) -> None:
 async def _decision_model(page: MemoryPage) -> str | None:
     if os.environ.get("TDAG_DECISION_MODEL", "").strip():
         raise Problem("TDAG_DECISION_MODEL chooses it. Start without that variable to choose here.")
-    text, connected = page.palette.text, page.workbench.connections.default
+    text, connected = page.palette.text, page.services.connections.default
     rows = [Row([("Off: rules decide, and nothing is sent", text)], "")]
     rows += [Row([(connected.spec, text)], connected.spec)] if connected else []
     about = "It is sent your questions and the excerpts that they match, with secrets masked."
@@ -51,4 +49,4 @@ async def _decision_model(page: MemoryPage) -> str | None:
     if chosen != "…":
         return chosen
     spec = await pick_other_model(page, "Decision model")
-    return None if spec is None else page.workbench.connections.resolve(spec).spec
+    return None if spec is None else page.services.connections.resolve(spec).spec

@@ -1,18 +1,14 @@
 """The right pane: what stands behind each row of the contents. Built in a thread."""
 
-import sqlite3
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ...core.base.errors import Problem
 from ...core.base.text import count, one_line
-from ...core.history.hits import Hit
-from ...core.jobs.consultant import decision_model
 from ...core.memory.dossiers import review as dossier_review
 from ...core.memory.dossiers.dossiers import Sentence, load_dossier
 from ...core.memory.dossiers.review import UNINDEXED, Change
-from ...core.memory.ledger import history
-from ...core.memory.overview import Project, topic_turns
+from ...core.memory.overview import Project
 from ...core.memory.profile import profile
 from ...core.memory.profile.profile import Name
 from ...core.memory.recall.search import Conversation, Found
@@ -20,13 +16,14 @@ from ...core.memory.refs import TurnRef
 from ...core.memory.topics import inbox
 from ...core.store.settings import AMOUNTS
 from ...core.text.masking import mask
+from ...services import topics
+from ..page import Page
 from ..widgets.blocks import BLANK, Block, paragraph
 from ..widgets.cells import Piece
+from ..workbench import Workbench
 from .cards import Card
-from .place import Mode, Spot
-
-if TYPE_CHECKING:
-    from .page import MemoryPage
+from .contents import Contents
+from .place import Mode, Place, Spot
 
 FOLDED = 3  # hits of one conversation
 NEWEST_TURNS = 1000
@@ -57,9 +54,9 @@ class Setting(NamedTuple):
 
 
 class Sheets:
-    def __init__(self, page: "MemoryPage") -> None:
-        self.app, self.place, self.contents = page.workbench, page.place, page.contents
-        self.paths, self.store, self.palette = self.app.paths, self.app.store, self.app.palette
+    def __init__(self, app: Workbench[Page], place: Place, contents: Contents) -> None:
+        self.app, self.place, self.contents = app, place, contents
+        self.paths, self.store, self.palette = self.app.paths, self.app.services.store, self.app.palette
         self.key = self.app.keymap.key
 
     def of(self, spot: Spot, mode: Mode) -> Sheet:
@@ -176,22 +173,15 @@ class Sheets:
         return Card(blocks, change, change.sentence.sources, change.sentence.text)
 
     def turns(self, project: Project) -> Sheet:
-        palette, turns, cards = self.palette, topic_turns(self.paths, self.store, project.topic), []
-        with history(self.paths) as index:
-            for turn in turns[: -NEWEST_TURNS - 1 : -1]:
-                sql = "SELECT substr(question, 1, 1000) FROM texts WHERE turn = ?"
-                asked = "".join(text for (text,) in index.execute(sql, (turn.row,)))
-                left = (
-                    ("● " if turn.new else "  ", palette.accent),
-                    (one_line(mask(asked), 200), palette.text),
-                )
-                right = ((turn.ref.chip, palette.reference), (f" {turn.origin:>5}", palette.dim))
-                cards.append(Card([Block(left, right=right)], turn, (turn.ref,), project.topic.name))
-        newest = f"newest {NEWEST_TURNS:,} of " * (len(turns) > NEWEST_TURNS)
+        palette, cards = self.palette, []
+        turns, total = topics.turns_of(self.app.services, project.topic, NEWEST_TURNS)
+        for turn, asked in turns:
+            left = (("● " if turn.new else "  ", palette.accent), (asked, palette.text))
+            right = ((turn.ref.chip, palette.reference), (f" {turn.origin:>5}", palette.dim))
+            cards.append(Card([Block(left, right=right)], turn, (turn.ref,), project.topic.name))
+        newest = f"newest {NEWEST_TURNS:,} of " * (total > NEWEST_TURNS)
         empty = f"No turn carries this label. Find one with {self.key('search_memory')}, and label it there."
-        return Sheet(
-            f"{project.topic.name} · {newest}{count(len(turns), 'turn')}", cards or self.prose(empty)
-        )
+        return Sheet(f"{project.topic.name} · {newest}{count(total, 'turn')}", cards or self.prose(empty))
 
     def inbox(self) -> Sheet:
         palette = self.palette
@@ -238,15 +228,10 @@ class Sheets:
 
     def sources(self) -> Sheet:
         palette = self.palette
-        with history(self.paths) as index:
-            counts = index.execute(
-                """SELECT runner, count(*), sum(turns) FROM sessions WHERE kind = 'conversation'
-                GROUP BY runner ORDER BY runner"""
-            ).fetchall()
-            files = _memory_files(index)
+        counts, files = topics.sources(self.app.services)
         cards = [Card([paragraph(("Choose the folders that are read…", palette.text))], Spot("sources"))]
         cards.append(Card([BLANK, paragraph(("Conversations", palette.heading))]))
-        for runner, sessions, turns in counts:
+        for runner, (sessions, turns) in counts.items():
             figures = (f"{count(sessions, 'session')} · {count(turns, 'turn')}", palette.muted)
             cards.append(Card([Block(((f"  {runner}", palette.text),), right=(figures,))]))
         none = Card([paragraph(("  none found", palette.dim))])
@@ -260,7 +245,7 @@ class Sheets:
     def settings(self) -> Sheet:
         palette, memory = self.palette, self.app.settings.memory
         try:
-            model = decision_model(self.app.connections, self.app.settings)
+            model = topics.decision_model(self.app.services)
             decider = model.spec if model else "off"
         except Problem:
             decider = f"{memory.decision_model} (not connected)"
@@ -296,9 +281,3 @@ class Sheets:
             line = Block(((name, palette.strong),), right=((shown, palette.accent),))
             cards += [Card([line, paragraph((about, palette.muted))], Setting(key)), Card([BLANK])]
         return Sheet("Settings", cards)
-
-
-def _memory_files(index: sqlite3.Connection) -> list[Hit]:
-    sql = """SELECT min(turns.row) FROM sessions JOIN turns ON session = sessions.row WHERE kind = 'memory'
-        GROUP BY sessions.row ORDER BY runner, title"""
-    return [Hit(index, row) for (row,) in index.execute(sql).fetchall()]

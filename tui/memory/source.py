@@ -1,12 +1,11 @@
 """The turn that a sentence rests on, opened where it says so."""
 
-import sqlite3
-
 from ...core.base.text import one_line, sentence_spans
-from ...core.history.hits import Hit
 from ...core.memory.refs import TurnRef
 from ...core.memory.topics.topic_words import stems
 from ...core.text.masking import mask
+from ...services import history
+from ...services.home import Services
 from ...themes.palette import Palette
 from ..widgets.blocks import Block, paragraph
 
@@ -15,12 +14,11 @@ _LEAD = 160  # characters of a paragraph that may stand before the passage
 
 
 def source_blocks(
-    index: sqlite3.Connection, ref: TurnRef, text: str, palette: Palette
+    services: Services, ref: TurnRef, text: str, palette: Palette
 ) -> tuple[str, list[Block], int]:
     """A title, the blocks, and the one that is most like `text`."""
-    if (row := ref.row(index)) is None:
+    if (hit := history.turn_at(services, ref)) is None:
         return ref.chip, [paragraph(("This turn is not in the index.", palette.dim))], 0
-    hit = Hit(index, row)
     lines = [
         (sign if not place else "  ", line)
         for sign, whole in (("Q ", hit.question), ("A ", hit.answer), ("■ ", hit.material))

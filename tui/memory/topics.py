@@ -75,14 +75,14 @@ async def file(page: MemoryPage) -> None:
     if isinstance(chosen, Hit):
         await relabel(page, topic, TurnRef.of_hit(chosen), True)
     else:
-        filed = await asyncio.to_thread(inbox.file_to, app.paths, app.store, chosen.id, topic.id)
+        filed = await asyncio.to_thread(inbox.file_to, app.paths, app.services.store, chosen.id, topic.id)
         await page.wrote(filed.message, filed.undo)
 
 
 async def relabel(page: MemoryPage, topic: Topic, ref: TurnRef, belongs: bool) -> None:
     app = page.workbench
     label = partial(correct_label, app.paths, topic.id, ref)
-    turns = await asyncio.to_thread(topic_turns, app.paths, app.store, topic)
+    turns = await asyncio.to_thread(topic_turns, app.paths, app.services.store, topic)
     before = any(each.ref.identity == ref.identity for each in turns)
     await asyncio.to_thread(label, belongs)
     await page.wrote(

@@ -1,5 +1,6 @@
 """Styled text as terminal cells. All one-line text is sanitised here, and none is read as markup."""
 
+import os
 from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len, set_cell_size
@@ -7,6 +8,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
+from ...core.base.projects import holds
 from ...core.base.text import visible
 from ...themes.palette import Palette
 
@@ -103,3 +105,12 @@ def bar(filled: int, cells: int, style: Style, palette: Palette) -> list[Piece]:
 
 def progress_bar(done: int, total: int, palette: Palette, cells: int = 8) -> list[Piece]:
     return bar(cells * done // total if total else 0, cells, palette.accent, palette)
+
+
+def moment(time: str) -> str:
+    return f"{time[:16].replace('T', ' ')} UTC" if time else ""
+
+
+def from_home(path: str) -> str:
+    home = os.path.expanduser("~").rstrip("/")  # noqa: PTH111  (Path.home raises if there is none)
+    return f"~{path[len(home) :]}" if home and holds(home, path) else path

@@ -6,6 +6,7 @@ from textual.strip import Strip
 from textual.widgets import TextArea
 
 from ...core.base.text import storable, visible
+from ..terminal.internals import has_styles
 
 
 class Field(TextArea):
@@ -13,7 +14,7 @@ class Field(TextArea):
         super().__init__(highlight_cursor_line=False)
         self.cursor_blink = False  # a blink is traffic, on a link that may be slow
         self.match_cursor_bracket = False
-        self._masked = masked
+        self.masked = masked
         self.fill(text)
 
     def fill(self, text: str) -> None:
@@ -31,11 +32,8 @@ class Field(TextArea):
         return self._given if self.text == self._loaded else storable(self.text)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        # Textual can ask for one more frame of a field whose styles it has already dropped.
-        return (
-            super().render_lines(crop) if self._component_styles else [Strip.blank(crop.width)] * crop.height
-        )
+        return super().render_lines(crop) if has_styles(self) else [Strip.blank(crop.width)] * crop.height
 
     def get_line(self, line_index: int) -> Text:
         line = self.document.get_line(line_index)
-        return Text("•" * len(line) if self._masked else visible(line), end="", no_wrap=True)
+        return Text("•" * len(line) if self.masked else visible(line), end="", no_wrap=True)

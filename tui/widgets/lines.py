@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import takewhile
-from typing import TYPE_CHECKING, cast
+from typing import Protocol, cast
 
 from rich.segment import Segment
 from textual import events
@@ -13,10 +13,11 @@ from textual.widget import Widget
 from ...themes.palette import Palette
 from .cells import Pieces, fit
 
-if TYPE_CHECKING:
-    from ..app import Workbench
-
 WHEEL_LINES = 3
+
+
+class Themed(Protocol):
+    palette: Palette
 
 
 class Painted(Widget):
@@ -29,7 +30,7 @@ class Painted(Widget):
 
     @property
     def palette(self) -> Palette:
-        return cast("Workbench", self.app).palette
+        return cast(Themed, self.app).palette
 
     def paint(self, width: int, height: int) -> list[Strip]:
         raise NotImplementedError

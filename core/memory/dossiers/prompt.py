@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ...base.errors import Problem
 from ...jobs.consultant import json_in
-from ...models.wire import Messages
+from ...models.messages import Messages
 from ..jobs import clip
 from ..topics.topic_words import numbers, stems
 from ..topics.topics import Topic

@@ -9,16 +9,17 @@ from typing import Literal
 from ...base.errors import Problem
 from ...base.paths import Paths
 from ...base.text import count
+from ...jobs.job import Stopped
 from ...models.connections import Connections
 from ...models.endpoint import Model
-from ...models.wire import size
+from ...models.messages import size
 from ...store.store import Store
 from ...text.tokens import estimate
-from ..jobs import Job, Price, Stopped, batches, read_turn
+from ..jobs import MemoryJob, batches, read_turn
 from ..ledger import history
 from ..refs import retracted
 from ..topics.inbox import facts_in, mark_merged
-from ..topics.labels import Progress, label_by_rule, turns_of
+from ..topics.labels import label_by_rule, turns_of
 from ..topics.topics import Topic
 from . import prompt
 from .dossiers import STATE, WHAT, Sentence
@@ -50,11 +51,9 @@ class Written:
         return " ".join([summary, *self.notices])
 
 
-def writing_model(connections: Connections, spec: str = "") -> Model | None:
-    return connections.resolve(spec) if spec or connections.configured else None
+class Writer(MemoryJob[Written]):
+    doing = "writing a dossier: turn"
 
-
-class Writer(Job):
     def __init__(
         self,
         paths: Paths,
@@ -96,12 +95,12 @@ class Writer(Job):
                     notes, [Draft(each.section, each.new, each.old) for each in at.notes.pending]
                 )
             self._notes = [each for each in notes if each[1] not in held and self._may_show(each[1])]
-        self.price = self._priced()._replace(elsewhere=len(due) - len(turns))
+        self._plan_calls(len(self._turns), self._sizes(), len(due) - len(turns), cap)
 
     def _may_show(self, sentence: Sentence) -> bool:
         return all(map(self._may_send, sentence.sources))
 
-    def _plan(self) -> tuple[list[str], list[range]]:
+    def _parts(self) -> tuple[list[str], list[range]]:
         """Each turn as it is sent, and the turns of each call."""
         room = (
             (self._room - size(prompt.request(self.topic, self._notes[:1], []))) * 3 // 4
@@ -115,20 +114,17 @@ class Writer(Job):
         texts = [prompt.turn_text(number, turn, tokens) for number, turn in enumerate(self._turns, 1)]
         return texts, batches([estimate(each) + 1 for each in texts], min(room, self._cap // 3), TURNS)
 
-    def _priced(self) -> Price:
+    def _sizes(self) -> list[int]:
         if not (self.model and self._turns):
-            return Price(len(self._turns))
-        texts, parts = self._plan()
+            return []
+        texts, parts = self._parts()
         sizes = [
             size(prompt.request(self.topic, self._shown(), texts[each.start : each.stop])) for each in parts
         ]
         if self._gauge.price(sizes[0]) + _SHORTEST_REPLY > self._cap:
             raise Problem(f"A cap of {self._cap:,} tokens is too low for a single call. Raise it.")
         # Later calls carry what the earlier ones wrote.
-        tokens = sum(sizes) + (len(parts) - 1) * min(400, self._room // 5)
-        return Price(
-            len(texts), len(parts), min(self._gauge.price(tokens), self._cap), self.model.spec, self._cap
-        )
+        return [sizes[0], *(each + min(400, self._room // 5) for each in sizes[1:])]
 
     def _shown(self) -> list[Note]:
         notes, room = list(self._notes), min(self._room // 5, self._cap // 6)
@@ -137,13 +133,13 @@ class Writer(Job):
             del notes[0], sizes[0]
         return notes
 
-    async def run(self, progress: Progress = lambda done, total: None) -> Written:
-        """`progress` counts turns. If it is stopped or a call fails, what was written so far is kept."""
+    async def run(self) -> Written:
+        """If it is stopped or a call fails, what was written so far is kept."""
         result, drafts, unwritten = Written(), list[Draft](), list[Read]()
         try:
             if self.model and self._turns:
                 with suppress(Stopped):
-                    await self._consult(result, drafts, unwritten, progress)
+                    await self._consult(result, drafts, unwritten)
             elif not self.stopped:
                 unwritten, result.read = self._turns, len(self._turns)
                 result.notices += ["With no model, the sentences are extracts."] * bool(unwritten)
@@ -159,15 +155,13 @@ class Writer(Job):
             )
         return result
 
-    async def _consult(
-        self, result: Written, drafts: list[Draft], unwritten: list[Read], progress: Progress
-    ) -> None:
+    async def _consult(self, result: Written, drafts: list[Draft], unwritten: list[Read]) -> None:
         assert self._consultant
         await self._measure()
-        texts, parts = await asyncio.to_thread(self._plan)
+        texts, parts = await asyncio.to_thread(self._parts)
         misses = 0
         for part in parts:
-            progress(result.read, len(texts))
+            self.advance(result.read, len(texts))
             turns = {place + 1: self._turns[place] for place in part}
             if misses < _MISSES:
                 notes = self._shown()
@@ -196,7 +190,7 @@ class Writer(Job):
                     result.notices.append("A reply of the model was not usable, so extracts stand in for it.")
                 unwritten += turns.values()
             result.read += len(turns)
-        progress(result.read, len(texts))
+        self.advance(result.read, len(texts))
 
     def _save(self, result: Written, drafts: Sequence[Draft], unwritten: Sequence[Read]) -> None:
         """Against the file as it is now, which may have been edited while the model wrote."""

@@ -8,11 +8,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ...base.errors import Problem
+from ...base.json_values import pick
 from ...base.paths import Paths
 from ...graph.model import Node
 from ...jobs.consultant import Consultant, decision_model
 from ...models.connections import Connections
-from ...models.wire import Messages, pick
+from ...models.messages import Messages
 from ...store.settings import Settings
 from ...store.store import Store
 from ...text.masking import mask

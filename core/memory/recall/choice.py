@@ -10,7 +10,7 @@ from ...base.text import count, one_line
 from ...graph.recall import FRAME_TOKENS, Item, Recall
 from ...jobs.consultant import Consultant
 from ...jobs.gauge import Gauge
-from ...models.wire import Messages, size
+from ...models.messages import Messages, size
 from ...text.masking import mask
 from .shelf import Shelf
 

@@ -6,7 +6,7 @@ from ...graph import edits
 from ...graph.canvas import Canvas, Change
 from ...history.hits import Hit
 from ...jobs.consultant import Consultant
-from ...models.wire import Messages
+from ...models.messages import Messages
 from ...text.masking import mask
 from ..refs import TurnRef
 

@@ -10,12 +10,13 @@ from ...base.errors import Problem
 from ...base.paths import Paths
 from ...base.text import count
 from ...jobs.consultant import DECISION_SECONDS, json_in
+from ...jobs.job import Stopped
 from ...models.connections import Connections
 from ...models.endpoint import Model
-from ...models.wire import Messages, size
+from ...models.messages import Messages, size
 from ...store.store import Store
 from ...text.tokens import estimate
-from ..jobs import Job, Price, Stopped, batches, clip, read_turn
+from ..jobs import MemoryJob, batches, clip, read_turn
 from ..ledger import history, ledger
 from ..refs import TurnRef, retracted
 from .labels import LABELLED, Progress, label_by_rule, record
@@ -47,8 +48,10 @@ class Step:
         return f"{done} {self.notice}".strip()
 
 
-class Labeller(Job):
+class Labeller(MemoryJob[Step]):
     """`model` is the decision model. Making it labels every turn by rule, which `progress` follows."""
+
+    doing = "labelling turn"
 
     def __init__(
         self,
@@ -70,13 +73,7 @@ class Labeller(Job):
         if model:
             self._gather(store)
         calls = [size(self._request(each)) for each in self._parts()]
-        self.price = Price(
-            len(self._refs),
-            len(calls),
-            self._gauge.price(sum(calls)),
-            model.spec if model else "",
-            elsewhere=self._elsewhere,
-        )
+        self._plan_calls(len(self._refs), calls, self._elsewhere)
 
     def _gather(self, store: Store) -> None:
         """The newest turns that some topic has no verdict on."""
@@ -111,17 +108,19 @@ class Labeller(Job):
         turns = "\n".join(f"[{number}] {self._texts[place]}" for number, place in enumerate(part, 1))
         return (("system", _RULES.format(example=self._topics[0].id, topics=topics)), ("user", turns))
 
-    async def run(self, progress: Progress = lambda done, total: None) -> Step:
+    async def run(self) -> Step:
         """Each call's labels are saved as they arrive, so the next step carries on from there."""
         step, failures = Step(), 0
         if self._refs:
             await self._measure()
         with suppress(Stopped):
             for part in self._parts():
-                progress(part.start, len(self._refs))
+                self.advance(part.start, len(self._refs))
                 try:
                     reply = await self._ask(self._request(part), 2 * DECISION_SECONDS)
                     verdicts = read_verdicts(reply, len(part), self._topics)
+                except Stopped:
+                    raise
                 except Problem as problem:
                     step.notice, failures = (
                         f"{problem} The rule's labels stand for those turns.",

@@ -11,14 +11,15 @@ from typing import NamedTuple
 from ...base.errors import Problem
 from ...base.paths import Paths
 from ...jobs.consultant import DECISION_SECONDS, json_in
+from ...jobs.job import Stopped
 from ...models.connections import Connections
 from ...models.endpoint import Model
-from ...models.wire import Messages, size
+from ...models.messages import Messages, size
 from ...store.store import Store
 from ...text.masking import MASK, mask
 from ...text.tokens import estimate
 from ..dossiers.dossiers import tidy
-from ..jobs import Job, Price, Stopped, batches, clip
+from ..jobs import MemoryJob, batches, clip
 from ..ledger import history
 from ..refs import TurnRef, retracted
 from .labels import LABELLED
@@ -49,7 +50,7 @@ class Question(NamedTuple):
     project: str
 
 
-class Proposer(Job):
+class Proposer(MemoryJob[Proposals]):
     """`model` is the decision model. Questions that have a topic already are left out."""
 
     def __init__(
@@ -74,16 +75,9 @@ class Proposer(Job):
                     text = mask(question)[:400].replace(MASK, "")
                     if not topics_named(text, self._topics):
                         self._questions.append(Question(text, folder))
-        self.price = Price(len(self._questions), elsewhere=elsewhere)
-        if model and self._questions:
-            request = self._request()
-            self.price = Price(
-                request[1][1].count("\n") + 1,
-                1,
-                self._gauge.price(size(request)),
-                model.spec,
-                elsewhere=elsewhere,
-            )
+        requests = [self._request()] if model and self._questions else []
+        sent = requests[0][1][1].count("\n") + 1 if requests else len(self._questions)
+        self._plan_calls(sent, list(map(size, requests)), elsewhere)
 
     def _request(self) -> Messages:
         lines = [f"- {clip(each.text, 40)}" for each in self._questions[:: len(self._questions) // _SENT + 1]]
@@ -94,7 +88,7 @@ class Proposer(Job):
 
     async def run(self) -> Proposals:
         notice = ""
-        if self.price.calls:
+        if self.plan.calls:
             try:
                 await self._measure()
                 if found := self._fresh(self._read(await self._ask(self._request(), 2 * DECISION_SECONDS))):

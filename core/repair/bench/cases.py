@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct, field
 
+from ...base.json_values import pick
 from ...models.call import CAPPED, CLEAN
-from ...models.wire import pick
 
 REPAIRS = ("source_prune", "subgraph_prune", "recompute_descendants")
 CONDITIONS = ("clean", "polluted", *REPAIRS)

@@ -1,16 +1,18 @@
 """Putting conditions to a model, one call at a time, so that a stop loses at most that call."""
 
-import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 import msgspec
 
 from .... import __version__
-from ...answers.messages import messages_of
 from ...base.errors import Problem
+from ...base.text import count
 from ...graph.model import now
 from ...jobs.consultant import Consultant
+from ...jobs.job import Job, Plan, Stopped
+from ...models.messages import messages_of
 from .cases import NEUTRAL, Case, Item, Step, Trace, Unfinished
 from .conditions import request_of, targets
 from .scoring import SCORER_VERSION, judge, last_number
@@ -18,7 +20,7 @@ from .scoring import SCORER_VERSION, judge, last_number
 FAILURES_IN_A_ROW = 3  # then the fault is the server's, and not one request's
 
 
-class Job(NamedTuple):
+class Trial(NamedTuple):
     item: Item
     condition: str
 
@@ -32,76 +34,75 @@ class Records(Protocol):
 
     id: str
 
-    def done(self, job: Job) -> bool: ...
-    def unfinished(self, job: Job) -> Unfinished: ...
-    def keep(self, job: Job, unfinished: Unfinished) -> None: ...
-    def finish(self, job: Job, trace: Trace) -> None: ...
+    def done(self, trial: Trial) -> bool: ...
+    def unfinished(self, trial: Trial) -> Unfinished: ...
+    def keep(self, trial: Trial, unfinished: Unfinished) -> None: ...
+    def finish(self, trial: Trial, trace: Trace) -> None: ...
 
 
-def jobs_left(items: Sequence[Item], neutral: bool, records: Records) -> list[Job]:
-    jobs = (Job(item, name) for item in items for name in item.case.names(neutral))
-    return [job for job in jobs if not records.done(job)]
+def trials_left(items: Sequence[Item], neutral: bool, records: Records) -> list[Trial]:
+    trials = (Trial(item, name) for item in items for name in item.case.names(neutral))
+    return [trial for trial in trials if not records.done(trial)]
 
 
-def price(jobs: Sequence[Job], records: Records) -> tuple[int, int]:
-    """Calls and input tokens. An answer that is still to be recomputed is priced as the frozen one."""
-    sizes = [
-        request_of(job.item.case, job.condition, target).tokens
-        for job in jobs
-        for target in targets(job.item.case, job.condition)[len(records.unfinished(job).steps) :]
-    ]
-    return len(sizes), sum(sizes)
+class Runner(Job[None]):
+    doing = "condition"
 
-
-class Runner:
-    def __init__(self, consultant: Consultant, records: Records) -> None:
+    def __init__(self, consultant: Consultant, records: Records, trials: Sequence[Trial], about: str) -> None:
+        super().__init__()
+        self.trials, self.total = trials, len(trials)
         self.finished = 0
         self.failures: list[str] = []
-        self.stopped = False
-        self._consultant, self._records = consultant, records
-        self._task: asyncio.Task[None] | None = None
+        self.latest = ""  # how the last trial went
+        self.consultant, self._records = consultant, records
+        # An answer that is still to be recomputed is priced as the frozen one.
+        sizes = [
+            request_of(trial.item.case, trial.condition, target).tokens
+            for trial in trials
+            for target in targets(trial.item.case, trial.condition)[len(records.unfinished(trial).steps) :]
+        ]
+        outlay, cap = consultant.known_gauge().outlay(sizes), consultant.model.endpoint.max_tokens
+        written = f"at most {outlay.calls * cap:,}" if cap else "an uncapped number"
+        self.plan = Plan(
+            (outlay,),
+            f"{about}: {count(outlay.calls, 'call')} to {consultant.model.spec} will send "
+            f"≈{outlay.sent:,} tokens, and get {written} back.",
+        )
 
-    def stop(self) -> None:
-        if not self.stopped and self._task:
-            self._task.cancel()
-        self.stopped = True
+    async def run(self) -> None:
+        with suppress(Stopped):
+            await self.step(self._work_through())
 
-    async def run(self, jobs: Sequence[Job], tell: Callable[[Job, str], None]) -> None:
-        self._task = asyncio.create_task(self._work_through(jobs, tell))
-        try:
-            await self._task
-        except asyncio.CancelledError:
-            if not self.stopped:
-                raise
-
-    async def _work_through(self, jobs: Sequence[Job], tell: Callable[[Job, str], None]) -> None:
+    async def _work_through(self) -> None:
         in_a_row = 0
-        for job in jobs:
+        # Another run may have finished some while this one waited for approval.
+        self.trials = [trial for trial in self.trials if not self._records.done(trial)]
+        for number, trial in enumerate(self.trials, 1):
             if self.stopped or in_a_row == FAILURES_IN_A_ROW:
                 return
-            if trace := await self._capture(job):
-                self._records.finish(job, trace)
-                self.finished, in_a_row = self.finished + 1, 0
-                tell(job, trace.evaluation["verdict"])
+            if trace := await self._capture(trial):
+                self._records.finish(trial, trace)
+                self.finished, in_a_row, result = self.finished + 1, 0, trace.evaluation["verdict"]
             else:
-                in_a_row += 1
-                tell(job, f"failed: {self.failures[-1]}")
+                in_a_row, result = in_a_row + 1, f"failed: {self.failures[-1]}"
+            self.latest = f"{trial.item.case.id} {trial.condition}: {result}"
+            self.advance(number, len(self.trials))
 
-    async def _capture(self, job: Job) -> Trace | None:
-        (case, gold), so_far = job.item, self._records.unfinished(job)
-        for target in targets(case, job.condition)[len(so_far.steps) :]:
+    async def _capture(self, trial: Trial) -> Trace | None:
+        (case, gold), so_far = trial.item, self._records.unfinished(trial)
+        for target in targets(case, trial.condition)[len(so_far.steps) :]:
             try:
-                so_far.steps.append(await self._ask(case, job.condition, target, so_far.steps))
+                so_far.steps.append(await self._ask(case, trial.condition, target, so_far.steps))
             except Problem as problem:
                 self.failures.append(str(problem))
                 so_far.failed_attempts.append(f"{now()} {problem}")
-                self._records.keep(job, so_far)
+                self._records.keep(trial, so_far)
                 return None
             if target != case.final:
-                self._records.keep(job, so_far)
+                self._records.keep(trial, so_far)
         return Trace(
             case_id=case.id,
-            condition=job.condition,
+            condition=trial.condition,
             run_id=self._records.id,
             steps=so_far.steps,
             failed_attempts=so_far.failed_attempts,
@@ -117,8 +118,8 @@ class Runner:
     async def _ask(self, case: Case, condition: str, target: str, earlier: Sequence[Step]) -> Step:
         request = request_of(case, condition, target, {step.node: step.text for step in earlier})
         began = now()
-        await self._consultant.ask(messages_of(request))
-        call = self._consultant.call
+        await self.consultant.ask(messages_of(request))
+        call = self.consultant.call
         assert call
         endpoint = call.model.endpoint
         message = {"role": "assistant", "content": call.text, "reasoning": call.reasoning}

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.fake_model import Answer
-from thoughtdag.core.answers.replay import Replay, plan_replay
+from thoughtdag.core.answers.replay import Replay, schedule_replay
 from thoughtdag.core.graph import edits, wiring
 from thoughtdag.core.graph.canvas import Canvas, Change
 from thoughtdag.core.graph.context import compile_request
@@ -54,7 +54,7 @@ def stale_canvases(draw):
 
 @given(stale_canvases())
 def test_a_plan_is_in_dependency_order_and_priced_as_each_turn_compiles(canvas):
-    prices = plan_replay(canvas).prices
+    prices = schedule_replay(canvas).prices
     assert prices == {
         id: compile_request(canvas, id, stale=()).tokens
         for id in canvas.stale
@@ -70,14 +70,14 @@ async def test_an_older_turn_waits_for_a_newer_one_that_is_wired_into_it(ask, as
     late = await ask("late")
     workspace.commit(partial(edits.add_note, text="note", to=late))
     workspace.commit(partial(wiring.connect, source=late, target=stale[1], kind="quote"))
-    replay = Replay(asker, plan_replay(workspace.canvas))
+    replay = Replay(asker, schedule_replay(workspace.canvas))
     assert (await replay.run()).answered
     assert replay.replayed == [stale[0], late, stale[1], stale[2]]
     assert not workspace.canvas.stale
 
 
 async def test_a_stopped_replay_keeps_the_old_answer_and_resumes(asker, workspace, fake, stale):
-    replay = Replay(asker, plan_replay(workspace.canvas))
+    replay = Replay(asker, schedule_replay(workspace.canvas))
 
     async def stop_in_the_second(generation):
         if generation.node != stale[1]:
@@ -89,7 +89,7 @@ async def test_a_stopped_replay_keeps_the_old_answer_and_resumes(asker, workspac
     fake.release()
     node = workspace.canvas.nodes[stale[1]]
     assert (node.answer, node.versions[-1].answer, replay.replayed) == ("Re two", "Re", stale[:1])
-    rest = Replay(asker, plan_replay(workspace.canvas))
+    rest = Replay(asker, schedule_replay(workspace.canvas))
     await rest.run()
     assert rest.replayed == stale[1:]
     assert not workspace.canvas.stale
@@ -98,14 +98,14 @@ async def test_a_stopped_replay_keeps_the_old_answer_and_resumes(asker, workspac
 async def test_a_replay_that_breaks_off_is_still_one_undo_step(asker, workspace, fake, stale):
     before = workspace.canvas.nodes
     fake.script += [Answer(), Answer("Half", finish=None)]
-    assert (await Replay(asker, plan_replay(workspace.canvas)).run()).status == "interrupted"
+    assert (await Replay(asker, schedule_replay(workspace.canvas)).run()).status == "interrupted"
     assert workspace.canvas.stale == set(stale[1:])
     workspace.undo()
     assert workspace.canvas.nodes == before
 
 
 async def test_only_what_was_priced_and_is_still_wanted_runs(asker, workspace, stale):
-    plan = plan_replay(workspace.canvas)
+    plan = schedule_replay(workspace.canvas)
     replay = Replay(asker, plan._replace(prices={id: plan.prices[id] for id in stale[:2]}))
     workspace.commit(partial(edits.archive, ids=stale[:1]))
     await replay.run()
@@ -123,7 +123,7 @@ async def test_a_replay_cancelled_as_a_turn_begins_leaves_nothing_running(
         return generation
 
     monkeypatch.setattr(asker, "replay", begin_then_cancel)
-    task = asyncio.create_task(Replay(asker, plan_replay(workspace.canvas)).run())
+    task = asyncio.create_task(Replay(asker, schedule_replay(workspace.canvas)).run())
     with pytest.raises(asyncio.CancelledError):
         await task
     assert workspace.canvas.nodes == before

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.graphs import build as canvas_of
 from tests.graphs import content, edited, meaning, sent
 from tests.long_talk import long_talk
-from thoughtdag.core.answers.replay import plan_replay
+from thoughtdag.core.answers.replay import schedule_replay
 from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.condense import twins
 from thoughtdag.core.condense.build import build
@@ -160,7 +160,7 @@ def test_a_distill_node_turns_stale_with_its_run(edit):
     after = canvas.apply(edit(canvas))
     assert {first, copy.copies["t10"]} <= after.stale
     assert after.stale == Canvas(after.nodes.values(), after.wires.values()).stale
-    assert not set(plan_replay(after).prices) & set(copy.nodes)
+    assert not set(schedule_replay(after).prices) & set(copy.nodes)
 
     run = twins.run_behind(after, first)
     again = after.apply(twins.redistil(after, first, run, Distillate("Gist.", "model", run.basis)))

@@ -10,7 +10,7 @@ from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.condense.distiller import Distiller, Stopped
 from thoughtdag.core.condense.review import Review
 from thoughtdag.core.graph import edits
-from thoughtdag.core.models.wire import size
+from thoughtdag.core.models.messages import size
 from thoughtdag.core.store import receipts
 from thoughtdag.core.store.records import NewCanvas
 from thoughtdag.core.store.workspace import Workspace

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.graphs import build, edited, meaning, random_content, random_edit, sent
-from thoughtdag.core.answers.replay import plan_replay
+from thoughtdag.core.answers.replay import schedule_replay
 from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.graph import edits, wiring
 from thoughtdag.core.graph.canvas import Canvas
@@ -79,7 +79,7 @@ def test_a_reference_may_close_a_loop_and_cannot_then_become_a_path():
     canvas = edited(build("a>b>c"), wiring.connect, "c", "a", "quote")
     assert sent(canvas, "c") == ["a?", f"{STALE_NOTICE}\na.", "b?", f"{STALE_NOTICE}\nb.", "c?"]
     assert sent(canvas, "a")[0].startswith("[Reference: c?]\nTrail (upstream questions): b?\n")
-    assert Lanes(canvas).order == list(plan_replay(canvas).prices) == ["a", "b", "c"]
+    assert Lanes(canvas).order == list(schedule_replay(canvas).prices) == ["a", "b", "c"]
     assert assess(canvas, "c").followers == ["a", "b"]
     with pytest.raises(Problem, match="would make a cycle"):
         wiring.connect(canvas, "c", "a", "path")

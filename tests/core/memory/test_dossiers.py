@@ -150,7 +150,7 @@ def test_it_keeps_to_the_window_and_the_cap(depot):
     assert max(sizes) < 768
     assert spent_today(depot.store)[0] <= 4000
     assert "cap" in written.message
-    assert depot.writer("update").price.turns == 123 - written.read
+    assert depot.writer("update").total == 123 - written.read
 
 
 def test_a_stop_or_a_failure_keeps_the_turns_for_next_time(depot):

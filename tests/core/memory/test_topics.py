@@ -90,13 +90,13 @@ def test_the_model_labels_a_step_at_a_time_and_resumes(depot, monkeypatch):
     monkeypatch.setattr(labeller, "STEP", 3)
     with FakeModel("1: depot\n2: none\n3: Depot") as fake:
         first = job(Labeller, depot, fake)
-        assert (first.price.turns, first.price.calls, fake.paths) == (3, 1, [])
+        assert (first.total, first.plan.calls, fake.paths) == (3, 1, [])
         assert asyncio.run(first.run()).left == 1
         assert labelled(depot) == [1, 2, 4]
         fake.reply = '{"1": []}'
         assert asyncio.run(job(Labeller, depot, fake).run()).left == 0
         assert labelled(depot) == [2, 4]
-        assert job(Labeller, depot, fake).price.calls == 0
+        assert job(Labeller, depot, fake).plan.calls == 0
 
 
 @pytest.mark.parametrize("reply", [Answer("I like crates."), Answer("1: depot\n2: none"), Fail(400)])

@@ -3,14 +3,15 @@ import socket
 import pytest
 
 from tests.fake_model import FakeModel
-from thoughtdag.core.models import call, ollama_server
+from thoughtdag.core.models import call
 from thoughtdag.core.models.endpoint import Endpoint, Model
+from thoughtdag.core.models.providers import openai
 
 
 @pytest.fixture(autouse=True)
 def fresh_and_impatient(monkeypatch):
     monkeypatch.setattr(call, "BACKOFF_SECONDS", 0)
-    monkeypatch.setattr(ollama_server, "_recognised", set())
+    monkeypatch.setattr(openai, "_ollama_urls", set())
 
 
 @pytest.fixture

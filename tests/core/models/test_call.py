@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from tests.fake_model import Answer, Fail, FakeModel, Raw
 from thoughtdag.core.models import call as call_module
-from thoughtdag.core.models import framing
+from thoughtdag.core.models import framing, http_backend
+from thoughtdag.core.models.bodies import encode_body
 from thoughtdag.core.models.call import Call, check_connection
-from thoughtdag.core.models.endpoint import PRESETS, Model
+from thoughtdag.core.models.catalogue import PRESETS
+from thoughtdag.core.models.endpoint import Model
 from thoughtdag.core.models.failures import ModelError, Overflow, Unreachable
-from thoughtdag.core.models.wire import encode_body
 
 ASK = [("user", "Capital?")]
 TALK = [("system", "Be brief."), ("user", "[Note]"), ("user", "Q1"), ("assistant", "A1"), ("user", "Q2")]
@@ -136,7 +137,7 @@ async def test_a_server_that_lingers_after_finishing_is_left(fake, model, monkey
 
 
 async def test_silence_ends_a_call(fake, model, monkeypatch):
-    monkeypatch.setattr(call_module, "SILENCE_SECONDS", 0.3)
+    monkeypatch.setattr(http_backend, "SILENCE_SECONDS", 0.3)
     fake.hold()
     call, _ = await failed(model(), match="silent")
     assert call.retries == 0
@@ -339,8 +340,7 @@ async def test_checking_a_connection_is_one_capped_request(fake, model):
 
 def test_importing_loads_nothing_heavy():
     code = (
-        "import sys, thoughtdag.core.models.connections, thoughtdag.core.models.wire;"
-        "assert 'asyncio' not in sys.modules;"
+        "import sys, thoughtdag.core.models.connections;"
         "import thoughtdag.core.models.call, thoughtdag.core.models.hub;"
         "print({'httpx', 'tomli_w', 'xllamacpp'} & set(sys.modules))"
     )

@@ -6,9 +6,11 @@ from msgspec.structs import replace
 
 from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.base.files import write_text
+from thoughtdag.core.models.catalogue import PRESETS
 from thoughtdag.core.models.connections import Connections
-from thoughtdag.core.models.endpoint import PRESETS, Endpoint, Model, check_url
-from thoughtdag.core.models.keys import read_key
+from thoughtdag.core.models.endpoint import Endpoint, Model
+from thoughtdag.core.models.providers.openai import OpenAI
+from thoughtdag.core.models.transport import read_key
 
 LAB = Endpoint("lab", "openai", "http://127.0.0.1:9/v1")
 VARIABLES = {"TDAG_BASE_URL": "http://127.0.0.1:8/v1/", "TDAG_MODEL": "m"}
@@ -144,13 +146,13 @@ def test_windows_are_remembered(paths):
     ],
 )
 def test_typed_urls(typed, url):
-    assert check_url(typed) == check_url(url) == url
+    assert OpenAI.base_url(typed) == OpenAI.base_url(url) == url
 
 
 @pytest.mark.parametrize("typed", ["", "ftp://x", "http://", "x:port", "http://[", "a b", "a..b", "x/?key=1"])
 def test_bad_urls(typed):
     with pytest.raises(Problem, match="URL"):
-        check_url(typed)
+        OpenAI.base_url(typed)
 
 
 def test_choices_that_are_saved_at_once_are_all_kept(paths):

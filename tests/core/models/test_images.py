@@ -4,19 +4,19 @@ import json
 import pytest
 
 from tests.fake_model import Fail, Raw
+from thoughtdag.core.models.bodies import as_text, data_in, elided
 from thoughtdag.core.models.call import Call
 from thoughtdag.core.models.endpoint import Endpoint, Model
 from thoughtdag.core.models.failures import ImageRefused, ModelError, Overflow
-from thoughtdag.core.models.images import as_text, data_in, elided
-from thoughtdag.core.models.wire import Image, Message
+from thoughtdag.core.models.messages import Image, Message
 
 FIRST, SECOND = (base64.b64encode(bytes([n]) * 3000).decode() for n in (1, 2))
 CHART = Image("chart.png", f"data:image/png;base64,{FIRST}", 85)
 PHOTO = Image("photo.jpg", f"data:image/jpeg;base64,{SECOND}", 85)
 TALK = [
     ("system", "Be brief."),
-    Message("user", "Chart", CHART),
-    Message("user", "Photo", PHOTO),
+    Message.of("user", "Chart", CHART),
+    Message.of("user", "Photo", PHOTO),
     ("user", "Q"),
 ]
 OLLAMA_DONE = Raw(b'{"message":{"content":"Seen."},"done":true,"done_reason":"stop"}\n')

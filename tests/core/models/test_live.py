@@ -9,11 +9,11 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
-from thoughtdag.core.models import local
 from thoughtdag.core.models.call import Call, check_connection
 from thoughtdag.core.models.catalogue import find_window
 from thoughtdag.core.models.endpoint import Endpoint, Model
 from thoughtdag.core.models.failures import Overflow
+from thoughtdag.core.models.providers import local
 
 pytestmark = pytest.mark.live
 

@@ -1,9 +1,9 @@
 import pytest
 
-from thoughtdag.core.models import local
 from thoughtdag.core.models.call import Call
 from thoughtdag.core.models.endpoint import Endpoint, Model
 from thoughtdag.core.models.failures import Unreachable
+from thoughtdag.core.models.providers import local
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 from tests.fake_model import Raw
 from tests.shared import SHARED, needs_shared
 from thoughtdag.core.models import call as call_module
+from thoughtdag.core.models import http_backend
 from thoughtdag.core.models.call import Call
 from thoughtdag.core.models.catalogue import find_window, list_models
 from thoughtdag.core.models.endpoint import Model
@@ -147,11 +148,14 @@ class Playback:
     def redact(self, value):
         return value
 
+    def failure(self, *_):
+        return ModelError("It failed.")
+
     async def probe(self, url):
         return None
 
     @asynccontextmanager
-    async def connect(self, endpoint):
+    async def connect(self, *_):
         yield self
 
     @asynccontextmanager
@@ -183,7 +187,7 @@ async def test_cut_at_any_byte(replay, model, monkeypatch, name):
     assert error and dropped.finish_reason is None
 
     playback = Playback(whole.model.endpoint)
-    monkeypatch.setattr(call_module, "connect", playback.connect)
+    monkeypatch.setattr(http_backend, "connect", playback.connect)
     monkeypatch.setattr(call_module, "RETRIES", 0)
 
     async def play(*chunks):

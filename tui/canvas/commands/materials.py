@@ -4,8 +4,7 @@ from ....core.base.errors import Problem
 from ....core.graph import edits
 from ....core.graph.model import Anchor
 from ...dialogs.picker import Menu, choose
-from ...keymap import Commands
-from ...lazily import loaded
+from ...keys.keymap import Commands
 from ...widgets.rows import Row
 from ..page import CanvasPage
 
@@ -14,20 +13,19 @@ commands = Commands("Materials", "canvas")
 
 @commands.add("bring_in", "ctrl+o", "Bring in a file or a web page, as a material")
 async def bring_in(page: CanvasPage, typed: str = "") -> None:
-    await loaded("canvas.bringing_in")
-    from .. import bringing_in
+    from .. import materials
 
-    if source := await bringing_in.ask_for_source(page, "Bring in", typed):
-        await bringing_in.bring_in(page, *source)
+    if source := await materials.ask_for_source(page, "Bring in", typed):
+        await materials.bring_in(page, *source)
 
 
 @commands.add("attach", "ctrl+a", "Attach a file to this turn, and so to those after it")
 async def attach(page: CanvasPage) -> None:
-    from .. import bringing_in
+    from .. import materials
 
     node = edits.settled(edits.turn(page.state.canvas, page.state.node.id))
-    if source := await bringing_in.ask_for_source(page, f"Attach to {edits.quoted(node)}"):
-        await bringing_in.attach(page, node.id, *source)
+    if source := await materials.ask_for_source(page, f"Attach to {edits.quoted(node)}"):
+        await materials.attach(page, node.id, *source)
 
 
 @commands.add("detach", "", "Remove an attachment from this turn")
@@ -48,7 +46,7 @@ async def detach(page: CanvasPage) -> None:
 @commands.add("read_material", "enter", "Open this material in the reader", "read", scope="material")
 @commands.add("read_node", "enter", "Open this text in the reader", "reader", scope="text")
 async def read(page: CanvasPage) -> None:
-    from ...reader.opening import open_document
+    from ..reader.documents import open_document
 
     await open_document(page, Anchor(edits.settled(page.state.node).id))
 
@@ -61,7 +59,7 @@ async def read(page: CanvasPage) -> None:
     lambda page: page.state.cursor and (page.state.node.anchor or "(p." in page.state.node.answer),
 )
 async def citation(page: CanvasPage) -> None:
-    from ...reader.opening import follow_citation
+    from ..reader.documents import follow_citation
 
     await follow_citation(page, page.state.node.id)
 
@@ -78,7 +76,7 @@ async def citation(page: CanvasPage) -> None:
 async def refresh(page: CanvasPage, new_range: bool = False) -> None:
     from ....core.materials.snapshots import origins_of
     from ...dialogs.prompt import Prompt
-    from .. import bringing_in
+    from .. import materials
 
     node = page.state.node
     if not (origins := origins_of(node)):
@@ -98,7 +96,7 @@ async def refresh(page: CanvasPage, new_range: bool = False) -> None:
             )
         )
     if selection is not None:
-        await bringing_in.refresh(page, node.id, id, origins[id].location, selection)
+        await materials.refresh(page, node.id, id, origins[id].location, selection)
 
 
 @commands.add(
@@ -123,7 +121,6 @@ async def digest(page: CanvasPage, id: str = "") -> None:
     if not (id or _digestible(page)):
         await page.workbench.keymap["diff"].run(page)
         return
-    await loaded("canvas.digesting")
-    from ..digesting import offer
+    from ..digests import offer
 
     await offer(page, id or page.state.node.id)

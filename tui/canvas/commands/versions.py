@@ -2,27 +2,26 @@
 
 import asyncio
 
+from ....core.answers.answer import Answer
 from ....core.base.errors import Problem
 from ....core.base.text import count
 from ....core.graph import edits
-from ....core.graph.context import compile_request
 from ....core.graph.model import Node
-from ....core.models.pins import model_for
-from ....core.usage.budget import is_set
-from ...background import waited_for
-from ...connect import ensure_model
+from ....services import answers
 from ...dialogs.pager import Pager
 from ...dialogs.picker import Menu
-from ...keymap import Commands
-from ...usage import within_budget
+from ...flows.approval import approved
+from ...flows.connect import ensure_model
+from ...flows.waits import waited_for
+from ...keys.keymap import Commands
 from ...widgets.blocks import BLANK, Block, paragraph, ruled
 from ...widgets.cells import short
 from ...widgets.rows import Row
+from ..answers import start, start_replay
 from ..labels import gist
 from ..page import CanvasPage
-from ..streaming import start, start_replay
-from .condensing import distil_again
-from .shared import on_turn
+from .condense import distil_again
+from .steps import on_turn
 
 commands = Commands("Answers and versions", "canvas")
 
@@ -40,26 +39,23 @@ def _has_versions(page: CanvasPage) -> bool:
 )
 async def stop(page: CanvasPage) -> None:
     state = page.state
-    if state.cursor in state.jobs.generations:
-        state.jobs.stop(state.cursor)
-    elif busy := [other.jobs for other in page.workbench.states.values() if other.jobs.busy]:
-        for jobs in busy:
+    if generation := state.jobs.generations.get(state.cursor):
+        generation.stop()
+    elif page.workbench.busy:
+        for jobs in page.workbench.jobs.values():
             jobs.stop()
     else:
         raise Problem(f"Nothing is being answered. {page.key('quit')} quits.")
 
 
-async def may_ask_again(page: CanvasPage, node: Node) -> bool:
-    """Whether there is a model for a turn, and the budget or the user allows its request."""
+async def regeneration(page: CanvasPage, node: Node, sibling: bool = False) -> Answer | None:
+    """It is None unless there is a model for the turn, and the budget or the user allows its request."""
     if not await ensure_model(page, node):
-        return False
-    if not is_set(page.workbench.settings.budget):
-        return True
-    state, model = page.state, model_for(page.workbench.connections, node)
-    tokens = await asyncio.to_thread(
-        lambda: state.asker.gauge(model).price(compile_request(state.canvas, node.id).tokens)
+        return None
+    job = await asyncio.to_thread(
+        answers.regeneration, page.services, page.state.workspace, node.id, "", sibling
     )
-    return await within_budget(page, tokens, model)
+    return job if await approved(page, job) else None
 
 
 @commands.add("regenerate", "r", "Regenerate, as a new version", "regenerate")
@@ -68,8 +64,8 @@ async def regenerate(page: CanvasPage, sibling: bool = False) -> None:
     node = edits.turn(state.canvas, state.node.id)
     if node.condensed_from and not sibling:
         await distil_again(page)
-    elif await may_ask_again(page, node):
-        await start(page, await asyncio.to_thread(state.asker.regenerate, node.id, sibling=sibling))
+    elif job := await regeneration(page, node, sibling):
+        await start(page, job)
 
 
 @commands.add("sibling", "s", "Regenerate, as a sibling")
@@ -85,45 +81,36 @@ async def sibling(page: CanvasPage) -> None:
     lambda page: page.state.stale and not page.state.jobs.busy,
 )
 async def replay(page: CanvasPage) -> None:
-    from ....core.answers.replay import Replay, plan_replay
-
     state, palette = page.state, page.palette
-    if state.jobs.replay:
+    if state.replaying:
         raise Problem(f"A replay is running. {page.key('stop')} stops it.")
-    canvas = state.canvas
-    plan = await waited_for(page, "Pricing the replay", asyncio.to_thread(plan_replay, canvas))
-    if plan is None:
+    pricing = asyncio.to_thread(answers.replay, page.services, state.workspace)
+    if (job := await waited_for(page, "Pricing the replay", pricing)) is None:
         return
-    if not plan.prices:
-        page.say(plan.left_out or "Nothing is stale.", "warning" if plan.left_out else "good")
+    left_out, nodes = job.schedule.left_out, state.workspace.canvas.nodes
+    if not job.total:
+        page.say(left_out or "Nothing is stale.", "warning" if left_out else "good")
         return
-    price = state.gauge.price
-    total = (
-        f"≈{price(plan.input_tokens):,} tokens in, and ≈{price(plan.output_tokens):,} out "
-        "if the answers keep their length."
-    )
+    written = sum(turn.written or 0 for turn in job.plan.outlays)
+    total = f"≈{job.plan.tokens:,} tokens in, and ≈{written:,} out if the answers keep their length."
     blocks: list[Block] = [
         paragraph((total, palette.strong)),
-        paragraph((f"The old answers stay as versions. {plan.left_out}", palette.dim)),
+        paragraph((f"The old answers stay as versions. {left_out}", palette.dim)),
         BLANK,
     ]
-    for number, (id, tokens) in enumerate(plan.prices.items(), 1):
-        fits = state.gauge.fits(tokens)
-        cost = (
-            (short(price(tokens)), palette.muted)
-            if fits
-            else (f"too long: {short(price(tokens))}", palette.error)
-        )
-        blocks.append(ruled((f"{number:>2}  {canvas.nodes[id].title}", palette.text), cost))
-    title = f"Replay {count(len(plan.prices), 'stale turn')}, in this order?"
+    for number, turn in enumerate(job.plan.outlays, 1):
+        size = short(turn.sent)
+        cost = (f"too long: {size}", palette.error) if turn.too_long else (size, palette.muted)
+        blocks.append(ruled((f"{number:>2}  {nodes[turn.subject].title}", palette.text), cost))
+    title = f"Replay {count(job.total, 'stale turn')}, in this order?"
     if not (
         await page.ask(Pager(title, blocks, [("enter", "replay")], tall=False))
         and await ensure_model(page)
-        and await within_budget(page, price(plan.tokens), replies=0)
+        and await approved(page, job)
     ):
         return
-    if await asyncio.to_thread(plan.holds, state.workspace):
-        start_replay(page, Replay(state.asker, plan))
+    if await asyncio.to_thread(job.holds):
+        start_replay(page, job)
     else:
         await page.sync()
         page.say("The canvas changed meanwhile, so here is the new price.", "warning")

@@ -1,0 +1,94 @@
+"""A backend is one way of reaching a model. Nothing outside its file knows which one it is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, Sequence
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from ..base.json_values import Json
+from .endpoint import Endpoint, ModelInfo
+from .messages import Message
+from .refusals import Misshapen
+
+
+class Delta(NamedTuple):
+    """What one event adds to an answer."""
+
+    text: str | None = None
+    reasoning: str | None = None
+    finish_reason: str | None = None
+    usage: Json | None = None
+    model: str | None = None
+    request_id: str | None = None
+    last: bool = False
+    refusal: str | None = None  # the provider's words on why it will not answer
+    cited: Sequence[tuple[str, str]] = ()  # the address and the title of each page that the answer cites
+
+
+class Rerouted(Misshapen):
+    """The server turned out to be one that another backend serves better. `preferred` now gives that one."""
+
+    change = "through the server's own API"
+
+
+class Backend(ABC):
+    api: ClassVar[str]  # its name in models.toml and in receipts
+    has_address: ClassVar[bool] = True
+    takes_key: ClassVar[bool] = True
+    runs_files: ClassVar[bool] = False  # a model's name is then the path of its file
+    is_free: ClassVar[bool] = False
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+
+    @classmethod
+    def base_url(cls, typed: str) -> str:
+        """An address as it is saved, from one as it is typed."""
+        return ""
+
+    @classmethod
+    def usual_url(cls, preset: Endpoint) -> str:
+        """Where this machine's settings say that a preset's server is."""
+        return preset.url
+
+    def saved_name(self, name: str, folder: Path) -> str:
+        """A model's name as it is saved, from one that was typed in `folder`."""
+        return name
+
+    def preferred(self) -> "Backend":
+        return self
+
+    @property
+    def url(self) -> str:
+        """Where requests go, without any password."""
+        return ""
+
+    @abstractmethod
+    def describe(self, name: str) -> str:
+        """Says how a model would be reached, or raises what would stop a call. Nothing is sent."""
+
+    @abstractmethod
+    def body(self, name: str, messages: Sequence[Message], window: int | None) -> Json:
+        """Exactly what `stream` is to send."""
+
+    def mended(self, body: Json, refusal: Misshapen) -> Json:
+        """The same text in the form that the server has asked for."""
+        return refusal.mend(body)
+
+    @abstractmethod
+    def stream(self, name: str, body: Json) -> AsyncGenerator[Delta]:
+        """Makes one attempt. Any failure is a `ModelError`."""
+
+    @abstractmethod
+    def tokens(self, usage: Json | None) -> tuple[int | None, int | None]:
+        """The tokens that were sent and written, as the provider counted them."""
+
+    def cost(self, usage: Json | None) -> float | None:
+        return None
+
+    @abstractmethod
+    async def models(self) -> list[ModelInfo]: ...
+
+    @abstractmethod
+    async def window(self, name: str) -> int | None:
+        """The window that a call gets when it is given this number, or None if the provider does not say."""

@@ -1,0 +1,109 @@
+"""A body is a request as JSON. These encode one, join its messages, and show it without its images' bytes."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from hashlib import sha256
+from itertools import groupby
+from typing import Any
+
+from ..base.json_values import Json, pick, present
+
+
+def text_part(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def join_roles(messages: Sequence[Json]) -> list[Json]:
+    """Adjacent messages of one role as one, in whichever API's form they hold their images."""
+    return [_joined(role, list(run)) for role, run in groupby(messages, key=lambda message: message["role"])]
+
+
+def _joined(role: str, run: list[Json]) -> Json:
+    contents = (message["content"] for message in run)
+    pieces = [part for each in contents for part in ([text_part(each)] if isinstance(each, str) else each)]
+    parts: list[Json] = []
+    for is_text, adjacent in groupby(pieces, key=lambda part: part["type"] == "text"):
+        group = list(adjacent)
+        parts += [text_part("\n\n".join(part["text"] for part in group))] if is_text else group
+    return present(
+        role=role,
+        content=parts[0]["text"] if len(parts) == 1 and "text" in parts[0] else parts,
+        images=[image for message in run for image in message.get("images", ())] or None,
+    )
+
+
+def encode_body(body: Mapping[str, Any]) -> bytes:
+    """Compact UTF-8 JSON, with the keys in their own order."""
+    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+_ENCODING = ";base64,"
+
+
+def split(url: str) -> tuple[str, str]:
+    """A data URL's media type, and its base64."""
+    head, _, data = url.rpartition(_ENCODING)
+    return head.removeprefix("data:"), data
+
+
+def describe(data: str) -> str:
+    """In place of base64. The digest tells two images of one size apart."""
+    size = len(data) * 3 // 4 - data[-2:].count("=")
+    amount = f"{size:,} bytes" if size < 1024 else f"{round(size / 1024):,} KB"
+    return f"{amount}, id {sha256(data.encode()).hexdigest()[:8]}"
+
+
+def with_data(message: Json, change: Callable[[str], str]) -> Json:
+    """A message of any API, with each image's base64 changed. An imported receipt may have any shape."""
+
+    def part(each: Any) -> Any:
+        if data := split(url := pick(str, each, "image_url", "url") or "")[1]:
+            return each | {"image_url": each["image_url"] | {"url": url.removesuffix(data) + change(data)}}
+        if data := pick(str, each, "source", "data") or "":
+            return each | {"source": each["source"] | {"data": change(data)}}
+        return each
+
+    if parts := pick(list, message, "content"):
+        message = message | {"content": list(map(part, parts))}
+    if images := pick(list, message, "images"):
+        message = message | {"images": [change(each) if isinstance(each, str) else each for each in images]}
+    return message
+
+
+def data_in(message: Json) -> list[str]:
+    found: list[str] = []
+
+    def note(data: str) -> str:
+        found.append(data)
+        return data
+
+    with_data(message, note)
+    return found
+
+
+def has_images(body: Json | None) -> bool:
+    return any(map(data_in, pick(list, body, "messages") or []))
+
+
+def elided(body: Json) -> Json:
+    """A body in its own shape, with a description where each image was."""
+    messages = [with_data(each, lambda data: f"<{describe(data)}>") for each in body["messages"]]
+    return body | {"messages": messages}
+
+
+def as_text(body: Json) -> Json:
+    """A body in which every message's content is one text, with a line for each image."""
+
+    def flat(message: Json) -> Json:
+        pieces: list[str] = []
+        for part in pick(list, message, "content") or [{"text": str(message.get("content", ""))}]:
+            images = data_in({"content": [part]})
+            pieces += map(_line, images) if images else [pick(str, part, "text") or ""]
+        pieces += map(_line, data_in({"images": message.get("images")}))
+        return {"role": message.get("role", ""), "content": "\n".join(pieces)}
+
+    return body | {"messages": list(map(flat, body["messages"]))}
+
+
+def _line(data: str) -> str:
+    return f"<an image: {describe(data)}>"

@@ -1,0 +1,70 @@
+"""A message is a role and a list of parts. Each backend writes the parts in its provider's own form."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ..base.text import storable
+from ..graph import context
+from ..text.tokens import estimate_message
+
+
+class Text(NamedTuple):
+    text: str
+
+
+class Image(NamedTuple):
+    name: str
+    url: str  # a data URL
+    tokens: int  # a guess: every model prices an image its own way
+
+
+Part = Text | Image
+
+
+class Message(Struct, frozen=True):
+    role: str
+    parts: tuple[Part, ...]
+
+    @classmethod
+    def of(cls, role: str, text: str, image: Image | None = None) -> "Message":
+        said = Text(storable(text))
+        return cls(role, (said, image) if image else (said,))
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(part.text for part in self.parts if isinstance(part, Text))
+
+    @property
+    def images(self) -> list[Image]:
+        return [part for part in self.parts if isinstance(part, Image)]
+
+
+# A prompt of our own is plain pairs of a role and a text.
+Messages = Sequence[tuple[str, str]]
+Conversation = Sequence[Message | tuple[str, str]]
+
+
+def as_messages(conversation: Conversation) -> list[Message]:
+    return [each if isinstance(each, Message) else Message.of(*each) for each in conversation]
+
+
+def size(conversation: Conversation) -> int:
+    return sum(
+        estimate_message(message.text) + sum(image.tokens for image in message.images)
+        for message in as_messages(conversation)
+    )
+
+
+def image_of(request: context.Request, part: context.Part) -> Image | None:
+    if not part.image:
+        return None
+    name = next(
+        each.name for each in request.canvas.nodes[part.node].attachments if each.id == part.attachment
+    )
+    return Image(name, part.image, max(0, part.tokens - estimate_message(part.content)))
+
+
+def messages_of(request: context.Request) -> list[Message]:
+    return [Message.of(part.role, part.content, image_of(request, part)) for part in request.parts]

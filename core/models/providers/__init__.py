@@ -1,0 +1,1 @@
+"""Each module here is one `Backend`, and has a line in the catalogue."""

@@ -1,0 +1,1 @@
+"""These are the checks behind `doctor`. They change and create nothing."""

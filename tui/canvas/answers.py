@@ -1,0 +1,116 @@
+"""Running answers in the background, and saying how they ended."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from ...core.answers.answer import Answer
+from ...core.answers.generation import Generation, Outcome
+from ...core.base.text import count
+from ...core.graph.edits import quoted
+from ...core.jobs.gauge import is_mostly_a_document
+from ...core.jobs.job import Job
+from ...services.answers import citation_warning
+from ..page import Page
+from ..widgets.footer import Tone
+from ..workbench import Workbench
+from .page import CanvasPage
+from .state import CanvasState
+
+if TYPE_CHECKING:
+    from ...core.answers.replay import Replay
+
+_T = TypeVar("_T")
+
+
+async def show(app: Workbench[Page], state: CanvasState, cursor: str = "") -> None:
+    """The user may have gone to another canvas meanwhile."""
+    if isinstance(page := app.page, CanvasPage) and page.state is state:
+        await page.sync(cursor)
+
+
+def start_job(page: CanvasPage, job: Job[_T], ended: Callable[[asyncio.Task[_T]], Awaitable[object]]) -> None:
+    """The canvas is shown again at each step of the job."""
+    app, state = page.workbench, page.state
+    job.on_progress = lambda: app.spawn(show(app, state))
+    state.jobs.start(job, ended)
+
+
+async def start(page: CanvasPage, job: Answer) -> None:
+    """It saves the turn, puts the cursor on it, and streams the answer behind the page."""
+    app, state = page.workbench, page.state
+    generation = await job.begin()
+    draft = generation.start.draft
+
+    async def ended(task: asyncio.Task[Outcome]) -> None:
+        outcome = task.result()
+        # Going back to where the question was asked lets one key ask it there again.
+        parents = (draft.parents or draft.sources) if draft and outcome.withdrawn else ()
+        await show(app, state, parents[-1] if parents and state.cursor == generation.node else "")
+        await _tell(app, state, generation, outcome)
+        if outcome.answered and draft and not draft.pasted and app.settings.memory.update:
+            app.spawn(_learn(page, generation.node, bool(outcome.notice)))
+
+    if draft:
+        page.composer.close()
+    if not page.wide:
+        state.inspecting, state.tab = True, "turn"
+    try:
+        await page.sync(generation.node)
+    finally:
+        start_job(page, job, ended)
+
+
+async def _tell(app: Workbench[Page], state: CanvasState, generation: Generation, outcome: Outcome) -> None:
+    start, key, notice = generation.start, app.keymap.key, outcome.notice
+    if outcome.too_long and not is_mostly_a_document(start.request):
+        notice += f" {key('condense')} condenses."
+    if outcome.unsaved:
+        app.failures.report(outcome.unsaved)
+        kept = f"The answer stays here until it can be saved; {key('copy')} copies it."
+        app.page.say(f"{outcome.unsaved} {kept}", "error")
+    elif outcome.withdrawn and start.draft:
+        keys = f"{key('ask')}, then {key('next_unsent')}" if state.draft.question else key("ask")
+        app.page.say(f"{notice} Your question is kept: press {keys}, to have it back.", "error")
+    elif outcome.status in ("failed", "interrupted"):
+        app.page.say(f"{quoted(start.node)}: {notice}", "error")
+    elif outcome.answered:
+        _, unsent = await asyncio.to_thread(citation_warning, state.workspace, generation.node)
+        if warning := f"{notice} {unsent}".strip():
+            app.page.say(f"{quoted(start.node)}: {warning}", "warning")
+
+
+async def _learn(page: CanvasPage, id: str, warned: bool) -> None:
+    from ...services.recall import learn
+
+    app, state = page.workbench, page.state
+    if found := await learn(app.services, state.workspace, id):
+        state.learned += [(each.message, each.undo) for each in found if each.undo]
+        state.proposed = [each.proposal for each in found if each.proposal]
+        command = "learn" if state.proposed else "unlearn" if any(each.undo for each in found) else ""
+        tone: Tone = "good" if all(each.undo or each.proposal for each in found) else "warning"
+        message = " ".join(each.message for each in found)
+        # A warning about the answer itself matters more, and the proposals wait on the Memory page.
+        if not (warned and state.proposed):
+            app.page.say(message, tone, command if isinstance(app.page, CanvasPage) else "")
+
+
+def start_replay(
+    page: CanvasPage, replay: Replay, success: tuple[str, Tone] | None = None, command: str = "replay"
+) -> None:
+    """`command` is the one that carries on after a stop."""
+    app, state = page.workbench, page.state
+
+    async def ended(task: asyncio.Task[Outcome]) -> None:
+        await show(app, state)
+        outcome = task.result()
+        done = f"Replayed {len(replay.replayed)} of {count(replay.total, 'turn')}."
+        if outcome.answered:
+            app.page.say(*success or (done, "good"))
+        else:
+            tone: Tone = "warning" if outcome.status == "stopped" else "error"
+            app.page.say(f"{done} {outcome.notice} {app.keymap.key(command)} carries on.", tone)
+
+    start_job(page, replay, ended)

@@ -1,0 +1,152 @@
+"""Recall for the question that is being typed. Typing only ever runs the rule, so it spends no tokens."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+from textual.timer import Timer
+
+from ...core.base.errors import Problem
+from ...core.graph.recall import Recall
+from ..flows.waits import Tick, stoppable, waited_for
+from ..page import Page
+from .state import CanvasState
+
+if TYPE_CHECKING:
+    from ...core.memory.recall.shelf import Shelf
+
+TYPING_SECONDS = 0.15
+REFRESH_SECONDS = 60
+PATIENCE_SECONDS = 1  # how long a question waits for the index
+
+
+class DraftRecall:
+    def __init__(self, page: Page, state: CanvasState) -> None:
+        self._page, self._state = page, state
+        self.switched = False  # from what the settings say, for this question
+        self.everywhere = False
+        self._choices: dict[str, bool] = {}
+        self._seen: set[str] = set()  # the texts whose cards have been on screen
+        self._found = Recall()
+        self._shelf: Shelf | None = None
+        self._for: object = None
+        self._decided = False
+        self._timer: Timer | None = None
+        self._working = asyncio.Lock()
+        self._refreshing: asyncio.Task[None] | None = None
+        self._refreshed = float("-inf")
+
+    @property
+    def on(self) -> bool:
+        return self._page.workbench.settings.memory.recall != self.switched
+
+    @property
+    def indexing(self) -> bool:
+        return self._refreshing is not None and not self._refreshing.done()
+
+    def begin(self) -> None:
+        """The composer has opened. Typing does not wait for this."""
+        self._for = None
+        self._page.workbench.spawn(self.update())
+
+    def reset(self) -> None:
+        """The question has gone, and the choices were for it alone."""
+        self.switched = self.everywhere = False
+        self._choices, self._seen, self._found, self._for = {}, set(), Recall(), None
+        self._state.recall = None
+
+    def end(self) -> None:
+        if self._refreshing:
+            self._refreshing.cancel()
+
+    def typed(self) -> None:
+        if self._timer:
+            self._timer.stop()
+        self._timer = self._page.set_timer(TYPING_SECONDS, lambda: self._page.workbench.spawn(self.update()))
+
+    def note_seen(self) -> None:
+        self._seen |= {item.text for item in (self._state.recall or Recall()).items}
+
+    async def choose(self, send: dict[str, bool]) -> None:
+        self._choices |= send
+        await self._show()
+
+    async def update(self) -> None:
+        state = self._state
+        async with self._working:
+            wanted = (
+                state.draft.question,
+                self.on,
+                self.everywhere,
+                self._page.workbench.settings.memory.amount,
+            )
+            if state.composing and wanted != self._for:
+                if self.on:
+                    self.refresh_index()
+                self._shelf, self._found = await asyncio.to_thread(self._by_rule, wanted[0])
+                self._for, self._decided = wanted, False
+                await self._show()
+
+    async def settle(self) -> bool:
+        """Choose for good, with the decision model if there is one. False if that brings anything unseen."""
+        from ...services import recall
+
+        page = self._page
+        seen = set(self._seen)
+        if self._refreshing and self.indexing:
+            await asyncio.wait([self._refreshing], timeout=PATIENCE_SECONDS)
+        await self.update()
+        shelf = self._shelf
+        if shelf and recall.needs_deciding(page.services, shelf) and not self._decided:
+            self._decided = True
+            deciding = recall.decided(page.services, self._state.workspace, shelf)
+            decided = await waited_for(page, "Asking the decision model", deciding)
+            self._found = decided or replace(self._found, warning="Stopped, so the rule chose.")
+            await self._show()
+            if self._found.warning:
+                return False
+        return all(item.text in seen for item in (self._state.recall or Recall()).recalled)
+
+    def _by_rule(self, question: str) -> tuple[Shelf | None, Recall]:
+        from ...services import recall
+
+        services, workspace, shelf = self._page.services, self._state.workspace, None
+        try:
+            if self.on and question.strip():
+                shelf = recall.shelf(services, workspace, question, self.everywhere)
+        except Problem as problem:  # a question can do without
+            return None, replace(recall.by_rule(services, workspace, None), warning=str(problem))
+        return shelf, recall.by_rule(services, workspace, shelf)
+
+    async def _show(self) -> None:
+        state = self._state
+        recall = self._found.with_choices(self._choices)
+        if state.composing and recall != state.recall:
+            state.recall = recall
+            await self._page.sync()
+
+    def refresh_index(self) -> asyncio.Task[None]:
+        if self._refreshing is None or (
+            not self.indexing and time.monotonic() > self._refreshed + REFRESH_SECONDS
+        ):
+            self._refreshing = asyncio.create_task(self._refresh())
+        return self._refreshing
+
+    async def _refresh(self) -> None:
+        def refresh(tick: Tick) -> None:
+            from ...services.recall import refresh_words
+
+            refresh_words(self._page.services, lambda *_: tick())
+
+        try:
+            await stoppable(refresh)
+        except Problem as problem:
+            self._page.say(f"Recall may be behind. {problem}", "warning")
+        self._refreshed = time.monotonic()
+        if not self._decided:
+            self._for = None
+            self.typed()
+        self._page.redraw()

@@ -1,0 +1,1 @@
+"""These commands work on every screen, so they stand above the screens."""

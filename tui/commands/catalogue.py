@@ -1,0 +1,84 @@
+"""Every command, in the order of the help."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ...core.base.paths import Paths
+from ...core.base.text import count
+from .. import welcome
+from ..atlas import commands as atlas
+from ..canvas.commands import (
+    condense,
+    context,
+    cursor,
+    exports,
+    materials,
+    mirrors,
+    nodes,
+    questions,
+    recall,
+    versions,
+)
+from ..canvas.condense import commands as reviewing
+from ..canvas.reader import commands as reader
+from ..canvas.repair import commands as repairing
+from ..keys.keymap import Commands, Keymap
+from ..memory import commands as memory
+from ..page import Page
+from . import backups, canvases, general, usage
+
+if TYPE_CHECKING:
+    from ...services.doctor.findings import Finding
+
+checks = Commands("Doctor", "page")
+
+
+@checks.add("doctor", "", "Doctor: check the terminal, settings, store and model")
+async def doctor(page: Page) -> None:
+    from .doctor import show
+
+    await show(page, partial(diagnose, page.workbench.paths))
+
+
+GROUPS = (
+    questions.commands,
+    context.commands,
+    recall.commands,
+    versions.commands,
+    nodes.commands,
+    materials.commands,
+    reader.commands,
+    repairing.commands,
+    condense.commands,
+    reviewing.commands,
+    mirrors.commands,
+    atlas.commands,
+    memory.commands,
+    general.pages,
+    general.moving,
+    cursor.commands,
+    questions.typing,
+    exports.commands,
+    canvases.commands,
+    backups.commands,
+    usage.commands,
+    checks,
+    general.commands,
+    welcome.commands,
+)
+
+
+def diagnose(paths: Paths, connect: bool, tick: Callable[[], object] = lambda: None) -> "list[Finding]":
+    """It adds the checks that only the workspace can make, since it alone knows every command."""
+    from ...services.doctor.checks import examine
+    from ...services.doctor.configuration import settings_or_defaults
+    from ...services.doctor.findings import ok
+    from ..terminal import checks
+
+    def keys() -> "Iterator[Finding]":
+        if rebound := settings_or_defaults(paths).keys:
+            Keymap(GROUPS, rebound)
+            yield ok(f"{count(len(rebound), 'command')} rebound")
+
+    return examine(paths, checks.checks(), keys, connect, tick)

@@ -1,0 +1,80 @@
+"""Bringing the index up to date behind a page."""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable
+
+from ...services import history
+from ...themes.palette import Palette
+from ..page import Page
+from ..widgets.cells import Pieces, progress_bar
+from .waits import Tick, stoppable
+
+LEAST_REST_SECONDS, MOST_REST_SECONDS = 5, 60
+REST_PER_WORK = 300  # the more logs there are to look at, the less often it is done
+SHOW_SECONDS = 2  # how often a long refresh shows what it has so far
+
+
+class Refresher:
+    """`show` hears whether the refresh is complete. It all ends when the page is left."""
+
+    def __init__(self, page: Page, show: Callable[[bool], Awaitable[None]]) -> None:
+        self._page, self._show = page, show
+        self.idle = asyncio.Event()
+        self.idle.set()
+        self.completed = False
+        self._progress: tuple[int, int] | None = None
+        self._again = False
+        self._due = math.inf
+
+    def start(self) -> None:
+        self._again = True  # one that is under way may have read the settings already
+        if self.idle.is_set():
+            self.idle.clear()
+            self._page.workbench.spawn(self._run())
+
+    async def poll(self) -> None:
+        if time.monotonic() < self._due:
+            return
+        if self.idle.is_set():
+            self.start()
+        else:
+            self._due = time.monotonic() + SHOW_SECONDS
+            await self._show(False)
+
+    def status(self, palette: Palette) -> Pieces:
+        if self._progress is None:
+            return [("looking for logs…", palette.muted)] * (not self.completed and not self.idle.is_set())
+        done, total = self._progress
+        if not total:
+            return [("another process is indexing…", palette.muted)]
+        return [
+            ("indexing ", palette.muted),
+            *progress_bar(done, total, palette),
+            (f" {100 * done // total}%", palette.muted),
+        ]
+
+    async def _run(self) -> None:
+        rest = math.inf  # a failure is said once, not over and over
+        try:
+            while self._again and not self._page.retired:
+                self._again, self._due = False, time.monotonic() + SHOW_SECONDS / 4
+                began = time.process_time()
+                await stoppable(self._refresh)
+                self._progress, self.completed = None, True
+                await self._show(True)
+                rest = REST_PER_WORK * (time.process_time() - began)
+                rest = max(LEAST_REST_SECONDS, min(MOST_REST_SECONDS, rest))
+        finally:
+            self._progress, self._due = None, time.monotonic() + rest
+            self.idle.set()
+
+    def _refresh(self, tick: Tick) -> None:
+        def progress(done: int, total: int) -> None:
+            tick()
+            if self._page.retired:
+                raise asyncio.CancelledError
+            self._progress = done, total
+
+        history.refresh(self._page.services, progress)

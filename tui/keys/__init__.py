@@ -1,0 +1,1 @@
+"""These modules name keys, bind them to commands, and serve them in order."""

@@ -1,0 +1,1 @@
+"""These modules speak to the terminal and to the programs around it."""

@@ -1,0 +1,84 @@
+"""The driver writes fewer bytes for a slow link, can keep to ASCII, and outlives its terminal."""
+
+import os
+import re
+import threading
+from functools import lru_cache
+
+from ...core.base.glyphs import in_ascii
+from .internals import SturdyDriver
+
+_RESET = "\x1b[0m"
+# A piece of text as Rich writes it, and a move of the cursor after it, which no style affects.
+_PIECE = re.compile(r"\x1b\[([\d;]+)m([^\x1b\n]*)\x1b\[0m((?:\x1b\[\d+;\d+H)?)")
+_RUN = re.compile(f"(?:{_PIECE.pattern}){{2,}}")
+_CODE = re.compile(r"[34]8;(?:2;\d+;\d+;\d+|5;\d+)|\d+")
+
+Pen = tuple[str, str, str]  # attributes, colour, background
+
+
+@lru_cache(1024)
+def _pen(codes: str) -> Pen:
+    kinds: tuple[list[str], ...] = ([], [], [])
+    for code in _CODE.findall(codes):
+        kinds[1 if re.match(r"[39]\d", code) else 2 if re.match(r"(4|10)\d", code) else 0].append(code)
+    return ";".join(kinds[0]), ";".join(kinds[1]) or "39", ";".join(kinds[2]) or "49"
+
+
+@lru_cache(4096)
+def _change(old: Pen, new: Pen) -> str:
+    codes = ["0", *new] if old[0] != new[0] else [b for a, b in zip(old, new, strict=True) if a != b]
+    return f"\x1b[{';'.join(filter(None, codes))}m" if codes else ""
+
+
+def _joined(run: re.Match[str]) -> str:
+    written, pen = [], _pen("")
+    for codes, text, move in _PIECE.findall(run[0]):
+        new = _pen(codes)
+        if not (new[0] or pen[0] or text.strip(" ")):  # a plain space has no colour
+            new = "", pen[1], new[2]
+        written.append(f"{_change(pen, new)}{text}{move}")
+        pen = new
+    return "".join(written) + _RESET
+
+
+def shortened(data: str) -> str:
+    """The same picture. Textual states the whole style of each piece, and this states only what changes."""
+    return _RUN.sub(_joined, data)
+
+
+class Driver(SturdyDriver):
+    def write(self, data: str) -> None:
+        super().write(shortened(data))
+
+
+class AsciiDriver(Driver):
+    """Symbols are swapped on their way out, so no screen has to know of it."""
+
+    def write(self, data: str) -> None:
+        super().write(in_ascii(data, self.encoding))
+
+
+WATCH_SECONDS = 0.25
+LINGER_SECONDS = 10.0
+
+
+def is_gone() -> bool:
+    return not os.isatty(0)
+
+
+def let_go() -> None:
+    """A dead terminal is always ready to be read, so whoever waits for it would spin."""
+    silent, _ = os.pipe()  # its other end stays open, and nothing is ever written to it
+    os.set_blocking(silent, False)  # a thread may already have been told that it can read
+    os.dup2(silent, 0)
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for output in (1, 2):
+        os.dup2(nowhere, output)
+
+
+def end_soon() -> None:
+    """Once all is saved. A thread may be waiting for a lock or a key, and nobody is left to press ctrl+c."""
+    timer = threading.Timer(LINGER_SECONDS, os._exit, [1])
+    timer.daemon = True
+    timer.start()
