@@ -9,20 +9,6 @@ from tests.importers.agents.test_codex import LEGACY, asked, header, said, start
 from tests.shared import SHARED, needs_shared
 
 DAY = 86_400
-WORDS = [
-    "--json",
-    "--all",
-    "--limit",
-    "--in",
-    "--runner",
-    "--include-read",
-    "--",
-    "-x",
-    "3",
-    "pi",
-    "",
-    "path",
-]
 
 
 @pytest.fixture

@@ -19,7 +19,6 @@ from ..ledger import get, history, ledger, put
 from ..refs import retracted
 from ..topics.topic_words import alike, key
 from ..topics.topics import Topic
-from . import review
 from .dossiers import DECISIONS, STATE, Page, Sentence, load_dossier, tidy
 from .rules import Draft, supersedes
 
@@ -222,7 +221,7 @@ def answer(
         review = {each.id: each for each in _review(paths, store, at)}
         proposed = {each.id for each in at.notes.pending}
         if ids is None:
-            ids = [id for id, each in review.items() if id in proposed or (accept and each.held != UNINDEXED)]
+            ids = [id for id, each in items() if id in proposed or (accept and each.held != UNINDEXED)]
             in_bulk = True
         else:
             in_bulk = False
@@ -319,7 +318,7 @@ def rewrite_section(
     """One entry of the changelog. A line that was only reworded keeps its sources."""
     texts = list(dict.fromkeys(map(tidy, after)))
     fresh = [text for text in texts if all(each.text != text for each in before)]
-    with review.desk(paths, topic) as at:
+    with desk(paths, topic) as at:
         for old in (each for each in before if each.text not in texts):
             new = [Sentence(text, old.sources) for text in get_close_matches(old.text, fresh, 1)]
             fresh = [text for text in fresh if not new or text != new[0].text]
