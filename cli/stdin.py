@@ -3,7 +3,8 @@
 import sys
 
 from ..core.base.errors import Problem
-from ..core.base.files import MEGABYTE, decode
+from ..core.base.files import MEGABYTE
+from ..importers.decoding import decode
 from . import output
 
 STDIN = "-"
@@ -11,7 +12,12 @@ STDIN_LIMIT = 16 * MEGABYTE
 
 
 def text_of(argument: str) -> str:
-    return decode(bytes_of_stdin(STDIN_LIMIT), "stdin").rstrip("\n") if argument == STDIN else argument
+    if argument != STDIN:
+        return argument
+    text, warnings = decode(bytes_of_stdin(STDIN_LIMIT), "stdin")
+    for warning in warnings:
+        output.tell(f"warning: {warning}")
+    return text.rstrip("\n")
 
 
 def bytes_of_stdin(limit: int) -> bytes:

@@ -1,6 +1,5 @@
 """Reading files as people save them, and writing them so that a crash loses nothing."""
 
-import codecs
 import errno
 import os
 import re
@@ -10,40 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .encodings import declared_encoding, legacy_encoding, wide_encoding
 from .errors import Problem
 from .text import excerpt
 
 MEGABYTE = 1024 * 1024
 
-# UTF-32 comes first: its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 
-
-def decode(data: bytes, source: object, declared: str = "") -> str:
-    """Text with `\\n` line ends, from Unicode in any form or from a legacy encoding.
-
-    `declared` is a character set's name from a server or a page. Valid UTF-8 overrules it, since a file
-    that is saved again keeps its old label.
-    """
-    marked = next((name for mark, name in _MARKS if data.startswith(mark)), "")
-    legacy = declared_encoding(declared) if declared else ""
-    if not marked and b"\0" in data[:2048]:
-        marked = wide_encoding(data)
-    try:
-        text = data.decode(marked or (legacy if legacy and data.isascii() else "utf-8"))
-    except UnicodeDecodeError as error:
-        if marked or b"\0" in data or not (legacy := legacy or legacy_encoding(data)):
-            raise Problem(
-                f"{source} is not readable text (byte {error.start:,}). Save it as UTF-8."
-            ) from None
-        text = data.decode(legacy, "replace")
+def plain_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -51,8 +23,8 @@ def _unreadable(path: Path, error: OSError) -> Problem:
     return Problem(f"Cannot read {path}: {error.strerror}. Check the path.")
 
 
-def read_text(path: Path, limit: int) -> str:
-    """The text of a file of at most `limit` bytes."""
+def read_data(path: Path, limit: int) -> bytes:
+    """The bytes of a file that has at most `limit` of them."""
     try:
         with path.open("rb") as file:
             too_big = os.fstat(file.fileno()).st_size > limit
@@ -61,7 +33,21 @@ def read_text(path: Path, limit: int) -> str:
         raise _unreadable(path, error) from None
     if too_big or len(data) > limit:
         raise Problem(f"{path} is over the limit of {limit // MEGABYTE} MB for this kind of file.")
-    return decode(data, path)
+    return data
+
+
+def read_text(path: Path, limit: int) -> str:
+    """The text of one of our own files, which may be in any form of Unicode.
+
+    A legacy encoding is refused, since a wrong guess would be written back over the user's words.
+    """
+    import json
+
+    data = read_data(path, limit)
+    try:
+        return plain_line_ends(data.decode(json.detect_encoding(data)))
+    except UnicodeDecodeError as error:
+        raise Problem(f"{path} is not Unicode text (byte {error.start:,}). Save it as UTF-8.") from None
 
 
 def toml_text(path: Path) -> str:

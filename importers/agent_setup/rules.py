@@ -3,7 +3,7 @@
 import re
 
 from . import blocks
-from .user_files import LEGACY, UserFile
+from .user_files import UserFile
 
 BEGIN = "<!-- thoughtdag:begin -->"
 END = "<!-- thoughtdag:end -->"
@@ -39,7 +39,7 @@ class Rules:
         if pointer := kept or (self._pointer if self.removed(file) is None else ""):
             block = block.replace(BEGIN, f"{BEGIN}\n{pointer}\n")
         block = block.replace("\n", file.newline)
-        if file.encoding == LEGACY:
+        if not file.is_unicode:
             block = block.replace("Δ", "&Delta;").replace("≈", "&asymp;")
         if file.text and span:
             return file.text[: span[0]] + block + file.text[span[1] :]

@@ -1,7 +1,9 @@
 """Changing several of the user's files together, and nothing about them but the text that was meant."""
 
 import codecs
+import json
 import os
+import re
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,16 +14,8 @@ from ...core.base.errors import Problem
 from ...core.base.files import MEGABYTE, make_private_folder
 
 _LIMIT = 10 * MEGABYTE
-# UTF-32 comes first: its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-# It stands for any one-byte encoding, since it gives every byte back.
-LEGACY = "latin-1"
+# Bytes that are not Unicode are carried along unread, so that they are written back as they were.
+_KEEP = "surrogateescape"
 
 
 class UserFile(NamedTuple):
@@ -35,6 +29,10 @@ class UserFile(NamedTuple):
     def newline(self) -> str:
         text = self.text or ""
         return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
+
+    @property
+    def is_unicode(self) -> bool:
+        return not re.search("[\udc80-\udcff]", self.text or "")
 
     @property
     def target(self) -> Path:
@@ -55,13 +53,14 @@ def read(path: Path, private: bool = False) -> UserFile:
         return file
     except OSError as error:
         raise file.broken(f"cannot be read: {error.strerror}") from None
-    mark, encoding = next((each for each in _MARKS if data.startswith(each[0])), (b"", "utf-8"))
-    if not mark and data[:2].count(0) == 1:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    for attempt in (encoding, LEGACY) if encoding == "utf-8" else (encoding,):
-        with suppress(UnicodeDecodeError):
-            if "\0" not in (text := data[len(mark) :].decode(attempt)):
-                return file._replace(text=text, mark=mark, encoding=attempt)
+    encoding, mark = json.detect_encoding(data), b""
+    # Python would write a byte order mark in this machine's order, and not in the file's.
+    if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+        encoding += "-be"
+        mark = "\ufeff".encode(encoding)
+    with suppress(UnicodeDecodeError):
+        if "\0" not in (text := data.removeprefix(mark).decode(encoding, _KEEP)):
+            return file._replace(text=text, mark=mark, encoding=encoding)
     raise file.broken("is not readable text")
 
 
@@ -85,7 +84,7 @@ def _write(file: UserFile, text: str | None) -> None:
     if text is None:
         target.unlink()
         return
-    data = file.mark + text.encode(file.encoding)
+    data = file.mark + text.encode(file.encoding, "strict" if file.is_unicode else _KEEP)
     status = target.stat() if target.exists() else None
     if status:
         target.open("ab").close()  # a rename would go past a file that is read-only

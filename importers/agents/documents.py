@@ -9,10 +9,11 @@ from zlib import crc32
 import msgspec
 
 from ...core.base.errors import Problem
-from ...core.base.files import MEGABYTE, read_text
+from ...core.base.files import MEGABYTE, read_data
 from ...core.base.paths import Paths
 from ...core.base.text import storable
 from ...core.history.records import Session, ToolCall, Turn
+from ..decoding import decode
 from .log_file import Bookmark, Reading
 from .touches import fetched
 from .transcript import TEXT_LIMIT, Transcript, moment
@@ -30,7 +31,7 @@ MEMORY_LIMIT = 8 * MEGABYTE
 
 
 def read_memory(path: Path, runner: str, project: str) -> Reading:
-    text = read_text(path, MEMORY_LIMIT).strip()
+    text = decode(read_data(path, MEMORY_LIMIT), path).text.strip()
     time = moment(path.stat().st_mtime * 1000)
     id = storable(str(path))
     session = Session(runner, id, kind="memory", cwd=project, title=storable(path.name), started=time)

@@ -1,11 +1,13 @@
 """The text of an export, a piece at a time, from a JSON file or from inside a zip."""
 
 import codecs
+import json
 import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -33,7 +35,8 @@ def is_chat_export(path: Path) -> bool:
             head = file.read(65536)
     except OSError:
         return False
-    return head.startswith(_ZIP) or head.decode(_encoding(head), "replace").lstrip("\ufeff \t\r\n")[:1] == "["
+    start = head.decode(json.detect_encoding(head), "replace").lstrip("\ufeff \t\r\n")
+    return head.startswith(_ZIP) or start.startswith("[")
 
 
 def texts(path: Path, progress: Progress) -> Iterator[tuple[str, Iterator[str]]]:
@@ -98,29 +101,9 @@ def _explained(path: Path) -> Iterator[None]:
         raise Problem(f"{path} is a zip that is cut short or damaged. Download it again.") from None
 
 
-def _encoding(head: bytes) -> str:
-    """With or without a mark: JSON starts with ASCII, so the zero bytes tell."""
-    for name in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
-        if any(head.startswith(first.encode(name)) for first in "\ufeff[ \t\r\n"):
-            return name
-    return "utf-8"
-
-
 def _decoded(pieces: Iterator[bytes], name: str) -> Iterator[str]:
-    decoder: codecs.IncrementalDecoder | None = None
-    plain = True  # nothing so far tells UTF-8 from Windows-1252
-    for data in pieces:
-        if decoder is None:
-            decoder = codecs.getincrementaldecoder(_encoding(data))("surrogatepass")
-            plain = _encoding(data) == "utf-8"
-        held = decoder.getstate()[0]
-        try:
-            text = decoder.decode(data)
-        except UnicodeDecodeError:
-            # Valid multi-byte UTF-8 beside the bad byte means damage, not another encoding.
-            if not (plain and (held + data).decode("utf-8", "ignore").isascii()):
-                raise Problem(f"{name} is not readable text. Export it again, or save it as UTF-8.") from None
-            decoder = codecs.getincrementaldecoder("cp1252")("replace")
-            text = decoder.decode(held + data)
-        plain = plain and text.isascii()
-        yield text
+    first = next(pieces, b"")
+    try:
+        yield from codecs.iterdecode(chain([first], pieces), json.detect_encoding(first), "surrogatepass")
+    except UnicodeError:
+        raise Problem(f"{name} is not Unicode text. Export it again, or save it as UTF-8.") from None

@@ -13,14 +13,6 @@ from . import child, limits
 
 _SNIFF = 4096
 _HTML_START = re.compile(r"(?is)(?:\s|<\?xml.*?>|<!--.*?-->)*+<(?:!doctype\s+html|html|head|body|title)[\s>]")
-_CHARSET = re.compile(r"""(?i)(?:^|<meta\b|<\?xml\b)[^<>]*?\b(?:charset|encoding)\s*=\s*["']?([\w.:-]+)""")
-
-
-def declared_charset(data: bytes, served_as: str) -> str:
-    """The server's word comes before the page's own. Other text may only be quoting a tag."""
-    start = data[:_SNIFF].decode("latin-1").lstrip()
-    found = _CHARSET.search(served_as) or (start.startswith("<") and _CHARSET.search(start))
-    return found[1] if found else ""
 
 
 def is_web_page(text: str, served_as: str) -> bool:

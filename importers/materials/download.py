@@ -21,8 +21,8 @@ _HEADERS = {
 }
 
 
-def download(url: str, silence: float) -> Iterator[tuple[bytes, str, str]]:
-    """The body as it was sent, with its content type and its content encoding."""
+def download(url: str, silence: float) -> Iterator[tuple[bytes, str, str, str]]:
+    """The body as it was sent, with its content type, its charset and its content encoding."""
     for _ in range(limits.REDIRECTS + 1):
         host = excerpt(urlsplit(url).hostname, 80)
         try:
@@ -44,7 +44,8 @@ def download(url: str, silence: float) -> Iterator[tuple[bytes, str, str]]:
             raise Problem(f"'{excerpt(url, 80)}' is not a web address. Check it.") from None
         except httpx.HTTPError as error:
             raise Problem(f"The download from {host} broke off: {excerpt(error, 120)}. Try again.") from None
-        yield body, headers.get("content-type", ""), headers.get("content-encoding", "").strip().lower()
+        packing = headers.get("content-encoding", "").strip().lower()
+        yield body, headers.get("content-type", ""), response.charset_encoding or "", packing
         return
     raise Problem(
         f"It redirects more than {limits.REDIRECTS} times. Save it from a browser, and add the file."

@@ -5,6 +5,7 @@ import os
 import re
 import stat
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from msgspec.structs import replace
@@ -15,13 +16,20 @@ from ...core.materials.extract import AS_PAGE, PDF, Extract
 from ...core.materials.pages import Page
 from . import child, limits
 from .child import Progress as Progress
-from .documents import declared_charset, is_web_page, read_html, read_word
+from .documents import is_web_page, read_html, read_word
 from .formats import HEAD_BYTES, check_size, format_of, gunzip, read_image
 from .locations import is_url, locate, open_without_waiting
 from .pdf import read_pdf
 from .text import text_of, with_lines
 
 _MARKDOWN_NAME = re.compile(r"(?i)\.(?:md|markdown|mdown|mkd|mdx)(?:\.gz)?$")
+
+
+class _Served(NamedTuple):
+    """A server says this of what it sends. For a file, both are empty."""
+
+    content_type: str = ""
+    charset: str = ""
 
 
 def nothing(head: Extract | None, page: Page | None) -> None:
@@ -37,22 +45,22 @@ def read_material(
     """
     location = locate(location)
     if is_url(location):
-        data, served_as = _download(location, progress)
+        data, served = _download(location, progress)
         parts = urlsplit(location)
         name = unquote(parts.path.rstrip("/").rpartition("/")[2]) or parts.netloc
-        return _read(data, excerpt(name, 200), location, served_as, selection, password, progress)
+        return _read(data, excerpt(name, 200), location, served, selection, password, progress)
     if storable(location) != location:
         raise Problem(
             f"The path {excerpt(location, 200)} is not UTF-8. Rename it, or send the file to stdin."
         )
     path = Path(location)
-    return _read(_file(path), path.name, location, "", selection, password, progress)
+    return _read(_file(path), path.name, location, _Served(), selection, password, progress)
 
 
 def read_bytes(
     data: bytes, name: str, selection: str = "", password: str = "", progress: Progress = nothing
 ) -> Extract:
-    return _read(data, name, "", "", selection, password, progress)
+    return _read(data, name, "", _Served(), selection, password, progress)
 
 
 def _file(path: Path) -> bytes:
@@ -72,11 +80,10 @@ def _file(path: Path) -> bytes:
         raise Problem(f"Cannot read {shown}: {error.strerror}. Check the path.") from None
 
 
-def _download(url: str, progress: Progress) -> tuple[bytes, str]:
-    """The content, and the type that it is served as."""
+def _download(url: str, progress: Progress) -> tuple[bytes, _Served]:
     host = excerpt(urlsplit(url).hostname, 80)
     try:
-        data, served_as, packing = child.result(
+        data, content_type, charset, packing = child.result(
             "download.download", [url, limits.SILENCE_SECONDS], limits.FETCH_SECONDS, progress
         )
     except child.Died as death:
@@ -88,11 +95,11 @@ def _download(url: str, progress: Progress) -> tuple[bytes, str]:
             f"{host} packed the page as {packing} unasked. Save it from a browser, and add the file."
         )
     packed = "gzip" in packing and format_of(data) == "gzip"
-    return gunzip(data, f"The page from {host}", progress) if packed else data, served_as
+    return gunzip(data, f"The page from {host}", progress) if packed else data, _Served(content_type, charset)
 
 
 def _read(
-    data: bytes, name: str, location: str, served_as: str, selection: str, password: str, progress: Progress
+    data: bytes, name: str, location: str, served: _Served, selection: str, password: str, progress: Progress
 ) -> Extract:
     source = excerpt(name, 80)
     check_size(data, len(data), source)
@@ -111,13 +118,14 @@ def _read(
     if found in ("image", "zip"):
         _refuse_range(selection, source)
         return read_image(data, head, source) if found == "image" else read_word(data, head, source, progress)
-    text = text_of(data, source, declared_charset(data, served_as))
+    text, warnings = text_of(data, source, served.charset)
+    head = replace(head, warnings=warnings)
     # A local file is source, and is sent as it is, unless the user says that it is a saved page.
     as_page = selection.strip().lower() == AS_PAGE
-    if as_page or (is_url(location) and is_web_page(text, served_as)):
+    if as_page or (is_url(location) and is_web_page(text, served.content_type)):
         _refuse_range("" if as_page else selection, source)
         return read_html(text, head, source, is_url(location), progress)
-    if _MARKDOWN_NAME.search(name) or served_as.startswith("text/markdown"):
+    if _MARKDOWN_NAME.search(name) or served.content_type.startswith("text/markdown"):
         head = replace(head, kind="markdown", mime="text/markdown")
     return with_lines(head, text, selection)
 

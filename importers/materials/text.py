@@ -1,39 +1,30 @@
 """Text, Markdown and source files, whole or by lines."""
 
-import re
 from itertools import groupby
 
 from msgspec.structs import replace
 
 from ...core.base.errors import Problem
-from ...core.base.files import decode
 from ...core.materials.extract import Extract
 from ...core.materials.pages import format_range, parse_range
-
-_SAMPLE = 8192
-# Not those that logs and manual pages hold: bell, backspace, tab, line ends, form feed and escape.
-_CONTROL = re.compile("[\x01-\x06\x0e-\x1a\x1c-\x1f]")
+from ..decoding import Decoded, decode
 
 
-def text_of(data: bytes, source: str, charset: str) -> str:
+def text_of(data: bytes, source: str, charset: str) -> Decoded:
     binary = Problem(
-        f"{source} is a binary file. Add a PDF, text, HTML, a .docx, or a PNG, JPEG, GIF or WebP."
+        f"{source} is a binary file, or text that is damaged. "
+        "Add a PDF, text, HTML, a .docx, or a PNG, JPEG, GIF or WebP."
     )
     try:
-        text = decode(data, source, charset)
+        text, warnings = decode(data, source, charset)
     except Problem:
-        if b"\0" in data or _is_noise(data[:_SAMPLE].decode("latin-1")):
-            raise binary from None
-        raise
-    if text.count("\0") > max(1, len(text) / 1000) or _is_noise(text[:_SAMPLE]):
+        raise binary from None
+    # A log gets a few zero bytes when its writer is killed. A binary file has many, and may be valid UTF-8.
+    if text.count("\0") > max(1, len(text) / 1000):
         raise binary
     if not text.strip():
         raise Problem(f"{source} is empty. There is nothing to add.")
-    return text.replace("\0", "␀")  # a log gets a few when its writer is killed
-
-
-def _is_noise(sample: str) -> bool:
-    return len(_CONTROL.findall(sample)) > max(2, len(sample) / 20)
+    return Decoded(text.replace("\0", "␀"), warnings)
 
 
 def with_lines(head: Extract, text: str, selection: str) -> Extract:
@@ -47,6 +38,8 @@ def with_lines(head: Extract, text: str, selection: str) -> Extract:
         span = list(run)
         if kept:
             parts += lines[span[0] - 1 : span[-1]]
+        elif len(span) == 1:
+            parts.append(f"[… line {span[0]} left out …]")
         else:
-            parts.append(f"[… line{'s' * (len(span) > 1)} {format_range(span)} left out …]")
+            parts.append(f"[… lines {format_range(span)} left out …]")
     return replace(head, text="\n".join(parts), total=total, selection=format_range(numbers))

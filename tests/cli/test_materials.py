@@ -34,6 +34,15 @@ def test_lines_stdin_and_the_same_file_twice(cli):
     ]
 
 
+def test_a_guessed_encoding_is_named(cli):
+    cli.chain("a")
+    Path("people.csv").write_bytes(data := "Małgorzata;Łódź".encode("cp1250"))
+    assert "people.csv was read as Windows-1250" in cli("attach", "c", "people.csv", "--to", "a").err
+    assert cli.sent("a")[0].rstrip() == "[File: people.csv]\nMałgorzata;Łódź"
+    for command in ("attach", "note"):
+        assert "stdin was read as Windows-1250" in cli(command, "c", "-", stdin=data).err
+
+
 def test_an_attachment_is_inherited_and_can_be_left_out(cli):
     cli.chain("a", "b", "d")
     Path("notes.md").write_text("The code is pelican.")

@@ -98,6 +98,12 @@ def test_rules_keep_the_encoding_and_line_ends(there_and_back, project, text, en
     assert during.count("\r") == (during.count("\n") if "\r" in text else 0)
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-be", "utf-32-be", "utf-32-le"])
+def test_rules_keep_the_order_of_bytes(there_and_back, project, encoding):
+    during = there_and_back("rules", project / "CLAUDE.md", "\ufeff# Café".encode(encoding)).decode(encoding)
+    assert during.startswith("\ufeff# Café") and "Δ is" in during
+
+
 @pytest.mark.parametrize("data", [b"", b"Mine\r"])
 def test_an_empty_file_and_a_lone_carriage_return_stay(there_and_back, project, data):
     assert BEGIN.encode() in there_and_back("rules", project / "AGENTS.md", data)

@@ -182,7 +182,7 @@ def test_a_zip_of_split_files_is_never_unpacked(cli, tmp_path):
     assert not list(tmp_path.rglob("*onversations*"))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_files_as_people_save_them(tmp_path, monkeypatch, encoding):
     monkeypatch.setattr(sources, "PIECE", 7)
     text = json.dumps([chatgpt("q1 a1", title="Café HALF")], indent=1, ensure_ascii=False)
@@ -190,6 +190,12 @@ def test_files_as_people_save_them(tmp_path, monkeypatch, encoding):
     path.write_bytes(f"\n\n{text}\n\n".replace("HALF", "\\ud83d").replace("\n", "\r\n").encode(encoding))
     assert sources.is_chat_export(path)
     assert [each.title for each in reader.survey(path).conversations] == ["Café \ufffd"]
+
+
+def test_an_export_that_is_not_unicode_is_refused_by_name(cli, tmp_path):
+    path = tmp_path / "chats.json"
+    path.write_bytes(json.dumps([chatgpt("q1 a1", title="Café")], ensure_ascii=False).encode("cp1252"))
+    assert "chats.json is not Unicode text" in cli.fails("import", path)
 
 
 VALUES = st.recursive(

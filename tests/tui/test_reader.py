@@ -141,6 +141,14 @@ async def test_an_encrypted_pdf_asks_for_its_password(start):
         await user.until(MANUAL[0])
 
 
+@pytest.mark.parametrize("keys", ["ctrl+o a . c s v enter", "a @ a . c s v enter"])
+async def test_a_guessed_encoding_is_named(start, keys):
+    Path("a.csv").write_bytes("Małgorzata;Łódź".encode("cp1250"))
+    async with start("Depot") as user:
+        await user.press(keys)
+        await user.until(lambda: "a.csv was read as Windows-1250" in user.message)
+
+
 async def test_a_changed_file_is_flagged_and_refreshed(start, model, monkeypatch):
     monkeypatch.setattr(canvas_page, "FILE_CHECK_SECONDS", 0)
     Path("pool.py").write_text("A = 1\nSIZE = 20\nB = 2\n")

@@ -107,11 +107,13 @@ def _mention_of(node: Node, others: tuple[Mention, ...]) -> Mention:
     return Mention(f"{text[:-1]} ({node.id})”" if taken else text, node.id)
 
 
-async def _bring_in(page: CanvasPage, source: str, ahead: TypeAhead) -> Mention | None:
+async def _bring_in(
+    page: CanvasPage, source: str, ahead: TypeAhead
+) -> tuple[Mention | None, tuple[str, ...]]:
     if (extract := await read_whole(page, *with_range(source), ahead)) is None:
-        return None
+        return None, ()
     saved = await page.commit(partial(add_material, extract=extract))
-    return Mention(f"@{source}", saved.subject)
+    return Mention(f"@{source}", saved.subject), extract.warnings
 
 
 async def mention(page: CanvasPage) -> None:
@@ -126,8 +128,8 @@ async def mention(page: CanvasPage) -> None:
     page.composer.read()
     others, ahead, new = named_in(state.draft.question, state.draft.mentions), TypeAhead(), None
     try:
-        new = (
-            _mention_of(state.canvas.node(which), others)
+        new, warnings = (
+            (_mention_of(state.canvas.node(which), others), ())
             if kind == "node"
             else await _bring_in(page, which, ahead)
         )
@@ -140,10 +142,10 @@ async def mention(page: CanvasPage) -> None:
     await page.sync()
     node = state.canvas.node(new.node)
     if not is_lifted(node) and await asyncio.to_thread(is_maskable, state.canvas, node):
-        page.say(
-            f"{node.title} is wired in, with its secrets masked. {page.key('preview_draft')} shows it.",
-            "warning",
-        )
+        masked = f"{node.title} is wired in, with its secrets masked. {page.key('preview_draft')} shows it."
+        page.say(" ".join([masked, *warnings]), "warning")
+    elif warnings:
+        page.say(" ".join([f"{node.title} is wired in.", *warnings]), "warning")
     else:
         how = "quoted" if node.kind == "turn" else "wired in"
         page.say(f"{node.title} is {how}. Deleting its name from the question takes the wire away.")

@@ -58,7 +58,7 @@ def test_what_was_rejected_edited_or_deleted_does_not_come_back(depot):
     assert depot.texts(DECISIONS) + depot.texts(OPEN) == ["A crate takes thirty."]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_as_people_save_it_survives_a_rebuild(depot, encoding):
     depot.write()
     mine = "\n\n## My café\n\nA paragraph. It has two sentences.\n\n```\n# code\n```\n"
@@ -71,7 +71,9 @@ def test_a_file_as_people_save_it_survives_a_rebuild(depot, encoding):
     assert "A paragraph. It has two sentences." in depot.texts("My café")
 
 
-@pytest.mark.parametrize("data", [b"\xc3\xa9\xff", b"abc\0\0", b"<!-- thoughtdag dossier, format 7 -->"])
+@pytest.mark.parametrize(
+    "data", [b"caf\xe9", b"\xc3\xa9\xff", b"abc\0\0", b"<!-- thoughtdag dossier, format 7 -->"]
+)
 def test_a_damaged_file_is_reported_and_kept(depot, data):
     depot.write(accept=False)
     depot.file.parent.mkdir()

@@ -19,10 +19,18 @@ def test_the_defaults_need_no_file_and_saving_makes_one(paths):
     assert (paths.config / "config.toml").read_text() == "version = 1\nstale_notice = false\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_as_people_type_and_save_it(file, paths, encoding):
     file.write_bytes('# café\r\nView = "Tree"\r\nstale_notice = "false"\r\n'.encode(encoding))
     assert load_settings(paths) == Settings(view="tree", stale_notice=False)
+
+
+def test_a_file_that_is_not_unicode_is_named_and_kept(file, paths):
+    file.write_bytes(data := '# café\nview = "tree"\n'.encode("cp1252"))
+    for attempt in (lambda: load_settings(paths), lambda: save_setting(paths, "theme", "light")):
+        with pytest.raises(Problem, match=f"{file.name} is not Unicode text"):
+            attempt()
+    assert file.read_bytes() == data
 
 
 def test_saving_keeps_comments_and_tables(file, paths):

@@ -129,6 +129,11 @@ def test_a_memory_file_is_searchable_as_it_stands_and_is_no_session(name, scratc
     assert (hits("prefers"), status().gone) == (0, (0, 0))
 
 
+def test_a_memory_file_in_a_legacy_encoding_is_searchable(scratch_home):
+    put(scratch_home / ".claude/CLAUDE.md", "Лоцманы ведут журнал каждого прилива.".encode("cp1251"))
+    assert hits("ведут журнал") == 1
+
+
 def test_excluding_a_project_covers_its_memory_and_not_the_users_own(scratch_home, paths, monkeypatch):
     project = scratch_home / "project"
     log("s", "one", cwd=project)

@@ -138,4 +138,4 @@ def test_a_change_is_one_of_content_and_an_unchanged_file_is_read_once(tmp_path,
 def test_importing_the_reader_loads_no_heavy_library():
     script = "import sys, thoughtdag.importers.materials.reader; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"pymupdf", "httpx", "lxml", "trafilatura", "mammoth", "charset_normalizer"} & set(loaded)
+    assert not {"pymupdf", "httpx", "lxml", "trafilatura", "mammoth", "chardet"} & set(loaded)
