@@ -12,6 +12,12 @@ MARKER = re.compile(r"^\(p\.(\d{1,6})\)$", re.MULTILINE)
 THEIR_MARKER = re.compile(r"<!--\s*tdag-page:(\d{1,6})\s*-->")
 _SPAN = re.compile(r"(\d{0,9})(?:(-)(\d{0,9}))?")
 
+# One of these lines starts a page whose text cannot be taken as it stands.
+NO_TEXT = "[This page has no text layer.]"
+BY_OCR = "[Read by OCR.]"
+DAMAGED = "[This page is damaged, and text may be missing.]"
+FAILED = "[This page could not be read.]"
+
 
 class Page(NamedTuple):
     number: int  # counted from 1, whatever is printed on it

@@ -53,7 +53,8 @@ def read(path: Path, private: bool = False) -> UserFile:
         return file
     except OSError as error:
         raise file.broken(f"cannot be read: {error.strerror}") from None
-    encoding, mark = json.detect_encoding(data), b""
+    encoding: str = json.detect_encoding(data)
+    mark = b""
     # Python would write a byte order mark in this machine's order, and not in the file's.
     if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
         encoding += "-be"

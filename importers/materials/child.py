@@ -1,9 +1,12 @@
 """Running a reader in a process of its own, which can hang, crash or be stopped without harm.
 
-A job is a generator function. Its arguments and what it yields cross a pipe as MessagePack.
+A job is a generator function at the top of a module. It imports its heavy libraries in its body, so that
+only the child loads them. The job and its arguments are pickled. What it yields comes back as MessagePack,
+which cannot run code, because the child has read a stranger's file.
 """
 
 import os
+import pickle
 import selectors
 import signal
 import subprocess
@@ -11,8 +14,7 @@ import sys
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
-from importlib import import_module
-from typing import Any
+from typing import Any, TypeVarTuple
 
 from msgspec import msgpack
 
@@ -24,6 +26,8 @@ from . import limits
 
 Progress = Callable[[Extract | None, Page | None], None]
 
+_Arguments = TypeVarTuple("_Arguments")
+
 _TICK_SECONDS = 0.1
 _LENGTH_BYTES = 4
 _PR_SET_PDEATHSIG = 1
@@ -33,9 +37,14 @@ class Died(Exception):
     """The job ended before its work did. The message says why."""
 
 
-def stream(job: str, arguments: list[object], seconds: float, progress: Progress) -> Generator[Any]:
-    """What `module.function` of this package yields, each within `seconds`. Closing it ends the process."""
-    request = msgpack.encode([job, [storable(a) if isinstance(a, str) else a for a in arguments], seconds])
+def stream(
+    seconds: float,
+    progress: Progress,
+    job: Callable[[*_Arguments], Iterator[object]],
+    *arguments: *_Arguments,
+) -> Generator[Any]:
+    """What the job yields, each item within `seconds`. Closing it ends the process."""
+    request = pickle.dumps((job, [storable(a) if isinstance(a, str) else a for a in arguments], seconds))
     try:
         process = subprocess.Popen(
             # -P and the folder keep the user's files from being imported, whatever PYTHONPATH says.
@@ -63,9 +72,14 @@ def stream(job: str, arguments: list[object], seconds: float, progress: Progress
             process.kill()
 
 
-def result(job: str, arguments: list[object], seconds: float, progress: Progress) -> Any:
+def result(
+    seconds: float,
+    progress: Progress,
+    job: Callable[[*_Arguments], Iterator[object]],
+    *arguments: *_Arguments,
+) -> Any:
     """The one thing that a job yields."""
-    with closing(stream(job, arguments, seconds, progress)) as items:
+    with closing(stream(seconds, progress, job, *arguments)) as items:
         return next(items)
 
 
@@ -125,7 +139,7 @@ def _confine(parent: int) -> None:
 def _serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not get among the replies
-    job, arguments, seconds = msgpack.decode(sys.stdin.buffer.read())
+    job, arguments, seconds = pickle.loads(sys.stdin.buffer.read())
 
     def send(kind: str, value: object) -> None:
         allow(0)  # a parent that is slow to listen is no fault of the document
@@ -134,11 +148,9 @@ def _serve() -> None:
         replies.flush()
         allow(seconds)
 
-    module, function = job.split(".")
     try:
-        work = getattr(import_module(f"{__package__}.{module}"), function)
         allow(seconds)
-        for item in work(*arguments):
+        for item in job(*arguments):
             send("item", item)
         send("end", None)
     except Problem as problem:

@@ -2,7 +2,8 @@
 
 import io
 import re
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, AnyStr
 
 from msgspec.structs import replace
 
@@ -24,7 +25,7 @@ def is_web_page(text: str, served_as: str) -> bool:
 
 
 def read_html(page: str, head: Extract, source: str, fetched: bool, progress: child.Progress) -> Extract:
-    title, text = _convert("markup.web_page", page, source, progress)
+    title, text = _convert(_web_page, page, source, progress)
     if not text:
         raise Problem(f"{source} shows no text without its scripts. Print it to a PDF, and add that.")
     title = excerpt(title, 200) or excerpt(head.name, 200)
@@ -58,16 +59,30 @@ def read_word(data: bytes, head: Extract, source: str, progress: child.Progress)
     unread = ("word/media/", "word/embeddings/", "word/fonts/")
     if sum(part.file_size for part in parts if not part.filename.startswith(unread)) > limits.WORD_XML_BYTES:
         raise limits.too_large(f"{source}, unpacked,", limits.WORD_XML_BYTES)
-    text, pictures = _convert("markup.word_document", data, source, progress)
+    text, pictures = _convert(_word_document, data, source, progress)
     if not text:
         raise Problem(f"{source} holds no text. If it holds scans, export it as a PDF and add that.")
     warnings = (f"Left out: {count(pictures, 'picture')}.",) if pictures else ()
     return _as_markdown(replace(head, kind="markdown", warnings=warnings), text)
 
 
-def _convert(job: str, content: str | bytes, source: str, progress: child.Progress) -> Any:
+def _web_page(page: str) -> Iterator[tuple[str, str]]:
+    from .markup import web_page
+
+    yield web_page(page)
+
+
+def _word_document(data: bytes) -> Iterator[tuple[str, int]]:
+    from .markup import word_document
+
+    yield word_document(data)
+
+
+def _convert(
+    job: Callable[[AnyStr], Iterator[object]], content: AnyStr, source: str, progress: child.Progress
+) -> Any:
     try:
-        return child.result(job, [content], limits.CONVERT_SECONDS, progress)
+        return child.result(limits.CONVERT_SECONDS, progress, job, content)
     except child.Died as death:
         raise Problem(
             f"{source} cannot be read: {death}. Save it as a PDF or as text, and add that."

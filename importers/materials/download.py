@@ -1,7 +1,6 @@
-"""The job that downloads an address. It runs in a child process, where even a name lookup can be stopped."""
+"""This downloads an address. It runs in a child process, where even a name lookup can be stopped."""
 
 import io
-from collections.abc import Iterator
 from urllib.parse import urljoin, urlsplit
 
 import httpx
@@ -21,7 +20,7 @@ _HEADERS = {
 }
 
 
-def download(url: str, silence: float) -> Iterator[tuple[bytes, str, str, str]]:
+def download(url: str, silence: float) -> tuple[bytes, str, str, str]:
     """The body as it was sent, with its content type, its charset and its content encoding."""
     for _ in range(limits.REDIRECTS + 1):
         host = excerpt(urlsplit(url).hostname, 80)
@@ -45,8 +44,7 @@ def download(url: str, silence: float) -> Iterator[tuple[bytes, str, str, str]]:
         except httpx.HTTPError as error:
             raise Problem(f"The download from {host} broke off: {excerpt(error, 120)}. Try again.") from None
         packing = headers.get("content-encoding", "").strip().lower()
-        yield body, headers.get("content-type", ""), response.charset_encoding or "", packing
-        return
+        return body, headers.get("content-type", ""), response.charset_encoding or "", packing
     raise Problem(
         f"It redirects more than {limits.REDIRECTS} times. Save it from a browser, and add the file."
     )

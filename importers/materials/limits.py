@@ -13,6 +13,7 @@ PAGES = 10_000
 FAILED_PAGES = 3
 REDIRECTS = 10
 
+START_SECONDS: float = 30  # to load MuPDF and open a file
 PAGE_SECONDS: float = 20
 OCR_SECONDS: float = 120
 CONVERT_SECONDS: float = 60

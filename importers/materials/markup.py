@@ -1,4 +1,4 @@
-"""The jobs that turn HTML and Word documents into Markdown. They run only in a child process."""
+"""This turns HTML and Word documents into Markdown. It runs only in a child process."""
 
 import io
 import re
@@ -86,7 +86,7 @@ def _markdown(element: Any) -> str:
     return _Converter().convert(html.tostring(element, encoding="unicode", with_tail=False)).strip()
 
 
-def web_page(source: str) -> Iterator[tuple[str, str]]:
+def web_page(source: str) -> tuple[str, str]:
     """Its title and its main text."""
     page = _parse(source)
     title = page.findtext(".//head/title") or page.xpath("string(//h1)")
@@ -99,7 +99,7 @@ def web_page(source: str) -> Iterator[tuple[str, str]]:
     for alternative in page.xpath("//pre/code/following-sibling::node()[1][self::code]"):
         alternative.getprevious().tail = "\n\n"
     main = _main_part(deepcopy(page))
-    yield " ".join(title.split()), (main is not None and _markdown(main)) or _markdown(page)
+    return " ".join(title.split()), (main is not None and _markdown(main)) or _markdown(page)
 
 
 def _main_part(page: Any) -> Any:
@@ -178,7 +178,7 @@ def _is_menu(block: Any) -> bool:
     return linked > 0.8 * len("".join(block.text_content().split())) and not block.xpath(".//pre|.//h1|.//th")
 
 
-def word_document(data: bytes) -> Iterator[tuple[str, int]]:
+def word_document(data: bytes) -> tuple[str, int]:
     """Its text, and how many pictures are left out of it."""
     import mammoth
 
@@ -190,4 +190,4 @@ def word_document(data: bytes) -> Iterator[tuple[str, int]]:
         external_file_access=False,
     )
     page = _parse(converted.value)
-    yield _markdown(page), len(page.xpath("//img"))
+    return _markdown(page), len(page.xpath("//img"))

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import closing
 
 from msgspec.structs import replace
@@ -9,13 +10,17 @@ from msgspec.structs import replace
 from ...core.base.errors import Problem
 from ...core.base.text import one_line
 from ...core.materials.extract import Extract, Heading
-from ...core.materials.pages import Page, format_range, join_pages, parse_range
+from ...core.materials.pages import (
+    BY_OCR,
+    DAMAGED,
+    FAILED,
+    NO_TEXT,
+    Page,
+    format_range,
+    join_pages,
+    parse_range,
+)
 from . import child, limits
-
-NO_TEXT = "[This page has no text layer.]"
-BY_OCR = "[Read by OCR.]"
-DAMAGED = "[This page is damaged, and text may be missing.]"
-FAILED = "[This page could not be read.]"
 
 _WARNINGS = {
     FAILED: "Could not be read: {}.",
@@ -46,10 +51,10 @@ def read_pdf(
     # A page that hangs or crashes costs its process, and a new one goes on after it.
     while not wanted or len(pages) < len(wanted):
         left = format_range(wanted[len(pages) :]) or selection
-        arguments: list[object] = [data, source, left, password, limits.OCR_SECONDS]
+        arguments = (data, source, left, password, limits.OCR_SECONDS)
         opened = False
         try:
-            with closing(child.stream("pdf_pages.read", arguments, limits.PAGE_SECONDS, progress)) as items:
+            with closing(child.stream(limits.PAGE_SECONDS, progress, _pages, *arguments)) as items:
                 total, outline, repaired = next(items)
                 opened = True
                 if not wanted:
@@ -74,6 +79,25 @@ def read_pdf(
     if repaired:
         warnings.insert(0, "The file is damaged and was repaired for reading. Check that nothing is missing.")
     return replace(head, text=join_pages(pages), warnings=tuple(warnings))
+
+
+def _pages(data: bytes, source: str, selection: str, password: str, ocr_seconds: float) -> Iterator[object]:
+    child.allow(limits.START_SECONDS)  # loading MuPDF can take longer than a page may
+    from .pdf_pages import read
+
+    yield from read(data, source, selection, password, ocr_seconds)
+
+
+def ocr_languages() -> list[str]:
+    """The languages that scans are read in; none without Tesseract. It raises `child.Died` if MuPDF fails."""
+    return list(child.stream(limits.START_SECONDS, lambda head, page: None, _languages))
+
+
+def _languages() -> Iterator[str]:
+    from .pdf_scans import tesseract
+
+    if found := tesseract():
+        yield from found[1].split("+")
 
 
 def _check_whole(data: bytes, source: str) -> None:

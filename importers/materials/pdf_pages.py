@@ -1,4 +1,4 @@
-"""The job that opens a PDF with MuPDF and yields its pages. It runs only in a child process."""
+"""This opens a PDF with MuPDF and yields its pages. It runs only in a child process."""
 
 import re
 from collections.abc import Iterator
@@ -9,9 +9,8 @@ import pymupdf
 from ...core.base.errors import Problem
 from ...core.base.text import excerpt, storable
 from ...core.materials.extract import PasswordNeeded
-from ...core.materials.pages import parse_range
+from ...core.materials.pages import BY_OCR, DAMAGED, NO_TEXT, parse_range
 from . import child, limits
-from .pdf import BY_OCR, DAMAGED, NO_TEXT
 from .pdf_fragments import fragments_of
 from .pdf_paragraphs import reflow
 from .pdf_scans import read_scan, tesseract

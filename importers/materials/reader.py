@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import stat
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -80,11 +81,17 @@ def _file(path: Path) -> bytes:
         raise Problem(f"Cannot read {shown}: {error.strerror}. Check the path.") from None
 
 
+def _response(url: str, silence: float) -> Iterator[tuple[bytes, str, str, str]]:
+    from .download import download
+
+    yield download(url, silence)
+
+
 def _download(url: str, progress: Progress) -> tuple[bytes, _Served]:
     host = excerpt(urlsplit(url).hostname, 80)
     try:
         data, content_type, charset, packing = child.result(
-            "download.download", [url, limits.SILENCE_SECONDS], limits.FETCH_SECONDS, progress
+            limits.FETCH_SECONDS, progress, _response, url, limits.SILENCE_SECONDS
         )
     except child.Died as death:
         raise Problem(

@@ -13,13 +13,13 @@ from rich.console import Console
 from ...core.base.errors import Problem
 from ...core.base.glyphs import wants_ascii
 from ...importers.materials import child
+from ...importers.materials.pdf import ocr_languages
 from ..terminal import editor_command
 from .finding import Finding, advice, broken, from_problem, ok
 
 COLUMNS, ROWS = 80, 24
 SLOW_ESCAPE_MILLISECONDS = 100
 _PATIENCE_SECONDS = 5
-_CHILD_SECONDS = 30
 _NO_COPY = "In the workspace, Y writes a file instead."
 
 
@@ -152,7 +152,7 @@ def editor() -> Iterator[Finding]:
 
 def ocr() -> Iterator[Finding]:
     try:
-        languages = list(child.stream("ocr_languages.installed", [], _CHILD_SECONDS, lambda *_: None))
+        languages = ocr_languages()
     except child.Died as death:
         yield broken(f"The reader of PDFs does not start: {death}.", "Install thoughtdag again.")
         return

@@ -94,16 +94,16 @@ def test_an_address_gives_the_kind_that_it_serves(site):
 )
 def test_a_download_that_fails_says_why(site, response, message):
     with pytest.raises(Problem, match=message):
-        next(download(site.serve("/", **response), 10))
+        download(site.serve("/", **response), 10)
 
 
 def test_a_server_that_is_silent_or_gone(site):
     with pytest.raises(Problem, match="sent nothing"):
-        next(download(site.serve("/", drip(1)), 0.1))
+        download(site.serve("/", drip(1)), 0.1)
     with Site() as closed:
         url = closed.serve("/")
     with pytest.raises(Problem, match="Cannot reach"):
-        next(download(url, 10))
+        download(url, 10)
 
 
 def test_a_page_elsewhere_cannot_redirect_to_this_machine():

@@ -51,7 +51,7 @@ def test_a_page_is_its_main_text_with_code_and_tables():
     ids=["short", "laid out by a table", "after the end"],
 )
 def test_odd_pages_keep_their_visible_text(source, text):
-    assert next(web_page(source))[1] == text
+    assert web_page(source)[1] == text
 
 
 def test_tags_that_are_never_closed_lose_nothing():

@@ -165,7 +165,7 @@ def test_stopping_leaves_nothing_behind(moment):
 def test_the_reader_dies_with_its_parent(tmp_path):
     (tmp_path / "a.pdf").write_bytes(pdf("One", endless))
     script = (
-        "from thoughtdag.importers.materials.reading import read_material\n"
+        "from thoughtdag.importers.materials.reader import read_material\n"
         "read_material('a.pdf', progress=lambda head, page: page and print(flush=True))"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
