@@ -5,12 +5,15 @@ PYTHON ?= $(shell for p in python3 python3.15 python3.14 python3.13 python3.12 p
 	$$p -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$p && break; done)
 BIN := $(CURDIR)/.venv/bin
 PIP := "$(BIN)/python" -m pip --disable-pip-version-check --quiet
+LOWEST := $(CURDIR)/.venv/lowest/bin
+# Old releases have no wheels for a new Python, so the oldest one that we support is preferred.
+LOWEST_PYTHON ?= $(shell python3.11 -c '' 2>/dev/null && echo python3.11 || echo $(PYTHON))
 
 # The product reads the home folder and API keys, so tests and benchmarks get neither.
 ISOLATED = home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && \
 	env -i HOME="$$home" PATH="$(BIN):$$PATH" LANG=C.UTF-8 TERM=xterm-256color
 
-.PHONY: run test lint live bench snapshots lock
+.PHONY: run test lint lowest live bench snapshots lock
 
 run: .venv/.local
 	@"$(BIN)/thoughtdag" $(ARGS)
@@ -24,6 +27,10 @@ lint: .venv/.dev
 	"$(BIN)/mypy" --strict
 	"$(BIN)/lint-imports"
 
+lowest: BIN := $(LOWEST)
+lowest: .venv/.lowest
+	@$(ISOLATED) pytest -m smoke $(ARGS)
+
 live: .venv/.dev .venv/.local
 	@$(ISOLATED) LIVE_OLLAMA="$(OLLAMA)" LIVE_MODEL="$(MODEL)" LIVE_GGUF="$(GGUF)" pytest -m live $(ARGS)
 
@@ -33,12 +40,13 @@ bench: .venv/.dev
 snapshots: .venv/.dev
 	@$(ISOLATED) pytest tests/tui/test_snapshots.py tests/tui/test_keys_page.py tests/test_docs.py --snapshot-update
 
-# Needs uv. The two smaller sets are held to the versions of the largest.
+# Needs uv. The sets for running are held to the versions of dev.txt.
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 lock:
 	$(COMPILE) --group dev -o requirements/dev.txt
 	$(COMPILE) --group build -c requirements/dev.txt -o requirements/run.txt
 	$(COMPILE) --extra local -c requirements/dev.txt -o requirements/local.txt
+	$(COMPILE) --resolution lowest-direct -o requirements/lowest.txt
 
 .venv/.run: pyproject.toml requirements/run.txt
 	@test -n "$(PYTHON)" || { echo "Python 3.11 or newer is needed: install it, or pass PYTHON=/path/to/python." >&2; exit 1; }
@@ -50,6 +58,16 @@ lock:
 
 .venv/.dev: .venv/.run requirements/dev.txt
 	@$(PIP) install -r requirements/dev.txt
+	@touch $@
+
+# The tools keep their usual versions. Compiling only what is imported saves most of the set-up time.
+.venv/.lowest: PIP := "$(LOWEST)/python" -m pip --disable-pip-version-check --quiet
+.venv/.lowest: pyproject.toml requirements/lowest.txt requirements/dev.txt
+	@echo "Setting up .venv/lowest …" >&2
+	@"$(LOWEST_PYTHON)" -m venv --clear .venv/lowest
+	@$(PIP) install --no-compile -c requirements/dev.txt editables hatchling hypothesis pytest pytest-asyncio syrupy
+	@$(PIP) install --no-compile --no-deps -r requirements/lowest.txt
+	@$(PIP) install --no-deps --no-build-isolation -e .
 	@touch $@
 
 .venv/.local: .venv/.run requirements/local.txt

@@ -30,6 +30,7 @@ def test_the_answer_goes_to_stdout_the_id_to_stderr_and_reasoning_to_neither(cli
     assert cli.json("show", "c", err.strip())["reasoning"] == "Let me think."
 
 
+@pytest.mark.smoke
 def test_the_preview_is_the_request_on_the_wire_and_in_the_receipt(cli, fake):
     cli.chain("a", "b")
     cli.ok("edit", "c", "a", "--role", "Sois brève.", "--answer", "用户")

@@ -32,6 +32,7 @@ def offered(tmp_path):
     return ask
 
 
+@pytest.mark.smoke
 def test_commands_flags_and_choices(offered, scratch_home):
     assert offered("tdag do") == ["doctor", "dossier"]
     assert offered("thoughtdag --json export c --m") == ["--mask"]

@@ -34,6 +34,7 @@ def test_lines_stdin_and_the_same_file_twice(cli):
     ]
 
 
+@pytest.mark.smoke
 def test_a_guessed_encoding_is_named(cli):
     cli.chain("a")
     Path("people.csv").write_bytes(data := "Małgorzata;Łódź".encode("cp1250"))

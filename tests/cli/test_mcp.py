@@ -74,6 +74,7 @@ async def text_of(client, name, arguments, failed=False):
     return result.content[0].text
 
 
+@pytest.mark.smoke
 async def test_the_registered_command_serves_all_four_tools_masked(cli, log, shop, monkeypatch):
     log(
         f"Pay with {KEY} please \udcb2",

@@ -27,6 +27,7 @@ def test_without_a_model_connect_only_lists(cli, server):
     assert "No model is connected" in cli.ok("models")
 
 
+@pytest.mark.smoke
 def test_a_connected_model_answers_with_its_key_until_it_is_removed(cli, server, monkeypatch):
     monkeypatch.setenv("LAB_KEY", "sk-made-up-for-this-test")
     connected = cli.json("connect", server.url, "--model", "fake", "--name", "lab", "--key-env", "LAB_KEY")

@@ -184,6 +184,7 @@ def test_wires_are_suggested_and_nothing_changes(cli, fake, monkeypatch):
     assert cli.json("log", "c") == before
 
 
+@pytest.mark.smoke
 def test_the_check_up_finds_each_fault_and_fixes_only_what_changes_no_request(cli, fake):
     ids = list("abcdefghij")
     cli.chain(*ids, answer="{} " + "word " * 20)

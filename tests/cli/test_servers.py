@@ -315,6 +315,7 @@ def test_a_request_goes_through_the_proxy_and_a_bad_one_is_named(cli, servers, m
         proxy_for("https://model.example")
 
 
+@pytest.mark.smoke
 def test_a_companys_certificate_is_trusted_for_models_and_pages(cli, tmp_path, monkeypatch):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     words = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -days 1"

@@ -126,6 +126,7 @@ def test_a_legacy_character_far_from_the_start_is_read():
         ("iso-8859-1", "utf-16", "Łódź"),
     ],
 )
+@pytest.mark.smoke
 def test_a_declared_encoding_is_used_unless_the_text_is_unicode(label, encoding, text):
     assert decode(text.encode(encoding), "f", label) == (text, ())
 

@@ -16,6 +16,7 @@ def sent(model):
     return [message["content"] for message in model.requests[-1]["messages"]]
 
 
+@pytest.mark.smoke
 async def test_switching_a_wire_off_changes_the_request_and_the_answer(start, model):
     model.reply = lambda messages: "It is PELICAN." if "PELICAN" in messages[0]["content"] else "No idea."
     async with start("Words") as user:

@@ -19,6 +19,7 @@ def no_watches_left(*paths, **options):
 
 
 @pytest.mark.parametrize("inotify", [True, False])
+@pytest.mark.smoke
 async def test_turns_arrive_and_fill_in_while_the_cursor_stays(start, store, monkeypatch, inotify):
     if not inotify:
         monkeypatch.setattr("watchfiles.watch", no_watches_left)

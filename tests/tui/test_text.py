@@ -39,6 +39,7 @@ def test_markdown_hides_nothing(text):
     assert rendered(text)[0].text.strip() == text
 
 
+@pytest.mark.smoke
 def test_a_long_fence_and_a_long_table_keep_every_line():
     code = [f"*line_{n}*" for n in range(200)]
     assert [line.text.strip() for line in rendered("\n".join(["```", *code, "```"]))] == code

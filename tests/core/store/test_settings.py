@@ -33,6 +33,7 @@ def test_a_file_that_is_not_unicode_is_named_and_kept(file, paths):
     assert file.read_bytes() == data
 
 
+@pytest.mark.smoke
 def test_saving_keeps_comments_and_tables(file, paths):
     file.write_text('# mine\nTheme = "dark"  # for now\n\n[keys]\nask = "A"  # habit\n')
     save_setting(paths, "theme", "light")

@@ -60,6 +60,7 @@ def test_a_line_of_50_mb_is_read():
 
 
 @pytest.mark.parametrize("pack", [bytes, zstandard.compress])
+@pytest.mark.smoke
 def test_a_line_over_the_limit_is_counted(pack, monkeypatch):
     monkeypatch.setattr(log_file, "LINE_LIMIT", 2**20)
     put(log("s"), pack(turn("s", 0, "one") + b"x" * 3_000_000 + b"\n" + turn("s", 1, "two")))

@@ -41,6 +41,7 @@ def test_lines_that_are_left_out_show():
 
 
 @pytest.mark.parametrize("mime", ["png", "jpeg", "gif", "webp"])
+@pytest.mark.smoke
 def test_images(mime):
     data = {"gif": GIF, "webp": WEBP}.get(mime) or picture(kind=mime)
     read = read_bytes(data, "shot.txt")

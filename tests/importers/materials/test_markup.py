@@ -25,6 +25,7 @@ ARTICLE = f"""<!-- saved --><!DOCTYPE html><html><head><title>Tides | Harbour</t
 <footer>All rights reserved</footer></body></html>"""
 
 
+@pytest.mark.smoke
 def test_a_page_is_its_main_text_with_code_and_tables():
     read = read_bytes(ARTICLE.encode("utf-16"), "saved.txt", "page")
     assert (read.kind, read.name, read.mime) == ("markdown", "saved.txt", "text/markdown")
@@ -73,6 +74,7 @@ def test_markdown_that_starts_with_a_tag_stays_exact():
     assert read_bytes(text.encode(), "README.md").text == text
 
 
+@pytest.mark.smoke
 def test_a_word_document_keeps_its_headings_lists_and_tables():
     item = '<w:numPr><w:ilvl w:val="0"/><w:numId w:val="1"/></w:numPr>'
     rows = ("".join(f"<w:tc>{paragraph(cell)}</w:tc>" for cell in row) for row in ("ab", "12"))

@@ -42,6 +42,7 @@ def endless(page):
     document.update_stream(page.get_contents()[0], b"/F Do")
 
 
+@pytest.mark.smoke
 def test_the_head_comes_first_and_then_each_chosen_page(tmp_path):
     data = gzip.compress(pdf("One", "Two", "(p.9)", "Four", toc=[[1, "Start", 1], [2, "End\u202e", 4]]))
     (tmp_path / "paper.dat").write_bytes(data)
