@@ -14,12 +14,12 @@ from tests.importers.agents import test_pi as pi
 from tests.importers.agents.indexed import append, held, hits, log, put, status, talk, turn
 from tests.importers.agents.scripted import write_lines
 from thoughtdag.core.base.errors import Problem
-from thoughtdag.core.condense.values import values_in
 from thoughtdag.core.memory.dossiers.dossiers import dossier_path, load_dossier
 from thoughtdag.core.memory.profile import profile
 from thoughtdag.core.models.connections import Connections
 from thoughtdag.core.models.endpoint import Endpoint
 from thoughtdag.core.models.transport import read_key
+from thoughtdag.core.text.values import values_in
 
 
 @pytest.mark.parametrize("cwd", ["/p\0", "/" + "p" * 300, "/p" * 3000, ".", "C:\\Users\\ann"], ids=len)

@@ -22,11 +22,11 @@ from ..models.messages import Messages, size
 from ..store import receipts
 from ..store.workspace import Workspace
 from ..text.tokens import estimate
+from ..text.values import values_in
 from . import prompts
 from .losses import later_text, texts_of
 from .review import Distillate, Review
 from .runs import Run
-from .values import values_in
 
 
 def brief_for(review: Review, run: Run) -> list[str]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..graph.node_text import sent_answer
+from ..text.values import Holder, Value, values_in
 from .runs import Run
-from .values import Holder, Value, values_in
 
 LATER_TURNS = 200
 

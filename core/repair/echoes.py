@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ..condense.values import Holder, Value, values_in
 from ..graph.canvas import Canvas
 from ..graph.model import Node
 from ..graph.walk import walk
+from ..text.values import Holder, Value, values_in
 
 _OPERANDS = 60  # the nearest numbers, which a result is most likely worked from
 _FOLLOWED = 400

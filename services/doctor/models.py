@@ -12,6 +12,7 @@ from ...core.models.connections import Connections
 from ...core.models.endpoint import Model
 from ...core.models.providers import local
 from ...importers.materials import child
+from ...importers.materials.pdf import ocr_languages
 from .configuration import settings_or_defaults
 from .findings import Finding, advice, broken, ok
 
@@ -79,12 +80,9 @@ def runtime() -> Iterator[Finding]:
         )
 
 
-_CHILD_SECONDS = 30
-
-
 def ocr() -> Iterator[Finding]:
     try:
-        languages = list(child.stream("ocr_languages.installed", [], _CHILD_SECONDS, lambda *_: None))
+        languages = ocr_languages()
     except child.Died as death:
         yield broken(f"The reader of PDFs does not start: {death}.", "Install thoughtdag again.")
         return

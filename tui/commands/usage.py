@@ -10,10 +10,10 @@ from textual.app import ComposeResult
 from ...core.base.errors import Problem
 from ...core.store.records import CanvasEntry
 from ...core.store.settings import Budget, load_settings
-from ...core.store.store import Store
 from ...core.usage import spending
 from ...core.usage.budget import read_cost, read_tokens
 from ...core.usage.spending import Grouping, Line, Tally
+from ...services.home import Services
 from ..canvas.page import CanvasPage
 from ..dialogs.dialog import Dialog, navigate
 from ..dialogs.prompt import Prompt
@@ -54,9 +54,9 @@ class _View:
 class Spending(Dialog[Line | _Limit]):
     """Its result is a node to go to, or a limit to set."""
 
-    def __init__(self, store: Store, budget: Budget, view: _View) -> None:
+    def __init__(self, services: Services, budget: Budget, view: _View) -> None:
         super().__init__("Usage", tall=True)
-        self._store, self._budget, self._view = store, budget, view
+        self._store, self._budget, self._view = services.store, budget, view
         self._today = Tally()
         self._headings = self._sums = ""
         self._list: RowList[Line] = RowList()
@@ -176,7 +176,7 @@ async def usage(page: Page) -> None:
     while True:
         # Another process may have set it.
         app.settings.budget = (await asyncio.to_thread(load_settings, app.paths)).budget
-        chosen = await page.ask(Spending(app.services.store, app.settings.budget, view))
+        chosen = await page.ask(Spending(app.services, app.settings.budget, view))
         if not isinstance(chosen, _Limit):
             break
         await _set(page, chosen)

@@ -7,8 +7,8 @@ from tests.long_talk import long_talk
 from thoughtdag.core.condense.distiller import LABEL, extract
 from thoughtdag.core.condense.losses import carry_over, check
 from thoughtdag.core.condense.runs import Run, scan
-from thoughtdag.core.condense.values import Holder, values_in
 from thoughtdag.core.graph.canvas import Canvas
+from thoughtdag.core.text.values import Holder, values_in
 
 
 @pytest.fixture

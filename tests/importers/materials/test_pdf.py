@@ -42,6 +42,7 @@ def endless(page):
     document.update_stream(page.get_contents()[0], b"/F Do")
 
 
+@pytest.mark.smoke
 def test_the_head_comes_first_and_then_each_chosen_page(tmp_path):
     data = gzip.compress(pdf("One", "Two", "(p.9)", "Four", toc=[[1, "Start", 1], [2, "End\u202e", 4]]))
     (tmp_path / "paper.dat").write_bytes(data)
@@ -165,7 +166,7 @@ def test_stopping_leaves_nothing_behind(moment):
 def test_the_reader_dies_with_its_parent(tmp_path):
     (tmp_path / "a.pdf").write_bytes(pdf("One", endless))
     script = (
-        "from thoughtdag.importers.materials.reading import read_material\n"
+        "from thoughtdag.importers.materials.reader import read_material\n"
         "read_material('a.pdf', progress=lambda head, page: page and print(flush=True))"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:

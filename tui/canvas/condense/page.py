@@ -15,8 +15,8 @@ from ....core.condense.distiller import Distiller
 from ....core.condense.losses import Check, check
 from ....core.condense.review import Review
 from ....core.condense.runs import Run
-from ....core.condense.values import Value
 from ....core.graph.context import compile_request
+from ....core.text.values import Value
 from ...page import STREAM_SECONDS, Page
 from ...widgets.blocks import Block, markdown, paragraph
 from ...widgets.cells import Pieces, checkbox, difference, meter, short

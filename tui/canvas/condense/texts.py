@@ -7,7 +7,7 @@ from ....core.condense.distiller import Distiller
 from ....core.condense.losses import Check
 from ....core.condense.review import Review, Stage
 from ....core.condense.runs import Run
-from ....core.condense.values import Value
+from ....core.text.values import Value
 from ....themes.palette import Palette
 from ...widgets.blocks import BLANK, Block, markdown, paragraph, plain
 from ...widgets.cells import Piece, Pieces
