@@ -119,7 +119,11 @@ def run_regenerate(run: Invocation, args: Args) -> None:
 
 @command(CANVAS, flag("--yes", "go ahead without asking"))
 def run_replay(run: Invocation, args: Args) -> None:
-    replay = answers.replay(run.services, run.workspace(args.canvas))
+    workspace = run.workspace(args.canvas)
+    if not workspace.canvas.stale:  # which needs no model to tell
+        run.report({"replayed": []}, "Nothing is stale.")
+        return
+    replay = answers.replay(run.services, workspace)
     left_out = replay.schedule.left_out
     if not replay.total:
         run.report({"replayed": []}, left_out or "Nothing is stale.")

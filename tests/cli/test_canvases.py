@@ -31,7 +31,7 @@ def opened(terminal, monkeypatch):
     """The canvas and the node of each start of the workspace."""
     starts = []
 
-    def run(paths, store, canvas, node):
+    def run(services, canvas, node):
         starts.append((canvas and canvas.name, node))
         return 0
 

@@ -11,17 +11,18 @@ import pytest
 from tests.fake_model import Fail
 from thoughtdag.core.base import restore_lock
 from thoughtdag.core.store.store import Store
+from thoughtdag.services.doctor import models
 from thoughtdag.tui.terminal import checks as terminal_checks
 from thoughtdag.tui.terminal.checks import Tmux
 
 KEY = "sk-a-key-that-nobody-may-see"
-OCR = terminal_checks.ocr
+OCR = models.ocr
 
 
 @pytest.fixture(autouse=True)
 def plain_surroundings(monkeypatch):
     """And no child process, which would take most of each test's time."""
-    monkeypatch.setattr(terminal_checks, "ocr", lambda: [])
+    monkeypatch.setattr(models, "ocr", lambda: [])
     monkeypatch.setenv("EDITOR", sys.executable)
     for name in ("VISUAL", "COLORTERM", "STY", "TERM_PROGRAM"):
         monkeypatch.delenv(name, raising=False)

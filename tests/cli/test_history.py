@@ -150,8 +150,10 @@ def test_a_query_of_a_current_index_imports_little(cli, codex, spawn, monkeypatc
         "msgspec",
         "json",
         "shutil",
-        "locale",
-        "argparse",
+        "hashlib",
+        "threading",
+        "thoughtdag.core.store",
+        "thoughtdag.importers.agents.refresh",
         "subprocess",
     }
 

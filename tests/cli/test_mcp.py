@@ -8,7 +8,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.cli.conftest import COMMAND
-from thoughtdag.cli.mcp.tools import MOST_HITS, PAGE, QUOTED, Scope, answer
+from thoughtdag.cli.mcp.tools import MOST_HITS, PAGE, QUOTED, answer
 from thoughtdag.core.base.errors import Problem
 
 SECRET = "a1B2c3D4" * 5
@@ -56,9 +56,10 @@ def log(scratch_home, shop):
 
 
 @pytest.fixture
-def call(shop):
+def call(shop, monkeypatch):
     """A tool's reply without the transport, which takes a second to start."""
-    return lambda name, **arguments: answer(name, arguments, Scope(str(shop), str(shop)))
+    monkeypatch.chdir(shop)
+    return lambda name, **arguments: answer(name, arguments, str(shop))
 
 
 @asynccontextmanager

@@ -4,6 +4,7 @@ from tests.fake_model import Fail, FakeModel, Raw
 from thoughtdag.cli import output
 from thoughtdag.cli.commands import models
 from thoughtdag.core.models import hub
+from thoughtdag.core.models.providers import local
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ def no_runtime_needed(monkeypatch):
     async def answers(model, *_):
         return "It answered.", 8192
 
-    monkeypatch.setattr(models.local, "available", lambda: True)
+    monkeypatch.setattr(local, "available", lambda: True)
     monkeypatch.setattr(models, "_try", answers)
 
 

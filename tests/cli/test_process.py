@@ -1,15 +1,11 @@
 """What only a real process shows: signals, pipes, the locale and imports."""
 
 import os
-import shutil
 import signal
-import subprocess
 import sys
 import time
 
 import pytest
-
-from tests.importers.agents.indexed import talk
 
 
 @pytest.fixture
@@ -90,8 +86,6 @@ def test_undecodable_arguments_and_an_ascii_locale_are_survived(cli, spawn):
 
 
 HEAVY = {"textual", "rich", "httpx", "networkx", "asyncio", "mcp", "pymupdf", "chardet"}
-# A query of the history starts within a few times bare Python, and each of these would cost a tenth of that.
-SLOW = {"msgspec", "typing", "pathlib", "json", "shutil", "hashlib", "threading", "tomllib", "subprocess"}
 
 
 @pytest.mark.parametrize(
@@ -100,27 +94,12 @@ SLOW = {"msgspec", "typing", "pathlib", "json", "shutil", "hashlib", "threading"
         (["--help"], {"msgspec", "sqlite3"}),
         (["list"], {"thoughtdag.core.models", "thoughtdag.core.history", "thoughtdag.core.memory"}),
         (["log", "c"], set()),
-        (["why", "a.py"], SLOW | {"thoughtdag.core.store", "thoughtdag.importers.agents.refresh"}),
-        (["find", "crates"], SLOW | {"thoughtdag.core.store", "thoughtdag.importers.agents.refresh"}),
     ],
-    ids=["help", "list", "log", "why", "find"],
+    ids=["help", "list", "log"],
 )
-def test_quick_commands_import_nothing_heavy(cli, spawn, words, also_unused, monkeypatch):
-    monkeypatch.setattr("thoughtdag.importers.agents.refresh.SETTLED_NANOSECONDS", -1)
+def test_quick_commands_import_nothing_heavy(cli, spawn, words, also_unused):
     cli.chain("a")
-    if words[0] in ("why", "find"):
-        shutil.rmtree(cli.paths.data)
-        talk("s", ("Count the crates", "There are 30."))
-        cli.ok("index")
-        cli.ok("index")
-
-    def imports(process):
-        return {line.rpartition("|")[2].strip() for line in process.communicate()[1].decode().splitlines()}
-
-    environ = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
-    bare = imports(
-        subprocess.Popen([sys.executable, "-c", "import runpy"], env=environ, stderr=subprocess.PIPE)
-    )
-    imported = imports(process := spawn(*words, env=environ)) - bare
+    process = spawn(*words, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in process.communicate()[1].decode().splitlines()}
     assert (process.returncode, "argparse" in imported) == (0, True)
     assert not imported & (HEAVY | also_unused)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.fake_model import Answer
 from tests.importers.agents.indexed import talk
-from thoughtdag.cli.mcp.tools import Scope, answer
+from thoughtdag.cli.mcp.tools import answer
 
 KEY = "sk-ant-api03-Zx81kQ0pLm2Vn7Rt5Yb3"
 QUESTION = "How many parts does a depot crate hold?"
@@ -81,7 +81,7 @@ def test_a_retracted_turn_is_recalled_neither_itself_nor_through_a_dossier(cli, 
     assert "30 parts" not in recalled(cli)
     assert "Mondays" in recalled(cli)
     for tool, arguments in (("find", {"phrase": "30 parts"}), ("recall_turn", {"session": "s", "turn": 1})):
-        assert "RETRACTED" in answer(tool, arguments, Scope("/", ""))
+        assert "RETRACTED" in answer(tool, arguments, "")
     cli.ok("undo", "c")
     assert "30 parts" in recalled(cli)
 

@@ -10,7 +10,7 @@ import pytest
 from tests.chats import chatgpt, export
 from tests.fake_model import Answer
 from tests.importers.agents.indexed import log, talk
-from thoughtdag.cli.mcp.tools import Scope, answer
+from thoughtdag.cli.mcp.tools import answer
 from thoughtdag.core.history.scope import sent_scope
 
 QUESTION = "Which port does the Falcon replica use?"
@@ -39,7 +39,7 @@ def falcon(go):
 
 
 def mcp_find(phrase):
-    return answer("find", {"phrase": phrase, "in": "all"}, Scope(str(Path.cwd()), sent_scope(None)))
+    return answer("find", {"phrase": phrase, "in": "all"}, sent_scope(None))
 
 
 @pytest.mark.parametrize(

@@ -221,7 +221,7 @@ def answer(
         review = {each.id: each for each in _review(paths, store, at)}
         proposed = {each.id for each in at.notes.pending}
         if ids is None:
-            ids = [id for id, each in items() if id in proposed or (accept and each.held != UNINDEXED)]
+            ids = [id for id, each in review.items() if id in proposed or (accept and each.held != UNINDEXED)]
             in_bulk = True
         else:
             in_bulk = False

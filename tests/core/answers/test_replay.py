@@ -54,7 +54,7 @@ def stale_canvases(draw):
 
 @given(stale_canvases())
 def test_a_plan_is_in_dependency_order_and_priced_as_each_turn_compiles(canvas):
-    prices = schedule_replay(canvas).prices
+    prices = schedule_replay(canvas).sizes
     assert prices == {
         id: compile_request(canvas, id, stale=()).tokens
         for id in canvas.stale
@@ -79,13 +79,13 @@ async def test_an_older_turn_waits_for_a_newer_one_that_is_wired_into_it(ask, as
 async def test_a_stopped_replay_keeps_the_old_answer_and_resumes(asker, workspace, fake, stale):
     replay = Replay(asker, schedule_replay(workspace.canvas))
 
-    async def stop_in_the_second(generation):
-        if generation.node != stale[1]:
-            return await generation.run()
-        fake.hold()
-        return await generation.run(replay.stop)
+    def stop_in_the_second():
+        if replay.streaming.node == stale[1]:
+            fake.hold()
+            replay.on_delta = replay.stop
 
-    assert (await replay.run(stop_in_the_second)).status == "stopped"
+    replay.on_progress = stop_in_the_second
+    assert (await replay.run()).status == "stopped"
     fake.release()
     node = workspace.canvas.nodes[stale[1]]
     assert (node.answer, node.versions[-1].answer, replay.replayed) == ("Re two", "Re", stale[:1])
@@ -106,7 +106,7 @@ async def test_a_replay_that_breaks_off_is_still_one_undo_step(asker, workspace,
 
 async def test_only_what_was_priced_and_is_still_wanted_runs(asker, workspace, stale):
     plan = schedule_replay(workspace.canvas)
-    replay = Replay(asker, plan._replace(prices={id: plan.prices[id] for id in stale[:2]}))
+    replay = Replay(asker, plan._replace(sizes={id: plan.sizes[id] for id in stale[:2]}))
     workspace.commit(partial(edits.archive, ids=stale[:1]))
     await replay.run()
     assert replay.replayed == [stale[1]]

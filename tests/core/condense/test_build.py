@@ -160,7 +160,7 @@ def test_a_distill_node_turns_stale_with_its_run(edit):
     after = canvas.apply(edit(canvas))
     assert {first, copy.copies["t10"]} <= after.stale
     assert after.stale == Canvas(after.nodes.values(), after.wires.values()).stale
-    assert not set(schedule_replay(after).prices) & set(copy.nodes)
+    assert not set(schedule_replay(after).sizes) & set(copy.nodes)
 
     run = twins.run_behind(after, first)
     again = after.apply(twins.redistil(after, first, run, Distillate("Gist.", "model", run.basis)))

@@ -7,9 +7,10 @@ from tests.fake_model import Answer, Fail
 from tests.graphs import content
 from tests.long_talk import long_talk
 from thoughtdag.core.base.errors import Problem
-from thoughtdag.core.condense.distiller import Distiller, Stopped
+from thoughtdag.core.condense.distiller import Distiller
 from thoughtdag.core.condense.review import Review
 from thoughtdag.core.graph import edits
+from thoughtdag.core.jobs.job import Stopped
 from thoughtdag.core.models.messages import size
 from thoughtdag.core.store import receipts
 from thoughtdag.core.store.records import NewCanvas
@@ -20,7 +21,10 @@ from thoughtdag.core.store.workspace import Workspace
 def reviewing(store, connections):
     def start(talk=None):
         workspace = Workspace(store, store.add([NewCanvas("c", talk or long_talk())])[0])
-        return Review(workspace), Distiller(workspace, connections, connections.resolve())
+        review = Review(workspace)
+        return review, lambda runs, note="": Distiller(
+            workspace, connections, connections.resolve(), runs, review, note
+        )
 
     return start
 
@@ -37,7 +41,7 @@ async def test_each_run_is_read_as_it_is_sent_with_a_brief_of_those_before(revie
     }
     review, distiller = reviewing(long_talk(t1=filtered))
     fake.script += [Answer("- First gist."), Answer("- Second gist.")]
-    await distiller.work_through(review, review.runs)
+    await distiller(review.runs).run()
     first, second = asked(fake)
     assert all(part.content in first for part in review.runs[0].parts)
     assert "[File: a.txt]\nAttached." in first
@@ -54,7 +58,7 @@ async def test_each_run_is_read_as_it_is_sent_with_a_brief_of_those_before(revie
 
 async def test_another_branch_s_distillate_is_not_in_the_brief(reviewing, fake):
     review, distiller = reviewing(content("r>a>b>c>x>y>z r>d>e>f>u>v>w"))
-    await distiller.work_through(review, review.runs)
+    await distiller(review.runs).run()
     assert len(fake.requests) == 2
     assert "Noted" not in asked(fake)[1]
 
@@ -69,7 +73,7 @@ async def test_a_run_over_the_window_is_read_whole_in_parts(reviewing, fake, ann
         fake.script.append(
             Fail(400, {"error": {"type": "exceed_context_size_error", "message": "x", "n_ctx": 1000}})
         )
-    await distiller.work_through(review, review.runs[:1])
+    await distiller(review.runs[:1]).run()
     parts = fake.requests[not announced :]
     assert all(size([(m["role"], m["content"]) for m in each["messages"]]) <= 700 for each in parts)
     assert [word for text in asked(fake)[not announced :] for word in text.split() if word in words] == words
@@ -84,11 +88,11 @@ async def test_a_run_over_the_window_is_read_whole_in_parts(reviewing, fake, ann
 async def test_a_failure_in_the_middle_keeps_the_approved_work(reviewing, fake, fault):
     review, distiller = reviewing()
     canvas, (first, second) = review.canvas, review.runs
-    await distiller.work_through(review, [first])
+    await distiller([first]).run()
     review.approve(first)
     fake.script.append(fault)
     with pytest.raises(Problem):
-        await distiller.work_through(review, [second])
+        await distiller([second]).run()
     later = Review(Workspace(review.workspace.store, review.workspace.store.find("c")))
     assert [later.stage(run) for run in later.runs] == ["approved", "new"]
     assert later.entry(later.runs[1]).error
@@ -98,7 +102,7 @@ async def test_a_failure_in_the_middle_keeps_the_approved_work(reviewing, fake, 
 async def test_a_stop_ends_the_queue(reviewing, fake):
     review, distiller = reviewing()
     fake.hold()
-    work = asyncio.create_task(distiller.work_through(review, review.runs))
+    work = asyncio.create_task((distiller := distiller(review.runs)).run())
     async with asyncio.timeout(20):
         while not distiller.text:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
@@ -114,7 +118,7 @@ async def test_a_redo_carries_the_instruction_and_keeps_the_earlier_texts(review
     run = review.runs[0]
     review.edit(run, "My own words.")
     review.approve(run)
-    await distiller.work_through(review, [run], "Keep the ports.")
+    await distiller([run], "Keep the ports.").run()
     assert "My own words." in asked(fake)[0]
     assert asked(fake)[0].endswith("Keep the ports.")
     assert review.stage(run) == "ready"

@@ -79,7 +79,7 @@ def test_a_reference_may_close_a_loop_and_cannot_then_become_a_path():
     canvas = edited(build("a>b>c"), wiring.connect, "c", "a", "quote")
     assert sent(canvas, "c") == ["a?", f"{STALE_NOTICE}\na.", "b?", f"{STALE_NOTICE}\nb.", "c?"]
     assert sent(canvas, "a")[0].startswith("[Reference: c?]\nTrail (upstream questions): b?\n")
-    assert Lanes(canvas).order == list(schedule_replay(canvas).prices) == ["a", "b", "c"]
+    assert Lanes(canvas).order == list(schedule_replay(canvas).sizes) == ["a", "b", "c"]
     assert assess(canvas, "c").followers == ["a", "b"]
     with pytest.raises(Problem, match="would make a cycle"):
         wiring.connect(canvas, "c", "a", "path")

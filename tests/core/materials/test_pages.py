@@ -8,6 +8,7 @@ from thoughtdag.core.jobs.gauge import Gauge
 from thoughtdag.core.materials.citations import pages_in
 from thoughtdag.core.materials.documents import Document, headings_in
 from thoughtdag.core.materials.pages import Page, format_range, join_pages, parse_range, split_pages
+from thoughtdag.core.models.messages import size
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,7 @@ def test_a_digest_reads_everything_once_and_every_part_fits(texts):
     )
     gauge = Gauge(400)
     requests = digests.requests_for(document, gauge)
-    assert all(gauge.fits(digests.size_of([each])) for each in requests)
+    assert all(gauge.fits(size(each)) for each in requests)
     instruction = digests.instruction_for(document)
     bodies = [each[0][1].removeprefix("[PDF: x.pdf]\n").removesuffix(instruction) for each in requests]
     read = "".join(page.text for body in bodies for page in split_pages(body))

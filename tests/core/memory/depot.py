@@ -8,7 +8,7 @@ from tests.importers.agents.indexed import put, record, refreshed
 from thoughtdag.core.graph.canvas import Change
 from thoughtdag.core.graph.model import Node, Source, Version
 from thoughtdag.core.memory.dossiers import dossiers, review
-from thoughtdag.core.memory.dossiers.writer import Writer, writing_model
+from thoughtdag.core.memory.dossiers.writer import Writer
 from thoughtdag.core.memory.refs import TurnRef
 from thoughtdag.core.memory.topics import topics
 from thoughtdag.core.models.connections import Connections
@@ -51,7 +51,7 @@ class Depot:
 
     def writer(self, mode="build", fake=None, **options):
         connections = Connections(self.paths, fake.environ if fake else {})
-        model = writing_model(connections)
+        model = connections.default
         return Writer(self.paths, self.store, connections, self.topic, mode, model, **options)
 
     def write(self, mode="build", fake=None, accept=True, **options):

@@ -95,7 +95,7 @@ def test_a_cycle_made_from_two_sides_is_refused(store):
 
 WRITER = """
 import sys
-from thoughtdag.core.example import open_example
+from thoughtdag.services.example import open_example
 from thoughtdag.core.graph import edits
 from thoughtdag.core.paths import Paths
 from thoughtdag.core.store.store import Store
