@@ -16,8 +16,8 @@ from statistics import mean, median
 
 from thoughtdag.core.base.paths import Paths
 from thoughtdag.core.graph.recall import Recall
-from thoughtdag.core.history.derived import path_beside
 from thoughtdag.core.history.index import open_index
+from thoughtdag.core.history.side_files import path_beside
 from thoughtdag.core.jobs.gauge import Gauge
 from thoughtdag.core.memory.recall.excerpts import rank, update
 from thoughtdag.core.memory.recall.recaller import Recaller

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from ..core.condense import twins
 from ..core.condense.build import Copy, build
-from ..core.condense.comparison import Comparison
 from ..core.condense.distiller import Distiller
 from ..core.condense.review import Review
 from ..core.condense.runs import Run
+from ..core.condense.twins import Comparison
 from ..core.graph.canvas import Canvas
 from ..core.models.endpoint import Model
 from ..core.store.workspace import Workspace

@@ -8,8 +8,7 @@ import os
 import sqlite3
 
 from ..core.base.errors import Problem
-from ..core.history.index import FILE, open_index, unusable
-from ..core.history.scan import stream
+from ..core.history.index import FILE, open_index, stream, unusable
 from ..importers.agents.freshness import current_index
 from .home import Services
 

@@ -131,7 +131,7 @@ class Services:
                 if workspace.unsaved:
                     workspace.save_held()
             except Problem:
-                from ..core.store.rescue import answers_of, rescue
+                from ..core.store.unsaved import answers_of, rescue
 
                 self.tell(rescue(answers_of(workspace)))
                 raise

@@ -10,7 +10,7 @@ from ..core.base.text import count, excerpt
 from ..core.history import upkeep
 from ..core.history.sessions import SessionEntry, resolve_session
 from ..core.store.settings import load_settings
-from ..importers.agents.discovery import expanded, spellings, within
+from ..importers.agents.agent import expanded, spellings, within
 from ..importers.agents.survey import Progress
 from .history import Index, refresh
 from .home import Services

@@ -97,7 +97,8 @@ def table(headings, rows):
 
 def sentence(text):
     """A help text as Markdown, with its flags as code."""
-    return re.sub(r"(?<![\w`-])--[a-z][a-z-]*|(?<=; )-(?= )", r"`\g<0>`", text)
+    flag = r"`[^`]*`|(?<![\w-])--[a-z][a-z-]*|(?<=; )-(?= )"
+    return re.sub(flag, lambda found: f"`{found[0].strip('`')}`", text)
 
 
 def written(action):

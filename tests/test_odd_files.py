@@ -115,7 +115,7 @@ def test_model_settings_as_people_type_them(paths):
     endpoint = Endpoint("Lab", "openai", "http://127.0.0.1:9/v1", window=8192)
     assert Connections(paths, {}).resolve().endpoint == endpoint
     put(file, table.replace("OpenAI", "gpt"))
-    with pytest.raises(Problem, match="one of: openai, ollama"):
+    with pytest.raises(Problem, match="one of: ollama, openai"):
         Connections(paths, {})
     put(file, f'version = "2"\n{table}')
     with pytest.raises(Problem, match="newer"):

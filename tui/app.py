@@ -140,8 +140,7 @@ class Application(Workbench[Page], inherit_bindings=False):
     async def on_mount(self) -> None:
         first, self._first = self._first, None
         if not self.is_headless:
-            self.failures.survived = True
-            shield_widgets()
+            self.survive_faults()
         await self.push_screen(page := CanvasPage(first) if isinstance(first, CanvasState) else WelcomePage())
         await self._check_opened(page)
         if isinstance(first, Exception):
@@ -154,6 +153,10 @@ class Application(Workbench[Page], inherit_bindings=False):
             self.set_interval(driver.WATCH_SECONDS, self._watch_terminal)
             # While an editor has the terminal, ctrl+c is meant for it.
             asyncio.get_running_loop().add_signal_handler(signal.SIGINT, lambda: None)
+
+    def survive_faults(self) -> None:
+        self.failures.survived = True
+        shield_widgets()
 
     def _watch_terminal(self) -> None:
         if not self.hung_up and driver.is_gone():

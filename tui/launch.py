@@ -24,10 +24,10 @@ def run(services: Services, canvas: CanvasEntry | None = None, node: str | None 
     gc.disable()
     try:
         from .app import Application
-        from .terminal import driver, input_parser
+        from .terminal import driver
         from .terminal.driver import AsciiDriver, Driver
 
-        input_parser.InputParser.install()
+        driver.InputParser.install()
 
         def started() -> None:
             gc.freeze()
@@ -63,7 +63,7 @@ def _save_the_rest(app: "Application") -> None:
             texts |= _only_here(state)
         app.services.release(state.workspace)
     if texts:
-        from ..core.store.rescue import rescue
+        from ..core.store.unsaved import rescue
 
         with suppress(OSError):
             print(visible(rescue(texts)), file=sys.stderr)
@@ -71,7 +71,7 @@ def _save_the_rest(app: "Application") -> None:
 
 def _only_here(state: "CanvasState") -> dict[str, str]:
     from ..core.materials.drafts import Draft
-    from ..core.store.rescue import answers_of
+    from ..core.store.unsaved import answers_of
 
     def typed(draft: Draft, edits: dict[str, str]) -> dict[str, str]:
         return {"the draft": draft.question} | {f"the edit of {what}": text for what, text in edits.items()}

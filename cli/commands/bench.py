@@ -194,8 +194,7 @@ def _list(run: Invocation, args: Args) -> None:
 
 
 def _generate(run: Invocation, args: Args) -> None:
-    from ...importers.bench_files.libraries import write_library
-    from ...importers.bench_files.records import require_empty
+    from ...importers.bench_files.libraries import require_empty, write_library
 
     require_empty(args.out, "Give a new folder as --out.")
     library = _library(args)
@@ -205,7 +204,7 @@ def _generate(run: Invocation, args: Args) -> None:
 
 
 def _open(run: Invocation, args: Args) -> None:
-    from ...core.repair.bench.exhibit import exhibit
+    from ...core.repair.bench.conditions import exhibit
     from ...core.store.records import NewCanvas
     from ...importers.bench_files.libraries import find_case, read_library
     from ...importers.bench_files.runs import read_run

@@ -11,7 +11,7 @@ import msgspec
 from ...core.base.errors import Problem
 from ...core.base.text import count, storable
 from ...core.history import upkeep
-from ...importers.agents.discovery import expanded, sources
+from ...importers.agents.agent import expanded, sources
 from ...importers.agents.log_file import read_log
 from ...importers.agents.transcript import Transcript
 from ...services import history

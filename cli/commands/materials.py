@@ -207,7 +207,7 @@ def run_refresh(run: Invocation, args: Args) -> None:
     ),
 )
 def run_read(run: Invocation, args: Args) -> None:
-    from ...core.graph.search import fold
+    from ...core.graph.compare import fold
 
     canvas = run.workspace(args.canvas).canvas
     document = document_of(canvas, canvas.resolve(args.node), args.attachment)

@@ -75,7 +75,7 @@ def run_show(run: Invocation, args: Args) -> None:
 
 @command(CANVAS, value("text", "what to look for, in any case"))
 def run_search(run: Invocation, args: Args) -> None:
-    from ...core.graph.search import search
+    from ...core.graph.compare import search
 
     canvas = run.workspace(args.canvas).canvas
     found = search(canvas, edits.require_text(args.text, "text to look for"))

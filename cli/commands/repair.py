@@ -7,10 +7,9 @@ from typing import get_args
 from ...core.base.errors import Problem
 from ...core.base.text import count, one_line
 from ...core.graph.edits import quoted
-from ...core.repair.blame import CAVEAT, Judge, Pattern
+from ...core.repair.blame import CAVEAT, Judge, Pattern, Verdict
 from ...core.repair.damage import Damage, assess
 from ...core.repair.recipes import Action, Mode, can_recompute, recipe_for, unfinished
-from ...core.repair.search import Verdict
 from ...core.store.workspace import Workspace
 from ...services import repair as repairs
 from .. import output

@@ -18,7 +18,7 @@ from ..base.errors import Problem, TooNew
 from ..base.files import MEGABYTE
 from ..base.paths import Paths
 from ..base.text import excerpt, visible
-from ..history import forgotten, index
+from ..history import index, side_files
 
 FORMAT, VERSION = "thoughtdag backup", 1
 MANIFEST = "manifest.json"
@@ -28,7 +28,7 @@ LEFT_OUT = "The keys of connected models, and downloaded models, are not in a ba
 STORE, LEDGER, CONNECTIONS = "canvases.sqlite3", "memory/topics.sqlite3", "models.toml"
 DATABASES = (LEDGER, STORE, index.FILE)
 IN_CONFIG = ("config.toml", CONNECTIONS, "themes")
-IN_DATA = ("memory", "windows.json", forgotten.FILE, STORE, index.FILE)
+IN_DATA = ("memory", "windows.json", side_files.FORGOTTEN, STORE, index.FILE)
 FOLDERS = ("themes", "memory")
 SIDECARS = ("-wal", "-shm", "-journal")
 

@@ -21,7 +21,7 @@ from ..base.errors import Problem, TooNew
 from ..base.files import MEGABYTE, flush, make_private_folder, read_toml
 from ..base.paths import Paths
 from ..base.sqlite_files import damage_in, is_in_use
-from ..history import derived, index
+from ..history import index, side_files
 from ..memory.ledger import ledger
 from ..memory.withdrawals import carry_over
 from ..models import connections
@@ -37,8 +37,8 @@ _RESTORED = format.IN_CONFIG + format.IN_DATA
 # A log that stayed behind would be played into the restored file.
 _REPLACED = (
     *_RESTORED,
-    derived.FILE,
-    *(name + ending for name in (STORE, index.FILE, derived.FILE) for ending in format.SIDECARS),
+    side_files.WORD_INDEX,
+    *(name + ending for name in (STORE, index.FILE, side_files.WORD_INDEX) for ending in format.SIDECARS),
 )
 _OWN_WORK = {
     STORE: ("canvases", "usage"),

@@ -8,6 +8,8 @@ from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 from ..base.text import common_start
+from .canvas import Canvas
+from .model import Node
 
 Verdict = Literal["same", "removed", "added"]
 
@@ -77,3 +79,23 @@ def diff_requests(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[Piece]
         pieces += [Piece("same" if same else "removed", text) for text in before]
         pieces += [Piece("added", text) for text in after if not same]
     return pieces
+
+
+def texts_of(node: Node) -> list[str]:
+    """What a search reads: the version in use, and the names given to the node."""
+    names = [attachment.name for attachment in node.attachments]
+    return [node.question, node.answer, node.version.takeaway, node.branch, node.passage, node.role, *names]
+
+
+def fold(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def searchable(node: Node) -> str:
+    return fold("\0".join(texts_of(node)))
+
+
+def search(canvas: Canvas, text: str) -> set[str]:
+    """The nodes that hold a phrase, whatever its letter case and line breaks."""
+    phrase = fold(text)
+    return {id for id, node in canvas.nodes.items() if phrase and phrase in searchable(node)}

@@ -5,8 +5,7 @@ import sqlite3
 
 from ..base.errors import Problem
 from .index import fold
-from .mentions import ends_name, is_letter, name_before, occurrences
-from .trail import ALWAYS
+from .trail import ALWAYS, ends_name, is_letter, name_before, occurrences
 
 _ARXIV = (
     r"(?i)(?:arxiv:\s*|(?:[\w.]+\.)?arxiv\.org/(?:abs|pdf|html|format|src|e-print)/|doi\.org/10\.48550/arxiv\.)"

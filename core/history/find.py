@@ -4,8 +4,7 @@ import sqlite3
 
 from ..base.errors import Problem
 from .hits import Hit, Hits, Reading
-from .index import fold
-from .scan import holding
+from .index import fold, holding
 from .scope import Scope
 
 FIELDS = {"q": "question", "a": "answer", "m": "material"}

@@ -5,8 +5,8 @@ import os
 import sqlite3
 
 from ..base import schemas
-from ..base.disks import choose_journal
 from ..base.errors import Problem
+from ..base.schemas import choose_journal
 
 FILE = "history.sqlite3"
 APPLICATION_ID = 0x54444149  # "TDAI"
@@ -202,3 +202,36 @@ def _migrate(index: sqlite3.Connection, path: str) -> None:
     index.execute(f"PRAGMA page_size = {PAGE_SIZE}")  # only a new file takes it
     steps = [re.sub("--.*", "", step).split(";") for step in STEPS]
     schemas.migrate(index, path, APPLICATION_ID, steps, BUSY_SECONDS)
+
+
+_COMMONEST_FIRST = b" etaonisrhlcdumpgfywb,.vk`-'\"_0123456789():/xjqz"
+_PIECE = 40  # bytes, far below SQLite's limit for a pattern
+_CACHE_KILOBYTES = 256
+
+
+def holding(columns: str, needles: list[bytes]) -> tuple[str, list[object]]:
+    """A condition that one of the columns holds one of the needles, and its values."""
+    conditions: list[str] = []
+    values: list[object] = []
+    for needle in needles:
+        # Each GLOB copies the text, so beyond a few they gain nothing.
+        pattern = _pattern(needle) if len(needles) <= 2 else ""
+        for column in columns:
+            sieve = f"{column} != x'' AND CAST({column} AS TEXT) GLOB ? AND " if pattern else ""
+            conditions.append(f"{sieve}instr({column}, ?)")
+            values += [pattern, needle] if pattern else [needle]
+    return f"({' OR '.join(conditions)})", values
+
+
+def stream(index: sqlite3.Connection) -> None:
+    """A scan reads each page once, and filling a large cache costs more than reading does."""
+    index.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
+
+
+def _pattern(needle: bytes) -> str:
+    """It fits every text that holds the needle, and few others. Empty if it would be no faster."""
+    # Only ASCII is leapt to, and a letter or two would fit nearly any text.
+    plain = bytes(byte if 0 < byte < 0x80 and byte not in b"*?[" else 0 for byte in needle)
+    pieces = [piece[at : at + _PIECE] for piece in plain.split(b"\0") for at in range(len(piece) - 2)]
+    rarest = max(pieces, key=lambda piece: _COMMONEST_FIRST.find(piece[0]) % 256, default=b"")
+    return f"*{rarest.decode()}*" if rarest else ""

@@ -14,9 +14,9 @@ from ..base.locks import try_lock
 from ..base.schemas import Writing
 from ..base.sqlite_files import drop_earlier_formats
 from ..base.text import storable
-from . import forgotten
-from .derived import discard, folder_of
+from . import side_files
 from .index import FILE
+from .side_files import discard, folder_of
 from .writer import Writer
 
 
@@ -114,7 +114,7 @@ def forget(index: sqlite3.Connection, row: int) -> list[str]:
             WHERE forked_from = ? AND EXISTS (SELECT 1 FROM turns WHERE session = sessions.row AND copy)"""
         repeated = [fork for (fork,) in index.execute(forks, (id,))]
         members = index.execute(family, (row, id, runner)).fetchall()
-        forgotten.add(folder_of(index), [(runner, name) for _, name in members])
+        side_files.note_forgotten(folder_of(index), [(runner, name) for _, name in members])
         for member, name in members:
             index.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", (runner, name))
             remove(index, [member])
@@ -123,8 +123,8 @@ def forget(index: sqlite3.Connection, row: int) -> list[str]:
 
 def forget_listed(index: sqlite3.Connection, data_folder: str) -> int:
     """Make the index and the list agree, as after a restore. Returns how many sessions that removed."""
-    forgotten.add(data_folder, index.execute("SELECT runner, id FROM forgotten").fetchall())
-    index.executemany("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", forgotten.listed(data_folder))
+    side_files.note_forgotten(data_folder, index.execute("SELECT runner, id FROM forgotten").fetchall())
+    index.executemany("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", side_files.forgotten(data_folder))
     rows = [row for (row,) in index.execute("SELECT row FROM sessions JOIN forgotten USING (runner, id)")]
     if rows:
         remove(index, rows)

@@ -7,9 +7,9 @@ import sqlite3
 
 from ..base.errors import Problem
 from .hits import Change, Hit, Hits, Move, Reading
+from .index import holding
 from .links import resembles, vanished_holders
 from .report import check_line
-from .scan import holding
 from .scope import Scope
 from .trail import Trail
 

@@ -11,11 +11,11 @@ import msgspec
 
 from ..base.projects import Locator
 from ..base.text import one_line
-from .derived import discard
 from .index import fold
 from .logs import stored
 from .placing import Placed, Placing
 from .records import Session, Turn
+from .side_files import discard
 
 TITLE_LENGTH = 80
 _BATCH = 128
@@ -32,7 +32,7 @@ _SETTLE = """
         OR row != (
             SELECT rival.row FROM turns AS rival JOIN sessions ON sessions.row = rival.session
             WHERE rival.key = turns.key
-            ORDER BY rival.inherited, started, id, rival.segment, rival.position LIMIT 1)
+            ORDER BY rival.inherited, project = '', started, id, rival.segment, rival.position LIMIT 1)
     WHERE row = ?"""
 _SUMMARISE = """
     UPDATE sessions SET

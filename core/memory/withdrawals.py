@@ -12,7 +12,7 @@ from ..base.paths import Paths
 from ..base.text import count
 from ..graph import edits
 from ..graph.recall import WITHDRAWN, Item, Recall, item_tokens
-from ..history import forgotten, upkeep
+from ..history import side_files, upkeep
 from ..history.index import FILE, open_for_queries, open_index
 from ..mirror import LEDGER
 from ..mirror.departures import departures
@@ -28,7 +28,7 @@ def screened(store: Store, recall: Recall) -> Recall:
     paths = _paths_of(store)
     reasons: dict[tuple[str, ...], str] = {}
     if recall.recalled:
-        reasons |= dict.fromkeys(forgotten.listed(str(paths.data)), "forgotten")
+        reasons |= dict.fromkeys(side_files.forgotten(str(paths.data)), "forgotten")
         reasons |= {("canvas", id): "erased" for id in store.erased()}
         with closing(open_for_queries(str(paths.data))[0]) as index:
             reasons |= dict(retracted(store, index).items())
@@ -106,7 +106,7 @@ def _drop_facts(paths: Paths, runner: str, session: str) -> None:
 
 def carry_over(present: Paths, restored: Paths) -> list[str]:
     """Withdraw from a backup that is being restored what was withdrawn after it. Says what that left out."""
-    lost = forgotten.listed(str(present.data))
+    lost = side_files.forgotten(str(present.data))
     # Damage is the usual reason for a restore, and must not stand in its way.
     with suppress(Problem, sqlite3.DatabaseError):
         if (present.data / FILE).exists():
@@ -114,7 +114,7 @@ def carry_over(present: Paths, restored: Paths) -> list[str]:
                 lost |= set(index.execute("SELECT runner, id FROM forgotten"))
     notes = []
     if lost:
-        forgotten.add(str(restored.data), lost)
+        side_files.note_forgotten(str(restored.data), lost)
         with closing(open_index(str(restored.data))) as index:
             if sessions := upkeep.forget_listed(index, str(restored.data)):
                 notes.append(f"Left out, as forgotten since: {count(sessions, 'session')}.")

@@ -16,8 +16,7 @@ from ..store.records import CanvasEntry
 from ..store.store import Store
 from ..store.workspace import Workspace
 from . import LEDGER
-from .freshness import moved_prints, print_following, with_print
-from .turns import Logged
+from .turns import Logged, moved_prints, print_following, with_print
 
 
 class Stretch(Struct):

@@ -12,8 +12,7 @@ from ..graph.edits import describe
 from ..graph.model import Node
 from ..graph.node_text import has_secrets
 from ..text.masking import mask
-from .freshness import moved_prints, with_print
-from .turns import with_text
+from .turns import moved_prints, with_print, with_text
 
 
 def is_maskable(canvas: Canvas, node: Node) -> bool:

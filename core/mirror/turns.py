@@ -1,6 +1,6 @@
 """A logged turn as a node: its texts masked, and its tool calls as attachments."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Literal
 
@@ -9,8 +9,10 @@ from msgspec.structs import replace
 
 from ..base.text import count, one_line
 from ..graph.blobs import keep
+from ..graph.canvas import Canvas
 from ..graph.model import Attachment, Node, Source, Version
 from ..graph.node_text import attachment_tokens
+from ..graph.staleness import conversation_print, print_after
 from ..history.records import Session, ToolCall, Turn
 from ..text.masking import mask
 
@@ -139,3 +141,42 @@ class Logged:
 
 def with_text(attachment: Attachment, blob: str, text: str) -> Attachment:
     return replace(attachment, text=blob, tokens=attachment_tokens(attachment, text))
+
+
+def print_following(canvas: Canvas, parent: Node | None) -> int:
+    """The fingerprint of an agent's answer after `parent`. After another such, it takes no walk."""
+    if parent is None:
+        return 0
+    if parent.version.origin == "agent" and parent.kind == "turn":
+        return print_after(parent.version.fingerprint, parent)
+    if parent.id not in canvas.nodes:
+        return 0
+    before = conversation_print(canvas, parent.id)
+    return print_after(before, parent) if parent.kind == "turn" and not parent.archived else before
+
+
+def moved_prints(canvas: Canvas, revised: Mapping[str, Node]) -> dict[str, tuple[int, int]]:
+    """If some measured nodes replace the canvas's: the old and the new fingerprint of each mirrored answer
+    that followed from them."""
+    moved: dict[str, tuple[int, int]] = {}
+    stack = [
+        id for id, node in revised.items() if id in canvas.nodes and node.digest != canvas.nodes[id].digest
+    ]
+    stack.sort(key=lambda id: -canvas.nodes[id].order)
+    while stack:
+        parent = canvas.nodes[stack.pop()]
+        was, now = moved.get(parent.id, (parent.version.fingerprint,) * 2)
+        old, new = print_after(was, parent), print_after(now, revised.get(parent.id, parent))
+        for wire in canvas.outgoing[parent.id]:
+            follows = any(each.fingerprint == old for each in canvas.nodes[wire.target].versions)
+            if follows and moved.get(wire.target) != (old, new):
+                moved[wire.target] = old, new
+                stack.append(wire.target)
+    return moved
+
+
+def with_print(node: Node, old: int, new: int) -> Node:
+    for index, version in enumerate(node.versions):
+        if version.origin == "agent" and version.fingerprint == old:
+            node = node.with_version(index, fingerprint=new)
+    return node

@@ -7,8 +7,8 @@ from typing import ClassVar, NamedTuple
 
 from ..base.json_values import Json
 from .endpoint import Endpoint, ModelInfo
+from .failures import Misshapen
 from .messages import Message
-from .refusals import Misshapen
 
 
 class Delta(NamedTuple):

@@ -15,9 +15,8 @@ from .backend import Delta, Rerouted
 from .bodies import join_roles
 from .catalogue import backend_of, find_window
 from .endpoint import Model
-from .failures import CapTooLow, ImageRefused, ModelError, Transient, Unreachable
+from .failures import CapTooLow, ImageRefused, Misshapen, ModelError, Transient, Unreachable
 from .messages import Conversation, Image, as_messages
-from .refusals import Misshapen
 from .transcript import Transcript
 
 RETRIES = 2

@@ -10,9 +10,8 @@ from ..base.text import excerpt
 from .backend import Backend, Delta
 from .bodies import has_images
 from .endpoint import ModelInfo, check_url, public_url
-from .failures import ModelError
+from .failures import ModelError, is_error
 from .framing import read_events
-from .refusals import is_error
 from .transport import Link, connect, read_key
 
 SILENCE_SECONDS = 900  # a hosted queue, or a CPU reading a long prompt, can take ten minutes

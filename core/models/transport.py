@@ -19,9 +19,8 @@ from ..base.json_values import Json
 from ..base.text import one_line, storable
 from .bodies import encode_body, has_images
 from .endpoint import Endpoint, public_url
-from .failures import ModelError, Transient, Unreachable
+from .failures import ModelError, Transient, Unreachable, explain
 from .framing import check_size, parse
-from .refusals import explain
 
 if TYPE_CHECKING:
     import httpx

@@ -1,5 +1,7 @@
 """What rests on a wrong turn."""
 
+import re
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..base.errors import Problem
@@ -7,7 +9,107 @@ from ..base.paths import Paths
 from ..graph import edits
 from ..graph.canvas import Canvas
 from ..graph.dependencies import backward_references, dependency_graph, in_order
-from .echoes import Echo, echoes, introduced
+from ..graph.model import Node
+from ..graph.walk import walk
+from ..text.values import Holder, Value, values_in
+
+_OPERANDS = 60  # the nearest numbers, which a result is most likely worked from
+_FOLLOWED = 400
+_NAME = r"(?<=[a-z,;] )[A-Z][A-Za-z-]{2,}|\b[A-Z]{4,}\b"
+
+
+class Echo(NamedTuple):
+    repeats: list[str]
+    derives: list[str]
+    in_question: bool  # so no new answer is rid of it
+
+    def __str__(self) -> str:
+        parts = (("repeats", self.repeats), ("derives", self.derives))
+        return "; ".join(f"{verb} {', '.join(values[:6])}" for verb, values in parts if values)
+
+
+def _text(canvas: Canvas, node: Node) -> str:
+    files = [canvas.blobs[each.text] for each in node.attachments if each.on and each.text]
+    return "\n".join([*files, node.passage, node.question, node.answer])
+
+
+def _values(text: str) -> list[Value]:
+    found = [value for value in values_in(text) if value.text not in ("0", "1")]
+    found += [Value("identifier", name, "") for name in re.findall(_NAME, text)]
+    return list({value.text: value for value in found}.values())
+
+
+def _number(value: Value) -> float | None:
+    digits = (
+        re.fullmatch(r"([\d,]{1,20}(?:\.\d+)?)(?: ?[^\d.:/-]+)?", value.text)
+        if value.kind == "number"
+        else None
+    )
+    return float(digits[1].replace(",", "")) if digits else None
+
+
+def _numbers(values: Iterable[Value]) -> list[float]:
+    return [number for value in values if (number := _number(value))]
+
+
+def introduced(canvas: Canvas, bad: str) -> list[Value]:
+    """What is new in it; and what its question brings back, since a rollback is wrong with old values."""
+    earlier = [canvas.nodes[id] for id in walk(canvas, bad)[:-1] if not canvas.nodes[id].archived]
+    values = _values(_text(canvas, canvas.nodes[bad]))[:_FOLLOWED]
+    everything, nearest = (Holder(_text(canvas, node) for node in nodes) for nodes in (earlier, earlier[-1:]))
+    asked = Holder([canvas.nodes[bad].question])
+    return [
+        each for each in values if each not in everything or (each in asked and each not in nearest)
+    ] or values
+
+
+def echoes(canvas: Canvas, bad: str, followers: Sequence[str]) -> dict[str, Echo]:
+    """`followers` are in dependency order. It is worked out from the texts, so it can only suggest."""
+    own = introduced(canvas, bad)
+    before = [
+        value for id in walk(canvas, bad)[-_OPERANDS:] for value in _values(_text(canvas, canvas.nodes[id]))
+    ]
+    tainted, known = {bad: own}, {bad: _numbers(before)[-_OPERANDS:]}
+    found: dict[str, Echo] = {}
+    for id in followers:
+        node = canvas.nodes[id]
+        sources = [wire.source for wire in canvas.incoming[id] if wire.on and wire.source in tainted] or [bad]
+        suspects = list(dict.fromkeys(value for source in sources for value in tainted[source]))
+        operands = [number for source in sources for number in known[source]] + _numbers(
+            _values(node.question)
+        )
+        text = Holder([node.passage, node.question, node.answer])
+        repeats = [value for value in suspects if value in text]
+        wrong, derives = _numbers(suspects)[-_OPERANDS:], []
+        for value in _values(node.answer):
+            number = _number(value)
+            if (
+                number
+                and number not in operands
+                and number not in wrong
+                and (repeats or _follows(number, wrong, operands))
+            ):
+                derives.append(value._replace(sentence=""))
+                wrong.append(number)
+        tainted[id] = (suspects + derives)[:_FOLLOWED]
+        known[id] = list(dict.fromkeys(operands + _numbers(_values(node.answer))))[-_OPERANDS:]
+        if (repeats or derives) and not node.archived:
+            found[id] = Echo(
+                [value.text for value in repeats],
+                [value.text for value in derives],
+                any(value in Holder([node.question]) for value in repeats),
+            )
+    return found
+
+
+def _follows(result: float, wrong: list[float], operands: list[float]) -> bool:
+    """Whether one step of arithmetic leads there from a wrong number."""
+    return any(
+        abs(each - result) < 1e-9
+        for a in wrong
+        for b in operands
+        for each in (a + b, abs(a - b), a * b, a / b, b / a)
+    )
 
 
 class Damage(NamedTuple):

@@ -8,9 +8,9 @@ from ..base.errors import Problem
 from ..base.text import one_line
 from ..graph import edits, wiring
 from ..graph.canvas import Canvas
+from ..graph.compare import fold, searchable
 from ..graph.context import compile_request, deciding_wires
 from ..graph.model import Node
-from ..graph.search import fold, searchable
 from ..jobs.consultant import Consultant
 from ..memory.recall.excerpts import terms_of
 from ..models.messages import Messages

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -10,11 +11,11 @@ from typing import Any
 
 from ..base.errors import Problem
 from ..base.files import make_private_folder
+from ..base.locks import try_lock
 from ..base.schemas import Writing
 from ..base.sqlite_failures import NO_ROOM, Damaged, Unwritable, code_of, is_corruption
 from ..base.sqlite_files import open_to_read
 from . import migrations
-from .writers import Writers
 
 BUSY_SECONDS = 30
 _ALMOST_FULL = 1 << 20
@@ -149,3 +150,58 @@ class Database:
             elif disk.f_bavail * disk.f_frsize < _ALMOST_FULL or "full" in cause:
                 cause, remedy = "the disk is full", "Make room"
         return Unwritable(f"Cannot save to {self.path}: {cause}. {remedy}.")
+
+
+_LEFT_OVER_SECONDS = 3600
+
+
+class Writers:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._held: tuple[int, int] | None = None  # this process's number, and the handle of its file
+        self._lock = threading.Lock()
+
+    def own(self) -> int:
+        """This process's number. The lock is taken before the number is stored anywhere."""
+        with self._lock:
+            if self._held is None:
+                number = int.from_bytes(os.urandom(6)) | 1 << 48
+                try:
+                    make_private_folder(self._folder)
+                    handle = os.open(self._folder / str(number), os.O_CREAT | os.O_RDWR, 0o600)
+                    try_lock(handle)
+                except OSError as error:
+                    raise Unwritable(
+                        f"Cannot write in {self._folder}: {error.strerror}. Mend that."
+                    ) from None
+                self._held = number, handle
+                self._sweep()
+            return self._held[0]
+
+    def is_alive(self, number: int) -> bool:
+        if self._held and self._held[0] == number:
+            return True
+        try:
+            with (self._folder / str(number)).open("rb") as file:
+                return not try_lock(file.fileno(), shared=True)
+        except FileNotFoundError:
+            return False
+        except OSError:  # in doubt, an answer is not cut short
+            return True
+
+    def close(self) -> None:
+        with self._lock:
+            if self._held:
+                os.close(self._held[1])
+                with suppress(OSError):
+                    (self._folder / str(self._held[0])).unlink()
+                self._held = None
+
+    def _sweep(self) -> None:
+        """A process that was killed leaves its file. A new one may not be locked yet."""
+        for file in self._folder.glob("[0-9]*"):
+            with suppress(OSError, ValueError):
+                if time.time() - file.stat().st_mtime > _LEFT_OVER_SECONDS and not self.is_alive(
+                    int(file.name)
+                ):
+                    file.unlink()

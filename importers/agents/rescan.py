@@ -7,11 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from ...core.base.paths import Paths
-from ...core.history import forgotten, upkeep
+from ...core.history import side_files, upkeep
 from ...core.store.settings import load_settings
 from . import documents
-from .agent import agents
-from .discovery import LOG_SUFFIXES, expanded, sources, spellings
+from .agent import LOG_SUFFIXES, agents, expanded, sources, spellings
 from .intake import Changed, Intake
 from .log_file import Bookmark
 from .survey import Progress, Survey, stamp, within
@@ -29,7 +28,7 @@ class Rescan(Intake):
 
     def run(self, full: bool) -> None:
         survey = self.survey
-        survey.watch(str(self._paths.data / forgotten.FILE))
+        survey.watch(str(self._paths.data / side_files.FORGOTTEN))
         upkeep.forget_listed(self._index, str(self._paths.data))
         if self._apply_settings() or full:
             self._files.read_all_again()

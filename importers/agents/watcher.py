@@ -18,7 +18,7 @@ from ...core.mirror.departures import departures
 from ...core.mirror.ledger import subscriptions
 from ...core.store.settings import load_settings
 from ...core.store.workspace import Workspace
-from .discovery import sources
+from .agent import sources
 from .freshness import current_index
 from .mirrors import News, append_new, catch_up
 from .tail import stamp_of

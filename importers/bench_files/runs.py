@@ -17,8 +17,7 @@ from ...core.graph.model import now
 from ...core.models.endpoint import Model, public_url
 from ...core.repair.bench.cases import Item, Library, Trace, Traces, Unfinished
 from ...core.repair.bench.runner import Trial
-from .libraries import holds_cases, write_library
-from .records import files, read_record, require_empty, write_record
+from .libraries import files, holds_cases, read_record, require_empty, write_library, write_record
 
 _ELSEWHERE = "Give a new folder as --out."
 

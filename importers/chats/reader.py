@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from ...core.base.errors import Problem
 from ...core.base.text import excerpt
-from .items import Broken, Items, foreign
 from .messages import MalformedError, looks_like_chat, read_chat, title_of
-from .sources import Progress, texts
+from .sources import Broken, Items, Progress, foreign, texts
 from .turns import Conversation, conversation_of
 
 CONVERSATION_LIMIT = 200_000

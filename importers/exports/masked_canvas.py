@@ -18,7 +18,7 @@ from ...core.graph.recall import Recall
 from ...core.graph.staleness import fingerprints
 from ...core.materials.documents import document_of, main_attachment
 from ...core.materials.pages import join_pages
-from ...core.mirror.freshness import moved_prints, with_print
+from ...core.mirror.turns import moved_prints, with_print
 from ...core.store import receipts
 from .secrets import Secrets
 

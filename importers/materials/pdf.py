@@ -94,7 +94,7 @@ def ocr_languages() -> list[str]:
 
 
 def _languages() -> Iterator[str]:
-    from .pdf_scans import tesseract
+    from .pdf_pages import tesseract
 
     if found := tesseract():
         yield from found[1].split("+")

@@ -17,11 +17,10 @@ from ...core.materials.extract import AS_PAGE, PDF, Extract
 from ...core.materials.pages import Page
 from . import child, limits
 from .child import Progress as Progress
-from .documents import is_web_page, read_html, read_word
+from .documents import is_web_page, read_html, read_word, text_of, with_lines
 from .formats import HEAD_BYTES, check_size, format_of, gunzip, read_image
 from .locations import is_url, locate, open_without_waiting
 from .pdf import read_pdf
-from .text import text_of, with_lines
 
 _MARKDOWN_NAME = re.compile(r"(?i)\.(?:md|markdown|mdown|mkd|mdx)(?:\.gz)?$")
 

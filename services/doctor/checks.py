@@ -5,7 +5,8 @@ from functools import partial
 
 from ...core.base.errors import Problem
 from ...core.base.paths import Paths
-from . import configuration, models, sources, storage
+from . import findings as configuration
+from . import models, sources, storage
 from .findings import Finding, broken, from_problem
 
 Check = Callable[[], Iterable[Finding]]

@@ -13,8 +13,7 @@ from ...core.models.endpoint import Model
 from ...core.models.providers import local
 from ...importers.materials import child
 from ...importers.materials.pdf import ocr_languages
-from .configuration import settings_or_defaults
-from .findings import Finding, advice, broken, ok
+from .findings import Finding, advice, broken, ok, settings_or_defaults
 
 
 def _connections(paths: Paths) -> Connections | None:

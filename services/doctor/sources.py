@@ -10,10 +10,9 @@ from ...core.base.sqlite_files import open_to_read
 from ...core.base.text import count
 from ...core.history import index as index_file
 from ...core.history.upkeep import status
-from ...importers.agents.discovery import Source, sources, within
+from ...importers.agents.agent import Source, sources, within
 from ...importers.agents.survey import changed_paths, saved_survey
-from .configuration import settings_or_defaults
-from .findings import Finding, advice, broken, ok, short
+from .findings import Finding, advice, broken, ok, settings_or_defaults, short
 from .storage import sound_format
 
 

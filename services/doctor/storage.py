@@ -9,18 +9,17 @@ from contextlib import closing
 from pathlib import Path
 
 from ...core.base import restore_lock, schemas
-from ...core.base.disks import file_system, is_local
 from ...core.base.errors import Problem
 from ...core.base.paths import Paths
+from ...core.base.schemas import file_system, is_local
 from ...core.base.sqlite_files import check_whole, open_to_read
 from ...core.base.text import one_line
 from ...core.memory import ledger
 from ...core.store import migrations
 from ...core.store.store import names_in
-from ...importers.agents.discovery import expanded
+from ...importers.agents.agent import expanded
 from ...importers.agents.survey import stamp
-from .configuration import settings_or_defaults
-from .findings import Finding, advice, broken, ok, short
+from .findings import Finding, advice, broken, ok, settings_or_defaults, short
 
 FULL_BYTES, LOW_BYTES = 10_000_000, 500_000_000
 OLDEST_SQLITE = (3, 34)

@@ -136,7 +136,7 @@ def test_the_folder_and_its_disk(doctor, paths, tmp_path, monkeypatch):
     paths.data.chmod(0o755)
     mount = str(paths.data.resolve())
     write(tmp_path / "mounts", f"/dev/a / ext4 rw 0 0\nserver:/homes {mount} nfs4 rw 0 0\n")
-    monkeypatch.setattr("thoughtdag.core.base.disks.MOUNTS", tmp_path / "mounts")
+    monkeypatch.setattr("thoughtdag.core.base.schemas.MOUNTS", tmp_path / "mounts")
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2_000_000))
     checks = doctor()
     assert "chmod 700" in checks["folder"]

@@ -15,11 +15,11 @@ def server():
 
 @pytest.fixture
 def no_runtime_needed(monkeypatch):
-    async def answers(model, *_):
+    async def answers(*_):
         return "It answered.", 8192
 
     monkeypatch.setattr(local, "available", lambda: True)
-    monkeypatch.setattr(models, "_try", answers)
+    monkeypatch.setattr(models.models, "test", answers)
 
 
 def test_without_a_model_connect_only_lists(cli, server):

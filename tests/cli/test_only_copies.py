@@ -11,7 +11,7 @@ import pytest
 
 from tests.cli.conftest import COMMAND
 from tests.importers.agents.indexed import append, log, talk, turn
-from thoughtdag.core.base import disks
+from thoughtdag.core.base import schemas
 
 FIVE = ["one", "two", "three", "four", "five"]
 
@@ -113,7 +113,7 @@ def journal_modes(paths):
 @pytest.mark.parametrize("kind", ["nfs4", "cifs", "fuse.sshfs"])
 def test_a_write_ahead_log_is_used_on_local_disks_alone(cli, fake, paths, tmp_path, monkeypatch, kind):
     talk("s", ("Count the depot crates", "Each holds 30 parts."))
-    monkeypatch.setattr(disks, "MOUNTS", tmp_path / "mounts")
+    monkeypatch.setattr(schemas, "MOUNTS", tmp_path / "mounts")
     cli_work = (("topics", "add", "Depot", "Crates"), ("new", "c"))
     for place, mode in ((tmp_path / "elsewhere", "wal"), (Path.home(), "delete")):
         (tmp_path / "mounts").write_text(f"/dev/a / ext4 rw 0 0\nserver:/homes {place} {kind} rw 0 0\n")

@@ -30,6 +30,6 @@ def test_a_replay_has_the_price_that_the_context_shows(cli, fake):
     cli.ok("regenerate", "c", first)
     second = cli.ask("Two", first)
     cli.ok("edit", "c", first, "--answer", "Changed.")
-    price = cli.json("context", "c", second)["tokens"]
+    price = cli.json("context", "c", second)["model_tokens"]
     assert price > 2 * estimate
     assert re.search(r"sends ≈([\d,]+)", cli.fails("replay", "c"))[1] == f"{price:,}"

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from thoughtdag.importers.agent_setup.rules import BEGIN, END
+from thoughtdag.importers.agent_setup.places import BEGIN, END
 
 ENTRY = {"command": sys.executable, "args": ["-P", "-m", "thoughtdag.cli", "mcp"]}
 

@@ -12,7 +12,7 @@ from thoughtdag.core.base.errors import Problem
 from thoughtdag.core.graph.canvas import Change
 from thoughtdag.core.store.store import Store
 from thoughtdag.core.store.workspace import Workspace
-from thoughtdag.importers.chats import importer, items, reader, sources, turns
+from thoughtdag.importers.chats import importer, reader, sources, turns
 
 
 @pytest.fixture
@@ -207,7 +207,7 @@ VALUES = st.recursive(
 @given(st.lists(VALUES, max_size=5), st.integers(1, 30))
 def test_where_the_pieces_are_cut_makes_no_difference(values, size):
     text = json.dumps(values)
-    assert list(items.Items("x", (text[at : at + size] for at in range(0, len(text), size)))) == values
+    assert list(sources.Items("x", (text[at : at + size] for at in range(0, len(text), size)))) == values
 
 
 def test_malformed_conversations_are_reported_and_the_rest_imported(cli, tmp_path):
@@ -264,8 +264,8 @@ def test_zips_that_are_refused(cli, tmp_path):
     ("module", "limit", "cause"),
     [
         (sources, "SIZE_LIMIT", "limit for a chat export"),
-        (items, "ITEM_LIMIT", "over the limit"),
-        (items, "BRACKET_LIMIT", "brackets"),
+        (sources, "ITEM_LIMIT", "over the limit"),
+        (sources, "BRACKET_LIMIT", "brackets"),
         (reader, "CONVERSATION_LIMIT", "conversations, the limit"),
         (turns, "REPEATED_LIMIT", "forks repeat"),
     ],

@@ -47,5 +47,5 @@ async def visit_memory(user, keys=""):
 
 
 async def worked(user):
-    await user.until(lambda: not user.app.page.place.job)
+    await user.app.page.jobs.idle()
     await user.settle()

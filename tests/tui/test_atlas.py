@@ -11,7 +11,6 @@ from thoughtdag.core.history import upkeep
 from thoughtdag.core.history.index import open_index
 from thoughtdag.core.store.settings import load_settings
 from thoughtdag.tui.flows import refresher, waits
-from thoughtdag.tui.flows.waits import Stopped
 
 NARROW = (80, 24)
 
@@ -326,15 +325,15 @@ async def test_it_opens_from_the_last_index_while_another_process_indexes(start,
 async def test_leaving_stops_the_refresh(start, monkeypatch, key):
     stopped = threading.Event()
 
-    def endless(progress):
+    def endless(services, progress):
         try:
             while not stopped.wait(0.01):
                 progress(1, 4)
-        except Stopped:
+        except asyncio.CancelledError:
             stopped.set()
             raise
 
-    monkeypatch.setattr(refresher, "current_index", endless)
+    monkeypatch.setattr(refresher.history, "refresh", endless)
     async with start() as user:
         await user.press("2")
         await user.until("indexing ▰▰▱▱▱▱▱▱ 25%")

@@ -5,7 +5,7 @@ import pytest
 from tests.chats import chatgpt, claude, export
 from tests.tui.user import key_event
 from thoughtdag.importers.chats import importer, sources
-from thoughtdag.tui.commands import chat_import
+from thoughtdag.importers.chats.importer import import_chats
 
 
 @pytest.fixture
@@ -65,11 +65,11 @@ async def test_stopping_keeps_what_is_whole(start, store, path, monkeypatch):
     go_on = threading.Event()
 
     def slowly(*arguments, **options):
-        for outcome in importer.import_chats(*arguments, **options):
+        for outcome in import_chats(*arguments, **options):
             yield outcome
             go_on.wait(20)
 
-    monkeypatch.setattr(chat_import, "import_chats", slowly)
+    monkeypatch.setattr(importer, "import_chats", slowly)
     async with start(None) as user:
         await pick(user, path)
         for key in ("ctrl+a", "enter"):

@@ -55,7 +55,7 @@ def said(monkeypatch):
 @pytest.mark.parametrize("where", FAULTS)
 async def test_a_fault_is_told_once_and_the_workspace_goes_on(start, paths, monkeypatch, said, where):
     async with start(size=(80, 24)) as user:
-        user.app.failures.survive()
+        user.app.survive_faults()
         FAULTS[where](user.app, monkeypatch.setattr)
         await user.until("unexpected ZeroDivisionError")
         await user.still()

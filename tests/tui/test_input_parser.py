@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from textual import events
 
-from thoughtdag.tui.terminal import input_parser
-from thoughtdag.tui.terminal.input_parser import InputParser
+from thoughtdag.tui.terminal import driver
+from thoughtdag.tui.terminal.driver import InputParser
 
 LOG = "log:\n\x1b[31merror\x1b[0m: Disk full\x1b\nxxx \x1b[20 \x1b[200~"
 
@@ -30,5 +30,5 @@ def test_escape_before_a_key_is_two_keys(chunks):
 def test_escape_alone_arrives_after_a_pause(monkeypatch):
     parser = InputParser()
     assert read(parser, "\x1b\x1b") == ["escape"]
-    monkeypatch.setattr(input_parser, "SEQUENCE_SECONDS", -1)
+    monkeypatch.setattr(driver, "SEQUENCE_SECONDS", -1)
     assert [event.key for event in parser.tick()] == ["escape"]

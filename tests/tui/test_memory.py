@@ -9,7 +9,7 @@ from thoughtdag.core.memory.profile import profile
 from thoughtdag.core.memory.topics import inbox
 from thoughtdag.core.memory.topics.topics import edit_topic, load_topics
 from thoughtdag.core.store.settings import load_settings
-from thoughtdag.tui.memory import contents
+from thoughtdag.services.topics import stamp
 
 NARROW = (80, 24)
 WRITTEN = (
@@ -86,10 +86,9 @@ async def test_a_pasted_list_is_sorted_and_its_facts_filed(start, paths):
 
 async def test_settings_are_saved_and_take_effect(start, paths, model):
     async with start() as user:
-        held = user.app.settings
         await visit_memory(user, "G enter space j j enter j enter j enter k enter")
         memory = load_settings(paths).memory
-        assert (memory.recall, memory.amount, held.memory) == (False, "lean", memory)
+        assert (memory.recall, memory.amount, user.app.settings.memory) == (False, "lean", memory)
         assert memory.decision_model.endswith("fake")
         await user.press("u u u")
         assert load_settings(paths).memory == type(memory)()
@@ -229,7 +228,7 @@ async def test_files_edited_outside_are_picked_up_and_damage_is_reported(start, 
         path = put(dossier_path(paths, "billing"), b"caf\xc3\xa9 \xff")
         await user.until("✗ damaged")
         await user.press("j j B")
-        assert "not readable text" in user.message
+        assert "not Unicode text" in user.message
         assert path.read_bytes() == b"caf\xc3\xa9 \xff"
 
 
@@ -237,11 +236,11 @@ async def test_reading_memory_does_not_look_like_a_change(start, paths, store):
     billing(paths)
     async with start(None) as user:
         await visit_memory(user, "j j B Y")
-        before = contents.stamp(paths, store)
+        before = stamp(user.app.services)
         user.app.page.refresher.start()
         await refreshed(user)
         await user.app.page.reload()
-        assert contents.stamp(paths, store) == before
+        assert stamp(user.app.services) == before
 
 
 async def test_an_unfinished_edit_is_there_at_the_next_start(start):

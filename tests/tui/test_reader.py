@@ -17,7 +17,7 @@ from thoughtdag.importers.materials.locations import with_range
 from thoughtdag.importers.materials.reader import read_material
 from thoughtdag.tui.canvas import page as canvas_page
 from thoughtdag.tui.canvas.reader.view import lines_of
-from thoughtdag.tui.dialogs.waiting import Waiting
+from thoughtdag.tui.flows.waits import Waiting
 
 
 async def bring_in(user, typed):

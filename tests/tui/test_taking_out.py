@@ -10,7 +10,7 @@ from thoughtdag.core.base.paths import Paths
 from thoughtdag.core.store.records import NewCanvas
 from thoughtdag.core.store.settings import load_settings, save_setting
 from thoughtdag.core.store.store import Store
-from thoughtdag.tui.commands import backups
+from thoughtdag.tui.flows import daily_copies
 
 KEY = "sk-proj-" + "Zq7Lm2Xw9Rt4" * 3
 
@@ -55,7 +55,7 @@ async def test_secrets_are_masked_or_kept_as_the_user_says(start, plan, tmp_path
 
 
 async def test_automatic_backups_run_behind_and_on_leaving(start, plan, paths, tmp_path, monkeypatch):
-    monkeypatch.setattr(backups, "EVERY_SECONDS", 0.1)
+    monkeypatch.setattr(daily_copies, "EVERY_SECONDS", 0.1)
     folder = tmp_path / "kept"
     async with start(plan, "c") as user:
         await user.run("backup_folder")
@@ -68,7 +68,7 @@ async def test_automatic_backups_run_behind_and_on_leaving(start, plan, paths, t
         async with user.app.backups.running:
             shutil.rmtree(folder)
         await user.until("saved, but not backed up")
-    monkeypatch.setattr(backups, "EVERY_SECONDS", 999)
+    monkeypatch.setattr(daily_copies, "EVERY_SECONDS", 999)
     folder.mkdir()
     async with start(plan, "c") as user:
         await user.press("u")
@@ -99,7 +99,7 @@ async def test_restoring_from_the_welcome_screen(start, backup, store):
         assert "From afar" in user.screen and user.app.palette.name == "light"
         await user.press("x")
         assert "Done" in user.message
-    assert [entry.name for entry in store.canvases()] == ["From afar"]
+    assert [entry.name for entry in user.app.services.store.canvases()] == ["From afar"]
 
 
 async def test_a_restore_that_is_refused_leaves_the_workspace_working(start, backup, paths):

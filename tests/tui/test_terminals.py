@@ -15,7 +15,7 @@ from thoughtdag.tui.terminal.driver import shortened
 
 def test_every_symbol_of_the_screens_has_a_plain_twin():
     root = Path(thoughtdag.__file__).parent
-    files = [*(root / "tui").rglob("*.py"), *(root / "cli").rglob("*.py"), root / "core/graph/drawing.py"]
+    files = [*(root / "tui").rglob("*.py"), *(root / "cli").rglob("*.py"), root / "core/layout/drawing.py"]
     strings = "".join(re.findall(r'(?<!r)"[^"\n]*"', "\n".join(each.read_text() for each in files)))
     symbols = {each for each in strings if not each.isascii() and each < "\u2e80"}
     assert len(symbols) > 40

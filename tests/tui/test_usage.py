@@ -65,4 +65,4 @@ async def test_a_dossier_asks_after_its_price(start, model, paths):
         await visit_memory(user, "j j B enter")
         assert "Pass the budget?" in user.screen
         await user.press("escape")
-        assert not model.requests and not user.app.page.place.job
+        assert not model.requests and not user.app.page.jobs.busy

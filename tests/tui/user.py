@@ -5,7 +5,7 @@ import asyncio
 from textual import events
 from textual.keys import _character_to_key
 
-from thoughtdag.tui.dialogs.waiting import Waiting
+from thoughtdag.tui.flows.waits import Waiting
 
 
 def key_event(key):

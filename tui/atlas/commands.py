@@ -50,7 +50,7 @@ async def open_session(page: AtlasPage) -> None:
 
 @commands.add("filter_sessions", "/", "Filter the sessions as you type", "filter")
 async def filter_sessions(page: AtlasPage) -> None:
-    from .filter_box import Filtering
+    from .listing import Filtering
 
     def narrow(words: str) -> None:
         page.narrow(page.place.filter._replace(words=words))

@@ -22,12 +22,10 @@ from ..widgets.document import Document
 from ..widgets.lines import Bar, LineView
 from ..widgets.panes import Panes
 from ..widgets.rows import LeadingList, RowList
-from .filter_box import Filtering
 from .hits import Search, hit_blocks, hit_rows, hits_title
-from .labels import LazyRows, project_column, project_row, session_row
-from .listing import ALL, Filter, Project, projects_of
+from .labels import LazyRows, project_column, project_row, session_blocks, session_row
+from .listing import ALL, Filter, Filtering, Project, projects_of
 from .place import Pane, Place
-from .preview import session_blocks
 
 ROOM_FOR_PROJECTS = 70  # below this width a session's title needs their column
 THREE_COLUMNS = 150  # from this width the preview stands beside the sessions, not under them

@@ -10,8 +10,7 @@ from ...core.materials.extract import Extract, PasswordNeeded
 from ...core.materials.pages import Page as DocumentPage
 from ...themes.palette import Palette
 from ..dialogs.dialog import retyped
-from ..dialogs.waiting import Waiting
-from ..flows.waits import GRACE_SECONDS, Tick, stoppable, waited_for
+from ..flows.waits import GRACE_SECONDS, Tick, Waiting, stoppable, waited_for
 from ..page import Page
 from ..widgets.cells import Pieces
 

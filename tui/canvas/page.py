@@ -10,18 +10,18 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from ...core.base.text import visible
+from ...core.base.text import count, visible
 from ...core.graph.edits import Edit
 from ...core.graph.model import MATERIALS
 from ...core.store.workspace import Saved
 from ..keys.keymap import Command
-from ..page import STREAM_SECONDS, Page
+from ..page import STREAM_SECONDS, Page, with_tabs
+from ..widgets.cells import Piece, Pieces
 from ..widgets.lines import Bar, LineView
 from .composer import Composer
 from .draft_recall import DraftRecall
 from .follower import Follower
 from .graph import GraphView
-from .header import header
 from .inspector import Content, Inspector, content_of
 from .state import CanvasState
 
@@ -247,3 +247,40 @@ class CanvasPage(Page):
             if changed != self.state.changed_files:
                 self.state.changed_files = changed
                 await self.sync()
+
+
+def header(page: Page, state: CanvasState, width: int) -> tuple[Pieces, Pieces]:
+    canvas, palette = state.canvas, page.palette
+    stale = len([id for id in state.stale if not canvas.nodes[id].archived])
+    elsewhere = any(
+        jobs.busy for id, jobs in page.workbench.jobs.items() if id not in ("", state.workspace.id)
+    )
+    facts = [
+        (state.workspace.erased and "erased elsewhere; nothing here is saved", palette.error),
+        (
+            state.workspace.deleted
+            and not state.workspace.erased
+            and f"deleted elsewhere; {page.key('canvases')} restores it",
+            palette.error,
+        ),
+        (page.wide and count(len(canvas.nodes), "node"), palette.dim),
+        (stale and f"↻ {stale:,} stale", palette.warning),
+        (elsewhere and "answering on another canvas", palette.accent),
+        (state.selected and f"✓ {len(state.selected)} selected", palette.good),
+        (state.phrase and f"{len(state.matches):,} found", palette.muted),
+        *((status, palette.accent) for status in state.jobs.statuses),
+    ]
+    left: list[Piece] = [(f" {state.workspace.name} ", palette.strong)]
+    left += [(f"  {text}", style) for text, style in facts if text]
+    if model := state.model:
+        right = [
+            (model.name.rpartition("/")[2][:30], palette.muted),
+            (f" · {model.endpoint.name} ", palette.dim),
+        ]
+    else:
+        right = [
+            ("no model · ", palette.dim),
+            (page.key("connect"), palette.accent),
+            (" connects ", palette.dim),
+        ]
+    return with_tabs(page, "canvas_page", left, right, width)

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 
-from ...core.graph.model import HighlightMode, Node, RoleMode
+from ...core.base.text import count
+from ...core.graph.canvas import Canvas
+from ...core.graph.model import Attachment, HighlightMode, Node, RoleMode
+from ...core.graph.node_text import has_secrets, sent_text
+from ...core.jobs.gauge import Gauge
 from ...core.layout.drawing import MARK_GLYPHS, MARK_NAMES
 from ...core.materials.citations import numbered
 from ...core.models.pins import substitution
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, markdown, paragraph, plain, ruled
+from ..widgets.cells import short
 from .labels import STATUS_BADGES
-from .material_text import attachment_blocks, citation_blocks, opening_blocks
-from .source_text import boundary_blocks, source_blocks
 from .state import CanvasState
 
 HIGHLIGHT_MODES: dict[HighlightMode, str] = {
@@ -141,3 +144,130 @@ def _notices(state: CanvasState, node: Node, palette: Palette, key: Callable[[st
         ),
     ]
     return [paragraph((text, style)) for text, style in notices if isinstance(text, str) and text]
+
+
+PREVIEW = 3000  # characters
+
+
+def attachment_blocks(
+    state: CanvasState, node: Node, palette: Palette, key: Callable[[str], str]
+) -> list[Block]:
+    blocks = []
+    for each in (each for each in node.attachments if not each.kind):
+        price = short(state.gauge.price(each.tokens)) if each.text else "no text to send"
+        blocks.append(ruled((f"■ {each.label}", palette.muted), (price, palette.dim)))
+        if node.kind == "file":
+            blocks += _facts(each, palette)
+        if has_secrets(state.canvas.blobs, each):
+            said = "Its secrets are sent as they are" if each.lifted else "Secrets in it are [masked]"
+            blocks.append(paragraph((f"! {said}. {key('mask')} changes that.", palette.warning)))
+    if change := state.changed_files.get(node.id):
+        again = key("refresh_material" if node.kind == "file" else "refresh_attachment")
+        notice = f"Its file has changed. The snapshot is what is sent; {again} reads it again."
+        gone = "Its file is gone. The snapshot is still sent."
+        blocks.append(paragraph((f"! {notice if change == 'changed' else gone}", palette.warning)))
+    if (
+        node.kind == "file"
+        and node.attachments
+        and (text := sent_text(state.canvas.blobs, node.attachments[0]))
+    ):
+        blocks += [BLANK, *opening_blocks(text, node.version.highlights, palette, key)]
+    return blocks
+
+
+def opening_blocks(
+    text: str, marks: tuple[str, ...], palette: Palette, key: Callable[[str], str]
+) -> list[Block]:
+    more = paragraph((f"… {key('read_material')} opens all of it in the reader.", palette.dim))
+    return plain(text[:PREVIEW], palette.text, marks=marks) + [more] * (len(text) > PREVIEW)
+
+
+def _facts(attachment: Attachment, palette: Palette) -> list[Block]:
+    if (snapshot := attachment.snapshot) is None:
+        return []
+    size = count(snapshot.total, "page" if attachment.mime == "application/pdf" else "line") * bool(
+        snapshot.total
+    )
+    facts = (snapshot.location or "from stdin", size, f"read on {snapshot.taken[:10]}")
+    return [paragraph((" · ".join(filter(None, facts)), palette.dim))]
+
+
+def citation_blocks(
+    state: CanvasState, node: Node, palette: Palette, key: Callable[[str], str]
+) -> list[Block]:
+    anchor, blocks = node.anchor, []
+    if node.running or not (anchor or "p." in node.answer.lower()):
+        return []
+    from ...core.answers import digests
+    from ...core.materials import citations
+
+    if anchor and anchor.digested:
+        author = node.version.model or ("rule" if node.version.origin == "extract" else "you")
+        blocks.append(
+            paragraph((f"By {author}. {key('digest')} sends it in its document's place.", palette.muted))
+        )
+        if digests.is_outdated(state.canvas, node):
+            blocks.append(paragraph(("! Its document has changed since this digest.", palette.warning)))
+    elif anchor:
+        where = f"p.{anchor.page} of its document" if anchor.page else "a document"
+        blocks.append(paragraph((f"From {where}. The key {key('citation')} goes there.", palette.muted)))
+    if unsent := citations.unsent_pages(state.canvas, node.id):
+        blocks.append(paragraph((f"! {citations.unsent_warning(unsent)}", palette.warning)))
+    return blocks
+
+
+_LISTED_FILES, _SUMMARY_LINES = 8, 6
+_FLAGS = {
+    "inherited": "copied by a fork",
+    "interrupted": "interrupted",
+    "mid_turn": "typed while the agent worked",
+    "truncated": "cut short in the log",
+}
+
+
+def boundary_blocks(canvas: Canvas, node: Node, palette: Palette, key: Callable[[str], str]) -> list[Block]:
+    if not (node.source and "compacted" in node.source.flags):
+        return []
+    blocks = [ruled(("═ The agent compacted its context here", palette.warning))]
+    if not (summary := next((each for each in node.attachments if each.kind == "summary"), None)):
+        return [
+            *blocks,
+            paragraph(("Its log does not hold the summary in a readable form.", palette.dim)),
+            BLANK,
+        ]
+    lines = plain(canvas.blobs[summary.text][:1000], palette.muted, ("║ ", palette.warning))[:_SUMMARY_LINES]
+    about = f"Its summary, which is {'' if summary.on else 'not '}sent. {key('attachments')} has all of it."
+    return [*blocks, *lines, paragraph((about, palette.dim)), BLANK]
+
+
+def source_blocks(node: Node, gauge: Gauge, palette: Palette, key: Callable[[str], str]) -> list[Block]:
+    if (source := node.source) is None:
+        return []
+    facts = [source.runner, f"turn {source.turn}", node.created[:16].replace("T", " ")]
+    facts += [_FLAGS[flag] for flag in source.flags if flag in _FLAGS]
+    blocks = [
+        BLANK,
+        ruled((" · ".join(filter(None, facts)), palette.muted), (source.session[:13], palette.dim)),
+    ]
+    for sign, files, style in (("Δ", source.changed, palette.good), ("read", source.read, palette.dim)):
+        names = [
+            path.removeprefix(f"{source.cwd}/") if source.cwd else path for path in files[:_LISTED_FILES]
+        ]
+        more = [f"and {len(files) - len(names):,} more"] * (len(files) > len(names))
+        if names:
+            blocks.append(
+                Block((("  ".join(names + more), style),), margin=(f"{sign} ", style), hanging=True)
+            )
+    if calls := [each for each in node.attachments if each.kind == "call"]:
+        sent = [each for each in node.attachments if each.on and each.kind in ("trail", "call")]
+        whole = sum(each.kind == "call" for each in sent)
+        parts = ["the trail"] * (len(sent) > whole) + [f"{whole} in full"] * bool(whole)
+        sends = " and ".join(parts) or "none"
+        line = f"■ {count(len(calls), 'tool call')} · sends {sends} · {key('attachments')} chooses"
+        blocks.append(
+            ruled((line, palette.muted), (short(gauge.price(sum(each.tokens for each in sent))), palette.dim))
+        )
+    if node.has_secrets:
+        state = "Its secrets are sent as they are" if source.unmasked else "Secrets in it are [masked]"
+        blocks.append(paragraph((f"! {state}. {key('mask')} changes that.", palette.warning)))
+    return blocks

@@ -72,8 +72,7 @@ GROUPS = (
 def diagnose(paths: Paths, connect: bool, tick: Callable[[], object] = lambda: None) -> "list[Finding]":
     """It adds the checks that only the workspace can make, since it alone knows every command."""
     from ...services.doctor.checks import examine
-    from ...services.doctor.configuration import settings_or_defaults
-    from ...services.doctor.findings import ok
+    from ...services.doctor.findings import ok, settings_or_defaults
     from ..terminal import checks
 
     def keys() -> "Iterator[Finding]":

@@ -15,8 +15,8 @@ from ...importers.chats.sources import Progress
 from ...services import files
 from ...themes.palette import Palette
 from ..dialogs.picker import Picker
-from ..dialogs.waiting import Waiting
 from ..flows import waits
+from ..flows.waits import Waiting
 from ..page import Page
 from ..widgets.cells import Pieces, checkbox, progress_bar
 from ..widgets.footer import Hints

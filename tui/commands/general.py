@@ -170,7 +170,6 @@ async def atlas(page: Page) -> None:
 @pages.add("memory_page", "3", "Go to Memory: your profile, topics and dossiers")
 async def memory(page: Page) -> None:
     def imported() -> type[Page]:
-        from ..memory import edits, jobs, movement, reviews, searches  # noqa: F401  (its keys will need them)
         from ..memory.page import MemoryPage
 
         return MemoryPage

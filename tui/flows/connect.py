@@ -46,7 +46,11 @@ async def connect(page: Page) -> bool:
     rows: list[Row[Endpoint | Preset]] = [*_endpoint_rows(page)]
     rows = [Row([("Connected", palette.heading)]), *rows, Row([("New", palette.heading)])] if rows else []
     for preset in PRESETS:
-        where = public_url(preset.as_configured().url) or "runs here; needs no key and no server"
+        where = (
+            public_url(preset.as_configured().url)
+            if preset.backend.has_address
+            else "runs here; needs no key and no server"
+        )
         rows.append(Row([(f"{preset.title:28}", palette.text), (where, palette.dim)], preset))
     chosen = await page.ask(Menu("Connect a model", rows, "Nothing is called until you pick it."))
     endpoint = await _set_up(page, chosen) if isinstance(chosen, Preset) else chosen

@@ -11,7 +11,7 @@ from ...core.base.paths import Paths
 from ...core.base.text import count, excerpt
 from ...core.history.sessions import SessionEntry
 from ...core.store.settings import load_settings
-from ...importers.agents.discovery import expanded, sources, within
+from ...importers.agents.agent import expanded, sources, within
 from ...services import sources as use_cases
 from ...services.home import Services
 from ...themes.palette import Palette

@@ -55,7 +55,7 @@ async def stop_memory_work(page: MemoryPage) -> None:
 @commands.add("accept_change", "y", "Accept the change", "accept", scope="changes")
 @_when_ready
 async def accept_change(page: MemoryPage) -> None:
-    from .reviews import one
+    from .edits import one
 
     await one(page, accept=True)
 
@@ -63,7 +63,7 @@ async def accept_change(page: MemoryPage) -> None:
 @commands.add("reject_change", "n", "Reject the change, for good", "reject", scope="changes")
 @_when_ready
 async def reject_change(page: MemoryPage) -> None:
-    from .reviews import one
+    from .edits import one
 
     await one(page, accept=False)
 
@@ -71,7 +71,7 @@ async def reject_change(page: MemoryPage) -> None:
 @commands.add("edit_change", "e", "Accept the change in your own words", "edit", scope="changes")
 @_when_ready
 async def edit_change(page: MemoryPage) -> None:
-    from .reviews import reword
+    from .edits import reword
 
     await reword(page)
 
@@ -79,7 +79,7 @@ async def edit_change(page: MemoryPage) -> None:
 @commands.add("accept_changes", "Y", "Accept every change", "accept all", scope="changes")
 @_when_ready
 async def accept_changes(page: MemoryPage) -> None:
-    from .reviews import every
+    from .edits import every
 
     await every(page, accept=True)
 
@@ -87,7 +87,7 @@ async def accept_changes(page: MemoryPage) -> None:
 @commands.add("reject_changes", "N", "Reject every change", "reject all", scope="changes")
 @_when_ready
 async def reject_changes(page: MemoryPage) -> None:
-    from .reviews import every
+    from .edits import every
 
     await every(page, accept=False)
 
@@ -95,7 +95,7 @@ async def reject_changes(page: MemoryPage) -> None:
 @commands.add("review_dossier", "r", "Review the changes that wait", "review", _waiting, scope="topic")
 @_when_ready
 async def review_dossier(page: MemoryPage) -> None:
-    from .reviews import begin
+    from .edits import begin
 
     await begin(page)
 

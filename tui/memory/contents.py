@@ -1,9 +1,9 @@
 """The left pane: what memory holds, in figures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...core.base.errors import Problem
 from ...core.memory.overview import Coverage, Project, overview
@@ -11,11 +11,49 @@ from ...core.memory.profile import profile
 from ...core.memory.recall.search import Found
 from ...core.memory.topics import inbox
 from ...core.memory.topics.labels import Progress
+from ...core.store.unsaved import UnsavedEdits
 from ...services.home import Services
 from ...themes.palette import Palette
 from ..widgets.cells import Piece, Pieces
 from ..widgets.rows import Row
-from .place import Spot
+
+_UNSAVED = "memory unsaved"
+
+Pane = Literal["contents", "cards", "source"]
+Mode = Literal["dossier", "review", "turns"]
+
+
+class Spot(NamedTuple):
+    """A row of the contents."""
+
+    kind: Literal["found", "profile", "topic", "no topic", "inbox", "sources", "settings"]
+    id: str = ""
+
+
+class Step(NamedTuple):
+    message: str
+    undo: Callable[[], object]
+
+
+class Place:
+    def __init__(self) -> None:
+        self.pane: Pane = "contents"
+        self.spot = Spot("profile", "preferences")
+        self.mode: Mode = "dossier"
+        self.positions: dict[tuple[Spot, Mode], int] = {}
+        self.found: Found | None = None
+        self.unfolded: set[tuple[str, str]] = set()  # conversations that list all their hits
+        self.steps: list[Step] = []
+        self._unsaved: UnsavedEdits | None = None
+
+    def unsaved(self, services: Services) -> UnsavedEdits:
+        """The first call reads those of an earlier run."""
+        if self._unsaved is None:
+            self._unsaved = UnsavedEdits(services.store, "", _UNSAVED)
+        return self._unsaved
+
+    def keep_unsaved(self, services: Services) -> None:
+        self.unsaved(services).save()
 
 
 class Contents(NamedTuple):

@@ -20,8 +20,8 @@ from ..flows.waits import stoppable, waited_for
 from ..widgets.blocks import BLANK, paragraph
 from ..widgets.cells import checkbox
 from ..widgets.rows import Row
+from .contents import Spot
 from .page import MemoryPage
-from .place import Spot
 
 _J = TypeVar("_J", bound=Job[Any])
 

@@ -9,8 +9,8 @@ from ..flows.sources import manage
 from ..keys.keymap import cycled
 from ..widgets.rows import Row
 from . import edits, settings, topics
+from .contents import Spot
 from .page import MemoryPage
-from .place import Spot
 from .sheets import Setting
 
 

@@ -27,10 +27,9 @@ from ..widgets.lines import Bar, LineView
 from ..widgets.panes import Panes
 from ..widgets.rows import LeadingList, RowList
 from . import contents
-from .cards import Cards
-from .place import Mode, Pane, Place, Spot, Step
+from .cards import Cards, source_blocks
+from .contents import Mode, Pane, Place, Spot, Step
 from .sheets import Line, Sheets, Written
-from .source import source_blocks
 
 LOOK_SECONDS = 2  # between looks at the files, which an editor or another process may have changed
 
@@ -273,7 +272,7 @@ class MemoryPage(Page):
         if self.jobs.busy:
             job = self.jobs.running[0]
             return [
-                (f" {job.status.capitalize()}… ", palette.accent),
+                (f" {job.status[0].upper()}{job.status[1:]}… ", palette.accent),
                 *progress_bar(job.done, job.total, palette),
             ], []
         if self.contents.projects:

@@ -11,8 +11,8 @@ from ...services import recall
 from ..dialogs.prompt import Prompt
 from ..flows.sessions import hit_of
 from ..flows.waits import stoppable, waited_for
+from .contents import Spot
 from .page import MemoryPage
-from .place import Spot
 
 
 async def search(page: MemoryPage) -> None:

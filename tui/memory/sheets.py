@@ -22,8 +22,7 @@ from ..widgets.blocks import BLANK, Block, paragraph
 from ..widgets.cells import Piece
 from ..workbench import Workbench
 from .cards import Card
-from .contents import Contents
-from .place import Mode, Place, Spot
+from .contents import Contents, Mode, Place, Spot
 
 FOLDED = 3  # hits of one conversation
 NEWEST_TURNS = 1000

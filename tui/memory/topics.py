@@ -13,8 +13,8 @@ from ...core.memory.topics.topics import Topic
 from ..dialogs.picker import Picker
 from ..dialogs.prompt import Prompt
 from ..widgets.rows import Row
+from .contents import Spot
 from .page import MemoryPage
-from .place import Spot
 
 
 async def _describe(page: MemoryPage, old: Topic | None) -> tuple[str, str] | None:

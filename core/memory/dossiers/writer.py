@@ -29,6 +29,7 @@ from .rules import MOST, Draft, Read, extract
 Mode = Literal["build", "update", "rebuild"]
 Note = tuple[str, Sentence]  # with its section
 
+_DOING = {"build": "building", "update": "updating", "rebuild": "rebuilding"}
 TURNS = 100
 CAP = 80_000
 _TURN_TOKENS = (60, 900)  # the least and the most that is sent of one
@@ -52,8 +53,6 @@ class Written:
 
 
 class Writer(MemoryJob[Written]):
-    doing = "writing a dossier: turn"
-
     def __init__(
         self,
         paths: Paths,
@@ -67,6 +66,7 @@ class Writer(MemoryJob[Written]):
     ) -> None:
         super().__init__(store, connections, model, "dossier", project)
         self._paths, self.topic, self.mode, self._cap = paths, topic, mode, cap
+        self.doing = f"{_DOING[mode]} {topic.name}: turn"
         label_by_rule(paths)
         with history(paths) as index, desk(paths, topic, write=False) as at:
             withdrawn = retracted(store, index)

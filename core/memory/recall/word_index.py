@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 from ...base.errors import Problem
 from ...base.schemas import Writing
-from ...history import derived
+from ...history import side_files
 from ...history.index import BUSY_SECONDS
 from ...text.terms import indexed
 from .passages import Texts, cut, masked, size_of
@@ -94,7 +94,7 @@ def identity(path: str) -> int | None:
 
 
 def update(index: sqlite3.Connection, progress: Callable[[int, int], object]) -> None:
-    path, failure = derived.path_beside(index), ""
+    path, failure = side_files.path_beside(index), ""
     try:
         for _ in range(4):
             if not (file := identity(path)):
@@ -107,7 +107,7 @@ def update(index: sqlite3.Connection, progress: Callable[[int, int], object]) ->
                 failure = str(error)
                 with Writing(index):  # which also waits for whoever is making the file
                     if is_damage(error) and identity(path) == file:
-                        derived.discard(index)
+                        side_files.discard(index)
     except (OSError, sqlite3.DatabaseError) as error:
         failure = getattr(error, "strerror", None) or str(error)
     raise Problem(f"Cannot use {path}: {failure}. Check the disk's space and permissions, and try again.")
@@ -117,7 +117,7 @@ def _create(index: sqlite3.Connection, path: str) -> None:
     with Writing(index):  # see `derived.discard`
         if identity(path):
             return
-        derived.discard(index)
+        side_files.discard(index)
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
         with (
             closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as words,

@@ -7,9 +7,9 @@ from ...base.json_values import Json, pick, present
 from ..backend import Delta
 from ..bodies import join_roles, split, text_part
 from ..endpoint import ModelInfo, server_root
+from ..failures import Misshapen
 from ..http_backend import HttpBackend, entries_of, models_in, window_of
 from ..messages import Message, Part, Text
-from ..refusals import Misshapen
 
 # The API requires a cap, and reasoning spends it too.
 DEFAULT_MAX_TOKENS = 16_384

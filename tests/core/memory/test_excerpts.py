@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.core.history.recording import History
 from thoughtdag.core.base.schemas import Writing
-from thoughtdag.core.history import derived, upkeep
+from thoughtdag.core.history import side_files, upkeep
 from thoughtdag.core.history.index import open_index
 from thoughtdag.core.history.records import Session, Turn
 from thoughtdag.core.history.writer import Writer
@@ -39,7 +39,7 @@ def places(history, question, **options):
 
 
 def file_of(history):
-    return Path(derived.path_beside(history.index))
+    return Path(side_files.path_beside(history.index))
 
 
 def test_an_excerpt_is_the_turn_under_a_heading(history):

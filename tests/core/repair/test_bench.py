@@ -6,8 +6,7 @@ from tests.shared import SHARED, needs_shared
 from thoughtdag.core.graph.canvas import Canvas
 from thoughtdag.core.graph.context import compile_request
 from thoughtdag.core.repair.bench.cases import CONDITIONS, NEUTRAL, Gold, Step, Trace
-from thoughtdag.core.repair.bench.conditions import check, request_of
-from thoughtdag.core.repair.bench.exhibit import exhibit
+from thoughtdag.core.repair.bench.conditions import check, exhibit, request_of
 from thoughtdag.core.repair.bench.generator import generate
 from thoughtdag.core.repair.bench.scoring import judge, last_number, score, summarise
 from thoughtdag.importers.bench_files.libraries import read_library, write_library

@@ -97,7 +97,7 @@ WRITER = """
 import sys
 from thoughtdag.services.example import open_example
 from thoughtdag.core.graph import edits
-from thoughtdag.core.paths import Paths
+from thoughtdag.core.base.paths import Paths
 from thoughtdag.core.store.store import Store
 from thoughtdag.core.store.workspace import Workspace
 

@@ -129,7 +129,7 @@ async def select(page: CanvasPage) -> None:
 
 @commands.add("search", "/", "Search this canvas", "search")
 async def search(page: CanvasPage) -> None:
-    from ....core.graph.search import fold, searchable, texts_of
+    from ....core.graph.compare import fold, searchable, texts_of
 
     state, palette = page.state, page.palette
     nodes = state.canvas.nodes

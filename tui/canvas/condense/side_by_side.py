@@ -4,7 +4,7 @@ from rich.style import Style
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from ....core.condense.comparison import Comparison, Side
+from ....core.condense.twins import Comparison, Side
 from ....core.graph.compare import diff_text
 from ...dialogs.dialog import Dialog, navigate
 from ...widgets.blocks import BLANK, Block, flowing, paragraph, plain, ruled

@@ -8,8 +8,7 @@ from textual.app import ComposeResult
 from ....core.base.errors import Problem
 from ....core.base.text import one_line
 from ....core.graph import edits
-from ....core.repair.blame import CAVEAT, Blame, Finding, Judge, Pattern
-from ....core.repair.search import Verdict
+from ....core.repair.blame import CAVEAT, Blame, Finding, Judge, Pattern, Verdict
 from ....services import repair
 from ...dialogs.dialog import Dialog, navigate
 from ...dialogs.picker import Menu
