@@ -12,7 +12,7 @@ from ...core.models.pins import model_for
 from ...core.store.workspace import Workspace
 from ..canvases import write_canvas
 from .markdown import canvas_markdown, canvas_mermaid, highlights_markdown, request_markdown
-from .personal import folders_in, without_memory, without_paths
+from .personal import folders_in, without_memory, without_paths, without_withdrawn
 from .secrets import Secrets
 
 Format = Literal["thoughtdag", "markdown", "mermaid", "highlights", "context", "request"]
@@ -60,7 +60,7 @@ class Export:
         holders = canvas.nodes if self._whole else nodes if format in OF_ONE_NODE else ()
         self.lacks_memory = not memory and any(canvas.nodes[id].recall for id in holders)
         self._folders = {} if paths else folders_in(canvas, workspace.store.project(workspace.id) or "")
-        canvas = canvas if memory else without_memory(canvas, self._whole)
+        canvas = without_withdrawn(canvas) if memory else without_memory(canvas, self._whole)
         canvas = canvas if paths else without_paths(canvas)
         foreign = workspace.store.foreign(workspace.id) if self._whole else ""
         self._plain = Content(canvas, workspace.name, foreign)

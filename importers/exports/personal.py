@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ...core.graph.blobs import Blobs
 from ...core.graph.canvas import Canvas
+from ...core.graph.edits import recall_of, stored_recall
 from ...core.graph.model import Attachment, Node
 from ...core.graph.recall import HEADING
 from ...core.store import receipts
@@ -25,15 +26,28 @@ def without_memory(canvas: Canvas, with_receipts: bool) -> Canvas:
     blobs = Blobs(canvas.blobs.__getitem__)
 
     def stripped(node: Node) -> Node:
-        if with_receipts and node.recall:
-            versions = (
-                replace(each, receipt=each.receipt and _receipt(blobs, each.receipt))
-                for each in node.versions
-            )
-            node = replace(node, versions=tuple(versions))
-        return replace(node, recall="")
+        return replace(_without_sent_memory(blobs, node) if with_receipts else node, recall="")
 
     return Canvas(map(stripped, canvas.nodes.values()), canvas.wires.values(), blobs, canvas.stale_notice)
+
+
+def without_withdrawn(canvas: Canvas) -> Canvas:
+    """A receipt holds recalled text as it was sent, even after its source has been forgotten or erased."""
+    blobs = Blobs(canvas.blobs.__getitem__)
+
+    def stripped(node: Node) -> Node:
+        withdrawn = recall_of(canvas, node.id).sent != stored_recall(canvas, node.id).sent
+        return _without_sent_memory(blobs, node) if withdrawn else node
+
+    nodes = map(stripped, canvas.nodes.values())
+    return Canvas(nodes, canvas.wires.values(), blobs, canvas.stale_notice, canvas.screened)
+
+
+def _without_sent_memory(blobs: Blobs, node: Node) -> Node:
+    if not node.recall:
+        return node
+    versions = (replace(each, receipt=each.receipt and _receipt(blobs, each.receipt)) for each in node.versions)
+    return replace(node, versions=tuple(versions))
 
 
 def _receipt(blobs: Blobs, digest: str) -> str:
