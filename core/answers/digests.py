@@ -79,7 +79,7 @@ def _pieces(page: Page, room: int) -> Iterator[Page]:
 
 
 def instruction_for(document: Document) -> str:
-    return INSTRUCTION + CITING * document.paged
+    return INSTRUCTION + CITING if document.paged else INSTRUCTION
 
 
 def requests_for(document: Document, gauge: Gauge) -> list[Messages]:
@@ -143,7 +143,8 @@ def _save(
     blobs: dict[str, str] = {}
     names: list[str] = []
     for receipt in kept:
-        name, more = receipts.pack(replace(receipt, earlier=names[:] * (receipt is kept[-1])), workspace.blob)
+        earlier = names[:] if receipt is kept[-1] else []
+        name, more = receipts.pack(replace(receipt, earlier=earlier), workspace.blob)
         names.append(name)
         blobs |= more
     whole = len(replies) == parts
@@ -177,7 +178,9 @@ def extract(document: Document) -> Version:
         full = (each for each in sentences if len(each) > 40 and each[-1] in ".。!?")
         sentence = one_line(next(full, max(sentences, key=len)), 300)
         title = title or titles.get(number, "")
-        points.append(f"- {f'{title}: ' * bool(title)}{sentence}{f' (p.{number})' * bool(number)}")
+        lead = f"{title}: " if title else ""
+        citation = f" (p.{number})" if number else ""
+        points.append(f"- {lead}{sentence}{citation}")
     heading = f"Digest of {document.name}, as an extract of opening sentences"
     return Version("\n".join([heading, "", *points]), origin="extract")
 

@@ -125,7 +125,7 @@ def _move(paths: Paths, name: str) -> str:
             flush(folder)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-    single = ", and `thoughtdag import FILE` a canvas's automatic one" * (name == STORE)
+    single = ", and `thoughtdag import FILE` a canvas's automatic one" if name == STORE else ""
     return (
         f"It is now in {aside}, unchanged. {outcome or _AFRESH[name]}. "
         f"`thoughtdag restore FILE` brings back a backup{single}."
@@ -161,7 +161,7 @@ def salvage(damaged: Path, folder: Path) -> str:
                 convert(new)
         entries = store.canvases() + store.canvases(deleted=True)
         nodes = sum(store.size(entry.id)[0] for entry in entries)
-    canvases = f"{len(entries):,} canvas{'es' * (len(entries) != 1)}"
+    canvases = f"{len(entries):,} canvas{'' if len(entries) == 1 else 'es'}"
     history = f"{'without' if forgets else 'with'} undo history"
     kept = f"A new store holds what could be read: {count(nodes, 'node')} on {canvases}, {history}"
     return kept if entries else ""

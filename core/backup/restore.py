@@ -152,7 +152,7 @@ def has_data(paths: Paths) -> bool:
 
 def _documents(place: Path) -> list[Path]:
     if place.is_symlink() or not place.is_dir():
-        return [place] * os.path.lexists(place)
+        return [place] if os.path.lexists(place) else []
     ours = (Path(LEDGER).name, ".profile.lock")
     return [each for each in place.rglob("*") if not each.name.startswith(ours)]
 

@@ -174,8 +174,12 @@ def extract(run: Run) -> str:
 
     def worth(index: int) -> float:
         who, text, opens = sentences[index]
+        score: float = sum(weights[index].values())
+        if _OUTCOME.search(text):
+            score += 2
+        if opens and who == "A":
+            score += 0.5
         # A later sentence wins a tie, since it may correct an earlier one.
-        score = sum(weights[index].values()) + 2 * bool(_OUTCOME.search(text)) + 0.5 * (opens and who == "A")
         return float((score + 0.1 * index / len(sentences)) / sizes[index] ** 0.5)
 
     room = SHARE * run.tokens

@@ -41,7 +41,7 @@ def requests(
 
     # Images move to the distill node whole, so a model without vision can condense the rest.
     messages = [
-        f"{_SPEAKERS[part.role]}: {part.content}" + f"\n{UNSEEN_IMAGE}" * bool(part.image)
+        f"{_SPEAKERS[part.role]}: {part.content}" + (f"\n{UNSEEN_IMAGE}" if part.image else "")
         for part in run.parts
     ]
     again = f"The user turned this record down:\n{previous}\n\n" if note and previous else ""

@@ -58,12 +58,12 @@ class Recall(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def tokens(self) -> int:
         """Of what is recalled."""
-        return sum(item.tokens for item in self.recalled) + FRAME_TOKENS * bool(self.recalled)
+        return sum(item.tokens for item in self.recalled) + (FRAME_TOKENS if self.recalled else 0)
 
     @property
     def summary(self) -> str:
         kinds = [item.kind for item in self.sent]
-        parts = ["your profile"] * ("profile" in kinds)
+        parts = ["your profile"] if "profile" in kinds else []
         parts += [count(kinds.count(kind), kind) for kind in ("dossier", "excerpt") if kind in kinds]
         return ", ".join(parts) or "nothing"
 

@@ -43,7 +43,7 @@ class Logged:
             tuple(dict.fromkeys(mask(touch.path) for touch in done if touch.kind in _READS)),
             (
                 *(flag for flag in _FLAGS if getattr(turn, flag)),
-                *["compacted"] * (turn.compaction is not None),
+                *(["compacted"] if turn.compaction is not None else []),
             ),
             ""
             if self._plain == self._masked
@@ -132,7 +132,7 @@ class Logged:
         lines = [line for line, _ in groupby(lines)]
         ranked = sorted(range(len(lines)), key=lambda index: (not lines[index][1], -index))
         kept = [f"- {lines[index][0]}" for index in sorted(ranked[:TRAIL_LINES])]
-        more = [f"- … and {len(lines) - TRAIL_LINES:,} more"] * (len(lines) > TRAIL_LINES)
+        more = [f"- … and {len(lines) - TRAIL_LINES:,} more"] if len(lines) > TRAIL_LINES else []
         heading = (
             f"The tool calls made for the next question (turn {self._source.turn}), without their output:"
         )

@@ -125,7 +125,8 @@ class Call:
                     return None  # the answer is whole; only what follows it was lost
                 if self.transcript.size:
                     raise  # another attempt would repeat the text
-                reached |= not isinstance(error, Unreachable)
+                if not isinstance(error, Unreachable):
+                    reached = True
                 if isinstance(error, Misshapen) and self._reshape(error):
                     continue
                 if not isinstance(error, Transient | Unreachable) or waits == RETRIES:
@@ -202,7 +203,8 @@ class Call:
 
 def _about_images(model: Model, images: list[Image], cause: str) -> str:
     names = ", ".join(f"“{excerpt(each.name, 40)}”" for each in images[:3])
-    names += f" and {len(images) - 3:,} more" * (len(images) > 3)
+    if len(images) > 3:
+        names += f" and {len(images) - 3:,} more"
     noun, pronoun = ("images", "them") if images[1:] else ("image", "it")
     # The remedy comes before the server's own words, which may be longer than the screen's room for them.
     return (

@@ -108,14 +108,12 @@ class Attempt(NamedTuple):
 
     @property
     def caption(self) -> str:
+        again = ", again" if self.purpose == "repeat" else ""
         if not self.left_out:
-            return "with everything" + ", again" * (self.purpose == "repeat")
+            return f"with everything{again}"
         first, more = self.left_out[0], len(self.left_out) - 1
-        return (
-            f"without “{one_line(first.title, 24)}”"
-            + f" and {more} more" * bool(more)
-            + ", again" * (self.purpose == "repeat")
-        )
+        others = f" and {more} more" if more else ""
+        return f"without “{one_line(first.title, 24)}”{others}{again}"
 
 
 class _Over(Exception):
@@ -219,7 +217,7 @@ class Blame(Job[Finding]):
             "trial can be trusted. Set its temperature to 0, or use a looser test.",
             "none": "No removal that was tried helps. Look at the question itself, the role, or the model.",
             "capped": f"It stopped at {count(self.cap, 'call')}."
-            + f" Suspected so far: {names}." * bool(names),
+            + (f" Suspected so far: {names}." if names else ""),
         }[finding]
 
     def without(self, places: frozenset[int]) -> Request:

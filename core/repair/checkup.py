@@ -71,7 +71,9 @@ def _leaks(canvas: Canvas, graph: "networkx.DiGraph[str]") -> Iterator[Finding]:
             continue
         found = reach(canvas, wire.target)
         cited = {
-            id for each, chain in found.references for id in (each.source, *chain * (each.kind == "full"))
+            id
+            for each, chain in found.references
+            for id in (each.source, *(chain if each.kind == "full" else ()))
         }
         if wire.source in found.walked or wire.source in cited:
             through = canvas.nodes[networkx.shortest_path(graph, wire.source, wire.target)[1]]

@@ -65,7 +65,7 @@ def candidates(canvas: Canvas, target: str) -> list[Suggestion]:
         new = words({id}, covered) if sum(bool(each.reason) for each in found) < _BY_RULE else []
         covered |= {id} if new else set()
         reason = f"it has {', '.join(stems[stem] for stem in new[:4])}, which the context lacks"
-        found.append(Suggestion("connect", id, target, reason * bool(new)))
+        found.append(Suggestion("connect", id, target, reason if new else ""))
     for wire in [each for each in deciding_wires(request) if each.on][:_OFFERED]:
         cut = Suggestion("cut", wire.source, wire.target, "")
         left = set(compile_request(canvas.apply(cut.edit(canvas)), target, stale=()).nodes) - {target}
@@ -74,7 +74,8 @@ def candidates(canvas: Canvas, target: str) -> list[Suggestion]:
             cut = cut._replace(reason="it brings a turn that is marked wrong")
         elif gone and words(left, set()) and not words(gone, set()):
             cut = cut._replace(reason="what it brings shares no word with the question, and the rest does")
-        found += [cut] * bool(gone)
+        if gone:
+            found.append(cut)
     return [
         each._replace(
             tokens=compile_request(canvas.apply(each.edit(canvas)), target, ()).tokens - request.tokens

@@ -114,7 +114,8 @@ class Database:
                         # A newer thoughtdag may have migrated the store since it was opened here.
                         migrations.version_of(writer, self.path)
                         yield writer
-                    self.failing &= writer.total_changes == changes
+                    if writer.total_changes != changes:
+                        self.failing = False
             except Unwritable:
                 self.failing = True
                 raise

@@ -59,7 +59,7 @@ class Growth:
             wired = index < len(lineage)
             return encode(Wire(f"{node.id}-in", lineage[index], node.id, node.order)) if wired else None
 
-        nearest = len(lineage) - bool(lineage and self.node(lineage[-1]))
+        nearest = len(lineage) - 1 if lineage and self.node(lineage[-1]) else len(lineage)
         if wire := wire_from(nearest):
             self._rows.append(("wire", f"{node.id}-in", wire))
         removals = [(self._journal.remover(id), -index) for index, id in enumerate(lineage[:nearest])]

@@ -87,7 +87,7 @@ class Tally(NamedTuple):
             f"{self.input:,}" if reported else "-",
             f"{self.output:,}" if reported else "-",
             f"≈{self.estimated_input + self.estimated_output:,}" if self.estimated_calls else "-",
-            "-" if self.cost is None else f"{self.cost:,.4f}" + "+" * (self.costed_calls < self.calls),
+            "-" if self.cost is None else f"{self.cost:,.4f}{'+' if self.costed_calls < self.calls else ''}",
         )
 
     @property
@@ -135,7 +135,9 @@ def _named(store: Store, lines: list[Line], by: Grouping, canvas: str | None) ->
         if by == "canvas" or not line.canvas:
             return line._replace(label=name, gone=gone and bool(line.canvas))
         title = _title(store, line.canvas, line.key) if line.key else "(no node)"
-        label = ("(a removed node)" if title is None else title) + f" · {name}" * (canvas is None)
+        label = "(a removed node)" if title is None else title
+        if canvas is None:
+            label += f" · {name}"
         return line._replace(label=label, gone=gone or title is None)
 
     return list(map(named, lines))
@@ -159,11 +161,15 @@ def today(store: Store) -> Tally:
 
 def standing(spent: Tally, budget: Budget) -> str:
     """A day's spending against the budget, in one line."""
-    tokens = f"{'≈' * bool(spent.estimated_calls)}{spent.tokens:,}"
-    tokens += f" of {budget.tokens:,}" * bool(budget.tokens)
-    cost = f", and {money(spent.cost or 0)}" + f" of {money(budget.cost)}" * bool(budget.cost) + " in cost"
-    line = f"Today: {tokens} tokens{cost * bool(budget.cost or spent.cost)}."
-    return line + " There is no daily budget." * (not is_set(budget))
+    tokens = f"≈{spent.tokens:,}" if spent.estimated_calls else f"{spent.tokens:,}"
+    if budget.tokens:
+        tokens += f" of {budget.tokens:,}"
+    cost = ""
+    if budget.cost or spent.cost:
+        limit = f" of {money(budget.cost)}" if budget.cost else ""
+        cost = f", and {money(spent.cost or 0)}{limit} in cost"
+    line = f"Today: {tokens} tokens{cost}."
+    return line if is_set(budget) else f"{line} There is no daily budget."
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -59,7 +59,8 @@ def line_of(sentence: Sentence) -> str:
 def _chip(ref: TurnRef) -> str:
     runner, session, node = (quote(each, safe="") for each in (ref.runner, ref.session, ref.node))
     label = re.sub(r"[^\w -]", "", ref.chip)[:80]
-    return f"[{label}](turn:{runner}/{session}/{ref.turn}{'#' * bool(node)}{node})"
+    fragment = f"#{node}" if node else ""
+    return f"[{label}](turn:{runner}/{session}/{ref.turn}{fragment})"
 
 
 def _sentence(line: str) -> Sentence:
@@ -142,9 +143,8 @@ class Page:
         places = [place for place, title, _ in self._scan() if title == section]
         if places:
             end = places[-1] + 1
-            end += (
-                "".join(self._lines[end : end + 1]).strip().startswith("```")
-            )  # past a block's closing fence
+            if "".join(self._lines[end : end + 1]).strip().startswith("```"):
+                end += 1  # The sentence goes after a block's closing fence.
             self._lines.insert(end, line_of(sentence))
         else:
             self._lines += ["", f"## {section}", line_of(sentence)]

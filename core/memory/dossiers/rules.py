@@ -124,7 +124,9 @@ def extract(topic: Topic, turns: Sequence[Read], describe: bool) -> list[Draft]:
                 # Most of what a user writes is a request, which says nothing of how things stand.
                 if text not in answered and (re.match(_REQUEST, text) or not re.search(r"\d|[.。]$", text)):
                     continue
-                plain.append((min(score, 3) + 2 * bool(numbers(text)) + (text in answered), text))
+                for_numbers = 2 if numbers(text) else 0
+                for_answer = 1 if text in answered else 0
+                plain.append((min(score, 3) + for_numbers + for_answer, text))
             else:
                 _keep(found[section], Sentence(text, (turn.ref,)))
         for score, text in sorted(plain, key=lambda each: -each[0])[:2]:

@@ -142,7 +142,8 @@ class Writer(MemoryJob[Written]):
                     await self._consult(result, drafts, unwritten)
             elif not self.stopped:
                 unwritten, result.read = self._turns, len(self._turns)
-                result.notices += ["With no model, the sentences are extracts."] * bool(unwritten)
+                if unwritten:
+                    result.notices.append("With no model, the sentences are extracts.")
         finally:
             await asyncio.shield(asyncio.to_thread(self._save, result, drafts, unwritten))
         if result.refused:
@@ -151,7 +152,7 @@ class Writer(MemoryJob[Written]):
             )
         if left := self._left + len(self._turns) - result.read:
             result.notices.append(
-                f"{'Stopped. ' * self.stopped}{count(left, 'turn')} left for the next update."
+                f"{'Stopped. ' if self.stopped else ''}{count(left, 'turn')} left for the next update."
             )
         return result
 

@@ -54,7 +54,8 @@ class Matches:
         self.scores: dict[int, float] = {}
         for passage in sorted(totals, key=totals.__getitem__, reverse=True):
             if (entry := passage >> BITS) in self.scores:
-                self.scores[entry] += SECOND * totals[passage] * (len(self._passages[entry]) == 1)
+                if len(self._passages[entry]) == 1:
+                    self.scores[entry] += SECOND * totals[passage]
                 self._passages[entry].append(passage)
             elif entry in candidates.in_scope:
                 self.scores[entry], self._passages[entry] = totals[passage], [passage]

@@ -166,19 +166,22 @@ def choose(shelf: Shelf, verdict: Verdict) -> Recall:
 
     def offer(item: Item, against: str) -> None:
         nonlocal room
-        against = against or "over the amount" * (item.tokens > room)
+        if not against and item.tokens > room:
+            against = "over the amount"
         room -= 0 if against else item.tokens
         items.append(replace(item, state="held", reason=against) if against else item)
 
     dossiers = {topic.id: item for topic, item in shelf.dossiers}
     for id in verdict.topics:
-        offer(
-            dossiers[id], "two dossiers came in already" * (sum(i.state == "sent" for i in items) >= DOSSIERS)
-        )
+        enough = sum(item.state == "sent" for item in items) >= DOSSIERS
+        offer(dossiers[id], "two dossiers came in already" if enough else "")
     searching = verdict.detail or not any(item.state == "sent" for item in items)
     for item in shelf.excerpts:
         irrelevant = verdict.relevant is not None and item.id not in verdict.relevant
-        offer(item, "no detail was asked for" if not searching else "not judged relevant" * irrelevant)
+        if searching:
+            offer(item, "not judged relevant" if irrelevant else "")
+        else:
+            offer(item, "no detail was asked for")
     spare = {item.id for item in [each for each in items if each.state == "held"][HELD:]}
     recall = Recall(tuple(item for item in items if item.id not in spare))
     held = sum(item.state == "held" for item in items)

@@ -80,15 +80,16 @@ class Found(NamedTuple):
         for dossier in self.dossiers:
             lines += [f"Dossier: {dossier.name}", *(f"  {text}" for text in dossier.sentences), ""]
         for each in self.conversations:
-            lines.append(
-                f"{each.title}  ({'memory file of ' * each.memory_file}{each.runner} {each.session})"
-            )
+            kind = "memory file of " if each.memory_file else ""
+            lines.append(f"{each.title}  ({kind}{each.runner} {each.session})")
             lines += [
                 f"  turn {hit.turn}  {hit.time[:10]}  {f'[{why}] ' if why else ''}{text}"
                 for hit, text, why in each.matches[:_SHOWN]
             ]
             more = len(each.matches) - _SHOWN
-            lines += [*[f"  and {more:,} more"] * (more > 0), ""]
+            if more > 0:
+                lines.append(f"  and {more:,} more")
+            lines.append("")
         return [*lines, self.summary, *self.notes]
 
     @property
@@ -97,7 +98,7 @@ class Found(NamedTuple):
             return f"Nothing in memory matches “{one_line(self.phrase, 60)}”."
         if not self.exact and self.total:
             return f"No turn holds that phrase; {count(self.total, 'turn')} near its words."
-        newest = f"; the newest {LIMIT} are listed" * (self.total > LIMIT)
+        newest = f"; the newest {LIMIT} are listed" if self.total > LIMIT else ""
         return f"{count(len(self.dossiers), 'dossier')} and {count(self.total, 'turn')}{newest}."
 
 

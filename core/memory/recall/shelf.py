@@ -90,9 +90,9 @@ def ceiling(amount: Amount, window: int | None) -> tuple[int, str]:
 
 def profile_item(paths: Paths) -> tuple[Item, ...]:
     text = memory_block(paths)
-    return (
-        Item("profile", "profile", "Your preferences and identity", text, item_tokens("profile", text)),
-    ) * bool(text)
+    if not text:
+        return ()
+    return (Item("profile", "profile", "Your preferences and identity", text, item_tokens("profile", text)),)
 
 
 def gather(
@@ -159,9 +159,9 @@ def _dossier_item(topic: Topic, dossier: Dossier, bounds: Bounds) -> Item | None
         kept = [each for each in sentences if all(map(allowed.__getitem__, each.sources))]
         held += len(sentences) - len(kept)
         chips = [f" [{each.sources[-1].chip}]" if each.sources else "" for each in kept]
-        lines += [f"{title}:"] * bool(kept) + [
-            f"- {each.text}{chip}" for each, chip in zip(kept, chips, strict=True)
-        ]
+        if kept:
+            lines.append(f"{title}:")
+        lines += [f"- {each.text}{chip}" for each, chip in zip(kept, chips, strict=True)]
     if len(lines) == 1:
         return None
     text = mask("\n".join(lines))
@@ -172,6 +172,6 @@ def _dossier_item(topic: Topic, dossier: Dossier, bounds: Bounds) -> Item | None
         topic.name,
         text,
         item_tokens("dossier", text),
-        reason=reason * bool(held),
+        reason=reason if held else "",
         sources=tuple(sorted(ref.identity for ref in allowed if allowed[ref])),
     )

@@ -32,9 +32,8 @@ class Fact(NamedTuple):
 
     @property
     def draft(self) -> Draft:
-        return Draft(
-            section_for(self.text), Sentence(self.text, (self.source,) * (self.source.runner != "import"))
-        )
+        sources = () if self.source.runner == "import" else (self.source,)
+        return Draft(section_for(self.text), Sentence(self.text, sources))
 
 
 class Filed(NamedTuple):

@@ -42,7 +42,7 @@ def topics_named(question: str, topics: Sequence[Topic]) -> list[Topic]:
     scores = {}
     for topic in topics:
         matcher = _matcher(topic.name, topic.about)
-        scores[topic] = matcher.score(folded) + 100 * matcher.names(folded)
+        scores[topic] = matcher.score(folded) + (100 if matcher.names(folded) else 0)
     return sorted((each for each in topics if scores[each] >= Matcher.ENOUGH), key=lambda each: -scores[each])
 
 

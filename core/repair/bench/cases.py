@@ -73,7 +73,8 @@ class Case(Struct, frozen=True, kw_only=True):
 
     def names(self, neutral: bool = False) -> list[str]:
         """The conditions to run."""
-        return [name for name in CONDITIONS if name in self.conditions] + [NEUTRAL] * neutral
+        names = [name for name in CONDITIONS if name in self.conditions]
+        return [*names, NEUTRAL] if neutral else names
 
     def recomputed(self, condition: str) -> list[str]:
         return [] if condition == NEUTRAL else self.conditions[condition].recompute_nodes

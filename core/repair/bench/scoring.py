@@ -75,7 +75,7 @@ def _counts(outcomes: Sequence[Outcome], names: Iterable[str]) -> dict[str, dict
 def tally(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     """Only a derailed case has anything to repair."""
     derailed = [outcome for outcome in outcomes if outcome.derailed]
-    control = [NEUTRAL] * any(NEUTRAL in outcome.verdicts for outcome in outcomes)
+    control = [NEUTRAL] if any(NEUTRAL in outcome.verdicts for outcome in outcomes) else []
     among = _counts(derailed, (*REPAIRS, *control))
     return {
         "derailed": len(derailed),
