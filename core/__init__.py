@@ -1,1 +1,1 @@
-"""Graphs, storage and models. Knows no screen and no vendor's log format."""
+"""The core holds graphs, storage and models, and knows no screen and no vendor's log format."""

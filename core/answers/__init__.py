@@ -1,1 +1,1 @@
-"""Asking a model: one answer, or a replay of many."""
+"""These modules ask a model for one answer, a replay of many, or a digest."""

@@ -1,4 +1,8 @@
-"""Starting an answer. The turn is saved, and its request fixed, before anything is sent."""
+"""This module starts an answer.
+
+It saves the turn and fixes its request before anything is sent, so that a failed call cannot lose the
+question.
+"""
 
 from contextlib import suppress
 

@@ -1,4 +1,7 @@
-"""A digest is a note. Unlike a turn it brings nothing behind it, so it can stand in for its document."""
+"""This module sums a document up as a digest.
+
+A digest is a note, which brings no earlier turns into a request, so it can stand in for its document.
+"""
 
 import asyncio
 from collections.abc import Iterator

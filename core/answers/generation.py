@@ -1,4 +1,4 @@
-"""One answer on its way: streamed, saved as it comes, and closed with a receipt."""
+"""A generation streams one answer, saves it as it comes, and closes it with a receipt."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Answering stale turns again, in dependency order."""
+"""A replay answers stale turns again. It goes in dependency order, so that each builds on fresh answers."""
 
 from functools import partial
 from typing import NamedTuple

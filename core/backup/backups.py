@@ -1,4 +1,4 @@
-"""Writing everything to one file, while other processes go on working."""
+"""This module writes a backup to one file, while other processes go on working."""
 
 import fcntl
 import io

@@ -1,4 +1,7 @@
-"""Setting a damaged database aside. Nothing is deleted, and a suspicion alone moves nothing."""
+"""This module sets a damaged database aside and salvages what it can.
+
+Nothing is deleted, and a suspicion alone moves nothing.
+"""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""What a backup is: a zip with a manifest, laid out as a TDAG_HOME.
+"""A backup is a zip with a manifest, laid out as a TDAG_HOME, and this module defines and checks that form.
 
 Only what is named here is backed up or replaced, so keys and downloaded models never are.
 """

@@ -1,4 +1,4 @@
-"""Bringing a backup back.
+"""This module restores a backup.
 
 It is unpacked and checked beside the present data. One rename then decides the restore, and every step
 after that can be taken again, so the next start finishes what a crash cut short.

@@ -1,4 +1,4 @@
-"""The one kind of failure that is shown to the user instead of a traceback."""
+"""A `Problem` is the one kind of failure that is shown to the user instead of a traceback."""
 
 
 class Problem(Exception):

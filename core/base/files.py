@@ -1,4 +1,4 @@
-"""Reading files as people save them, and writing them so that a crash loses nothing."""
+"""This module reads files however people saved them, and writes files so that a crash loses nothing."""
 
 import errno
 import os

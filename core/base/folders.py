@@ -1,4 +1,4 @@
-"""Where settings and data live, without pathlib, which is slow to import."""
+"""This module finds the folders for settings and data. It avoids pathlib, which is slow to import."""
 
 import os
 from collections.abc import Mapping

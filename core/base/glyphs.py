@@ -1,4 +1,4 @@
-"""Our symbols, for a terminal or a font that lacks them."""
+"""This module replaces our symbols with ASCII, for a terminal or a font that lacks them."""
 
 import codecs
 import os

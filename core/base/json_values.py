@@ -1,4 +1,4 @@
-"""These read JSON from other programs, which omit, null and reshape fields freely."""
+"""These functions read JSON from other programs, which omit, null and reshape fields freely."""
 
 from typing import Any, TypeVar
 

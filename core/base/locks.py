@@ -1,4 +1,4 @@
-"""Asking for a file's lock without blocking. Every command passes here, so this imports little."""
+"""This module asks for a file's lock without blocking. Every command passes here, so it imports little."""
 
 import fcntl
 import time

@@ -1,4 +1,4 @@
-"""Where settings and data live."""
+"""`Paths` says where settings and data live."""
 
 import os
 from collections.abc import Mapping

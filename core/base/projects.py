@@ -1,4 +1,7 @@
-"""Which repository a folder belongs to. It reads git's own files, since starting git costs too much."""
+"""This module finds the repository that a folder belongs to.
+
+It reads git's own files, since starting git costs too much.
+"""
 
 import os
 

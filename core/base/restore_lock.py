@@ -1,8 +1,10 @@
-"""Keeping a restore apart from everything else. Every command passes here, so this imports little.
+"""This lock keeps a restore apart from every other process.
 
-A process holds the data folder, shared, for as long as it runs; a restore needs it alone. SQLite's own
-locks would not do: who waited for one would wake up holding a file that has been moved away.
+Every command passes here, so the module imports little.
 """
+
+# A process holds the data folder, shared, for as long as it runs; a restore needs it alone. SQLite's own
+# locks would not do: who waited for one would wake up holding a file that has been moved away.
 
 import fcntl
 import os

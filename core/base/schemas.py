@@ -1,4 +1,4 @@
-"""Telling the format of one of our SQLite files, and bringing it up to date.
+"""This module tells the format of one of our SQLite files, brings it up to date, and chooses its journal.
 
 Every query of the history passes here, so this imports little.
 """

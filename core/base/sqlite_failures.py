@@ -1,4 +1,4 @@
-"""The two failures of a store that callers treat apart."""
+"""This module tells an unwritable store from a damaged one, since callers treat the two differently."""
 
 import sqlite3
 

@@ -1,4 +1,4 @@
-"""Steps that each of our SQLite files takes."""
+"""These functions open, copy and check any of our SQLite files."""
 
 import os
 import sqlite3

@@ -1,4 +1,4 @@
-"""Making other people's text safe to store and to show."""
+"""These functions make other people's text safe to store and to show, and shorten, split or quote it."""
 
 import re
 

@@ -1,1 +1,1 @@
-"""Folding long stretches of a conversation into a second, shorter tree."""
+"""These modules fold long stretches of a conversation into a second, shorter tree."""

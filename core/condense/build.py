@@ -1,4 +1,4 @@
-"""The condensed tree: a copy beside the original, which is never touched."""
+"""This module builds the condensed tree as a copy beside the original, which is never touched."""
 
 from collections.abc import Iterable, Sequence
 

@@ -1,4 +1,7 @@
-"""Writing distillates, with a model or without one. It never changes the canvas."""
+"""The distiller writes a distillate for each run, with a model or without one.
+
+It never changes the canvas.
+"""
 
 import asyncio
 import re

@@ -1,4 +1,4 @@
-"""The loss check: what a distillate dropped, and what it made up. Computed, not asked of a model."""
+"""The loss check finds what a distillate lost and what it made up. It is computed, and asks no model."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What a model is asked when it distils a run."""
+"""This module writes the requests that ask a model to distil a run, sized to fit its window."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,7 @@
-"""What the user has decided about each run. It is saved as it changes, and is no part of the canvas."""
+"""A review holds what the user has decided about each run.
+
+It is saved as it changes, and is no part of the canvas.
+"""
 
 from typing import Any, Literal
 

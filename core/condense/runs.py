@@ -1,4 +1,7 @@
-"""Finding the stretches that may be folded. The graph alone decides; no model does."""
+"""This module finds runs, the stretches of turns that may be folded.
+
+The graph alone decides, and no model is asked.
+"""
 
 from collections import Counter
 from collections.abc import Iterable

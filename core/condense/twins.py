@@ -1,4 +1,6 @@
-"""A condensed tree and its original: moving between them, and what is done to both."""
+"""This module pairs a condensed tree with its original, so that the user can move between them, compare them,
+distil a run again or prune the original.
+"""
 
 import asyncio
 from functools import partial

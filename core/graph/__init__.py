@@ -1,1 +1,1 @@
-"""Nodes, wires and edits, and everything that is computed from them."""
+"""These modules define nodes, wires and edits, and all that is computed from them."""

@@ -1,4 +1,4 @@
-"""Long texts, kept once under their SHA-256 and read only when needed."""
+"""A blob is a long text that is kept once under its SHA-256, and read only when it is needed."""
 
 from collections.abc import Callable
 from hashlib import sha256

@@ -1,4 +1,4 @@
-"""A canvas at one moment, and the changes that lead from one moment to the next."""
+"""A `Canvas` holds the nodes and wires at one moment, and a `Change` leads from one moment to the next."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping

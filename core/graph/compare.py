@@ -1,4 +1,4 @@
-"""Differences between two answers, and between two requests."""
+"""This module finds the differences between two answers or two requests, and searches nodes for a phrase."""
 
 import json
 import re

@@ -1,4 +1,7 @@
-"""The compiler: the one function that turns a canvas and a target into a request."""
+"""The compiler turns a canvas and a target into a request.
+
+Only one function does so, so that what is shown is what is sent.
+"""
 
 from collections.abc import Container, Iterable, Iterator
 from functools import cached_property

@@ -1,4 +1,7 @@
-"""The canvas as networkx sees it, for analyses. It is slow to import, so no key waits for this."""
+"""This module orders nodes by dependency and finds loops, with networkx.
+
+That library is slow to import, so no key press waits for this module.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Edits to single nodes. Each looks at a canvas and returns a change; the store applies it."""
+"""These functions edit single nodes. Each looks at a canvas and returns a change, which the store applies."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any

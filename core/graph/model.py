@@ -1,4 +1,4 @@
-"""What a canvas is made of. All of it is immutable, and is stored as these fields say."""
+"""These records are what a canvas is made of. They are immutable, and their fields are the stored format."""
 
 import os
 from datetime import UTC, datetime

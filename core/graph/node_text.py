@@ -1,4 +1,4 @@
-"""How one node reads in a request."""
+"""This module gives the text that one node adds to a request, with its size and its digest."""
 
 from hashlib import blake2b
 

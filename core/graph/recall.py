@@ -1,4 +1,7 @@
-"""What memory brought for one question. It is stored with the turn, and is sent whenever that is asked."""
+"""A `Recall` holds what memory brought for one question.
+
+It is stored with the turn, and is sent whenever that turn is asked.
+"""
 
 from collections.abc import Mapping
 from functools import lru_cache

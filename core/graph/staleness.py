@@ -1,16 +1,15 @@
-"""Which answers were written for a request that the canvas no longer gives.
+"""This module finds stale answers, which were written for a request that the canvas no longer gives."""
 
-A turn's fingerprint covers everything that its request holds before its own question. Compiling
-every request would be quadratic. But a node's walk is its first parent's walk, then whatever its
-other parents add, so one descent through the tree of first parents extends a running hash of the
-conversation and visits each addition once. Materials and references are summed, not chained, so
-the sum does not depend on where the descent met them.
-
-An agent's answer was written for a request that was never ours, so its fingerprint is of the conversation
-before it alone: choosing which of its tool calls to send does not make it stale.
-
-Fingerprints are stored. A change to what goes into them needs a migration.
-"""
+# A turn's fingerprint covers everything that its request holds before its own question. Compiling every
+# request would be quadratic. But a node's walk is its first parent's walk, then whatever its other parents
+# add, so one descent through the tree of first parents extends a running hash of the conversation and visits
+# each addition once. Materials and references are summed, not chained, so the sum does not depend on where
+# the descent met them.
+#
+# An agent's answer was written for a request that was never ours, so its fingerprint is of the conversation
+# before it alone: choosing which of its tool calls to send does not make it stale.
+#
+# Fingerprints are stored. A change to what goes into them needs a migration.
 
 from collections.abc import Collection, Container, Iterable
 

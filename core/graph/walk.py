@@ -1,4 +1,4 @@
-"""Which nodes a target's request draws on."""
+"""This module follows the wires up from a target, to find the nodes that its request draws on."""
 
 from collections.abc import Container
 from typing import NamedTuple, Protocol

@@ -1,4 +1,4 @@
-"""Edits to wires. None of them can make a cycle of paths."""
+"""These edits connect, switch and remove wires, and delete nodes. None of them can make a cycle of paths."""
 
 from collections.abc import Sequence
 

@@ -1,1 +1,1 @@
-"""The index of past conversations: what agents and canvases said, read and changed."""
+"""These modules index and query what agents and canvases said, read and changed."""

@@ -1,4 +1,4 @@
-"""A web page or a paper, under any of the ways to write its address."""
+"""This module recognises a web page or a paper, however its address is written."""
 
 import re
 import sqlite3

@@ -1,4 +1,4 @@
-"""Which logged edit wrote a line, as that line reads now."""
+"""This module finds the logged edit that wrote a line as it reads now."""
 
 import os
 import sqlite3

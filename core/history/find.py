@@ -1,4 +1,7 @@
-"""Exact search. Scanning folded text finds what a word index misses: parts of words, punctuation, CJK."""
+"""This module searches the index for an exact phrase.
+
+It scans folded text, since a word index misses parts of words, punctuation and CJK.
+"""
 
 import sqlite3
 

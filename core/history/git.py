@@ -1,4 +1,4 @@
-"""The renames that git knows of. Starting git costs as much as a whole query, so its answers are kept."""
+"""This module asks git for renames. Starting git costs as much as a whole query, so its answers are kept."""
 
 import os
 import sqlite3

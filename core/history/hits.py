@@ -1,4 +1,7 @@
-"""What a query finds. Texts are whole, so that secrets can be masked before anything is cut short."""
+"""These records hold what a query finds.
+
+Their texts are whole, so that secrets can be masked before anything is cut short.
+"""
 
 from __future__ import annotations
 

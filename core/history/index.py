@@ -1,4 +1,7 @@
-"""The index's file and its format. Every query opens it, so this imports little."""
+"""This module defines the index's format and opens its file.
+
+Every query passes here, so it imports little.
+"""
 
 import errno
 import os

@@ -1,4 +1,4 @@
-"""Projects that have moved: the user says where each went, and its history follows."""
+"""A link records where the user says that a project has moved, so that its history follows it."""
 
 import os
 import sqlite3

@@ -1,4 +1,4 @@
-"""Fitting what a log holds now to what the index holds of it.
+"""This module matches the turns that a log holds now to those that the index already has.
 
 A log may be cut short, or begun again under the same name. A turn that was indexed stays all the same, under
 its number, since the index may be its only copy and memory cites it by that number.

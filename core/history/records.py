@@ -1,4 +1,4 @@
-"""A conversation as the index takes it, whichever program wrote it."""
+"""These records describe a conversation to the index, in one form whichever program wrote it."""
 
 from array import array
 from hashlib import blake2b

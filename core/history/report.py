@@ -1,4 +1,7 @@
-"""Results as compact plain text, for a person or an agent. `clean` sees each foreign text whole."""
+"""This module writes results as compact plain text, for a person or an agent.
+
+Each foreign text goes through `clean` before it is cut, since a piece of a secret cannot be recognised.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Narrowing a query to some sessions."""
+"""A scope narrows a query to some sessions, such as those of one project."""
 
 import os
 import sqlite3

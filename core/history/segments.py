@@ -1,4 +1,7 @@
-"""A segment is the part of a session that came from one log. These read one back, for a mirror."""
+"""A segment is the part of a session that came from one log.
+
+This module reads segments back from the index, for a mirror.
+"""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Sessions and their turns, as the index holds them."""
+"""This module lists the sessions in the index, finds one by its name, and reads its turns."""
 
 import json
 import sqlite3

@@ -1,4 +1,4 @@
-"""Two files lie beside the index, and taking turns out has to reach both.
+"""This module looks after two files beside the index, since taking turns out has to reach both.
 
 The list of forgotten sessions is a file of its own so that it outlasts any index. Recall's word index holds
 no text, and is simply deleted.

@@ -1,4 +1,6 @@
-"""Every name that a file or a folder has had: in worktrees, before renames, and before its project moved."""
+"""A trail gathers every name that a file or a folder has had, so that a query finds it in worktrees, before
+renames, and before its project moved.
+"""
 
 import os
 import sqlite3
@@ -110,7 +112,8 @@ class Trail:
                 "SELECT row, path FROM files WHERE path = ?1 OR (path > ?2 || '/' AND path < ?2 || '0')",
                 (each, each.rstrip("/")),
             )
-        self._is_folder |= path == self.path and any(known not in paths for _, known in found)
+        if path == self.path and any(known not in paths for _, known in found):
+            self._is_folder = True
         if ours:  # also in worktrees that git has forgotten since they were indexed
             under = (
                 "relative = ?1 OR (relative > ?1 || '/' AND relative < ?1 || '0')" if relative else "?1 = ''"

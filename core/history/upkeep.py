@@ -1,4 +1,4 @@
-"""What the index holds, and taking things out of it for good."""
+"""This module reports what the index holds, and takes sessions and canvases out of it for good."""
 
 import fcntl
 import json

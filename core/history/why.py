@@ -1,4 +1,4 @@
-"""The turns that changed, discussed or read a file, a folder, a page or a paper."""
+"""This module finds the turns that changed, discussed or read a file, a folder, a page or a paper."""
 
 from __future__ import annotations
 

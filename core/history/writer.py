@@ -1,4 +1,4 @@
-"""Putting sessions into the index, and taking them out. The caller holds the transaction."""
+"""The writer puts sessions into the index and takes them out. Its caller holds the transaction."""
 
 import gc
 import os

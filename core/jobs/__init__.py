@@ -1,1 +1,1 @@
-"""A job is work that spends tokens or takes long. It is planned, approved, run and stopped."""
+"""These modules plan, price, approve, run and stop work that spends tokens or takes long."""

@@ -1,4 +1,4 @@
-"""Putting a question to a model for a job that is no turn, such as a label or a dossier."""
+"""This module asks a model for text that is not a turn's answer, such as a label or a dossier."""
 
 import asyncio
 import json

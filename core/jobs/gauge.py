@@ -1,4 +1,7 @@
-"""How a request measures up to one model's window."""
+"""A gauge prices a request and checks it against one model's window.
+
+The server's own counts correct our estimate, and show when a request was cut.
+"""
 
 import asyncio
 from collections.abc import Sequence

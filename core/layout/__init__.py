@@ -1,1 +1,1 @@
-"""These modules lay a canvas out as rows, with no screen in sight."""
+"""These modules lay a canvas out as rows, and need no screen to do so."""

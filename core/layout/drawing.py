@@ -1,4 +1,4 @@
-"""What the lane view and the tree view have in common."""
+"""This module holds the strokes, glyphs and lighting that the lane view and the tree view share."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol

@@ -1,10 +1,9 @@
-"""The lane view: a row per node, oldest first, with the wires drawn beside them.
+"""The lane view gives each node a row, oldest first, and draws the wires beside them."""
 
-All the wires out of a node share one lane until each reaches its target, so a fork of any size
-takes two lanes. Wires with far to go wait in lanes of their own on the right, so that the nodes
-stay on the left however large the canvas grows. The layout is kept as spans per lane, and only the
-lines in view are drawn. It does not depend on which wires are on, so switching one costs no new layout.
-"""
+# All the wires out of a node share one lane until each reaches its target, so a fork of any size takes two
+# lanes. Wires with far to go wait in lanes of their own on the right, so that the nodes stay on the left
+# however large the canvas grows. The layout is kept as spans per lane, and only the lines in view are drawn.
+# It does not depend on which wires are on, so switching one costs no new layout.
 
 from bisect import bisect_right
 from heapq import heapify, heappop, heappush

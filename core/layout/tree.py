@@ -1,4 +1,4 @@
-"""The tree view: an outline in which only a fork indents."""
+"""The tree view lays a canvas out as an outline in which only a fork indents."""
 
 from collections.abc import Container
 

@@ -1,1 +1,1 @@
-"""Documents on a canvas: their pages, their snapshots, and what is asked about them."""
+"""These modules handle documents on a canvas: their pages, snapshots and questions."""

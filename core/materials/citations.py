@@ -1,4 +1,4 @@
-"""The pages that an answer cites, held against those that were really sent."""
+"""This module finds the pages that an answer cites, and warns of those that the model was never sent."""
 
 import re
 from collections.abc import Iterable, Iterator

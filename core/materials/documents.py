@@ -1,4 +1,7 @@
-"""Whatever can be opened in the reader: an attachment, a link, a note or an answer."""
+"""A document is whatever the reader can open: an attachment, a link, a note or an answer.
+
+This module finds its pages, its headings and what was asked about it.
+"""
 
 import re
 from functools import lru_cache

@@ -1,4 +1,7 @@
-"""Questions that were written but not sent."""
+"""A draft is a question that was written but not sent.
+
+This module previews its request, and keeps it if it is set aside or cannot be delivered.
+"""
 
 import re
 

@@ -1,4 +1,4 @@
-"""What a file or a web page holds, as read from outside and before it is on a canvas."""
+"""An extract holds what was read from a file or a web page, before it is put on a canvas."""
 
 from typing import Literal
 

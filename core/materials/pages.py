@@ -1,4 +1,4 @@
-"""A document's pages inside one text, and ranges of pages or lines as people type them."""
+"""This module marks a document's pages inside one text, and reads and writes ranges of pages or lines."""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""What is made from a passage of a document: a question, a clipping, a highlight."""
+"""This module ties a question, a clipping or a highlight to the passage of a document that it came from."""
 
 from msgspec.structs import replace
 

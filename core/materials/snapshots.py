@@ -1,4 +1,4 @@
-"""Putting what was read onto a canvas, and replacing it with a newer reading."""
+"""These edits put what was read onto a canvas, take it off, or replace it with a newer reading."""
 
 from collections.abc import Iterable
 

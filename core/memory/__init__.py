@@ -1,1 +1,1 @@
-"""Memory as documents that the user can read, and what an ask brings in from them."""
+"""These modules keep memory as documents that the user can read, and recall from them."""

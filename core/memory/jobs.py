@@ -1,4 +1,7 @@
-"""Labelling, proposing and writing share their scope, their room in a window, and how a turn is sent."""
+"""The jobs that label turns, propose topics and write dossiers share this base.
+
+It sets their scope, their room in a window, and how a turn is sent.
+"""
 
 import sqlite3
 from collections.abc import Callable, Sequence

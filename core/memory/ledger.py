@@ -1,4 +1,4 @@
-"""What goes with topics and dossiers but is no document: labels, facts, reviews and changelogs.
+"""The ledger stores the labels, facts, reviews and changelogs that go with topics and dossiers.
 
 Its write lock also guards `topics.toml` and the dossiers, so that two processes lose nothing.
 """

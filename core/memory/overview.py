@@ -1,4 +1,4 @@
-"""The topics as they are listed: each with its turns, and what waits for its dossier."""
+"""The overview lists the topics, each with its turns and with what waits for its dossier."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,6 @@
-"""A pasted list of memories, such as another assistant keeps: sorted into the profile and the inbox."""
+"""This module sorts a pasted list of memories, such as another assistant keeps, into the profile and the
+inbox.
+"""
 
 import json
 import re

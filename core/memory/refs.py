@@ -1,4 +1,4 @@
-"""Pointing at a turn of the index, from memory."""
+"""A `TurnRef` lets memory point at a turn of the index. This module also tells which turns are retracted."""
 
 import sqlite3
 

@@ -1,4 +1,4 @@
-"""Keeping what was erased, forgotten or marked wrong that way, wherever a copy of it lies."""
+"""This module keeps what was erased, forgotten or marked wrong from coming back through a copy of it."""
 
 import sqlite3
 from contextlib import closing, suppress

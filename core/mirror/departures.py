@@ -1,4 +1,7 @@
-"""Hand-offs: the anchor that leaves with a node's context, and brings the agent's session back to it."""
+"""This module records hand-offs.
+
+An anchor leaves with a node's context, so that the agent's session can be wired back to that node.
+"""
 
 import re
 from typing import Literal

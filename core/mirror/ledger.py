@@ -1,4 +1,4 @@
-"""What has been mirrored of a session, and appending the rest.
+"""The ledger records what has been mirrored of a session, so that only the rest is appended.
 
 A turn that is in the ledger and not on the canvas was deleted, and never comes back by itself.
 """

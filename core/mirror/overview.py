@@ -1,4 +1,6 @@
-"""Every session, with where it is mirrored and whether it has grown since the user last saw it."""
+"""The overview lists every session, where it is mirrored, and whether it has grown since the user last saw
+it.
+"""
 
 import json
 import sqlite3

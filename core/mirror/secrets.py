@@ -1,4 +1,4 @@
-"""Lifting the mask from files and mirrored turns, and putting it back."""
+"""This module lifts the mask from the secrets in attachments and mirrored turns, and puts it back."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""A logged turn as a node: its texts masked, and its tool calls as attachments."""
+"""This module makes a node of a logged turn. Its texts are masked, and its tool calls become attachments."""
 
 from collections.abc import Iterator, Mapping
 from itertools import groupby

@@ -1,4 +1,7 @@
-"""A body is a request as JSON. These encode one, join its messages, and show it without its images' bytes."""
+"""A body is a request as JSON.
+
+These functions encode one, join its messages, and show it without its images' bytes.
+"""
 
 import json
 from collections.abc import Callable, Mapping, Sequence

@@ -1,4 +1,7 @@
-"""One request to a model, and the record of how it went."""
+"""A `Call` sends one request to a model and records how it went.
+
+It holds the retries that all backends share.
+"""
 
 import asyncio
 import random

@@ -1,4 +1,4 @@
-"""This lists the providers. A new one is a file in `providers/` and a line in `PRESETS`."""
+"""The catalogue lists the providers. A new one is a file in `providers/` and a line in `PRESETS`."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,7 @@
-"""The connected endpoints and the default model: models.toml, and the variables that override it."""
+"""This module keeps the connected endpoints and the default model in models.toml.
+
+Environment variables override that file.
+"""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Turning a server's error into a failure that says what to do."""
+"""This module turns a server's error into a failure that says what to do."""
 
 import re
 import time

@@ -1,4 +1,6 @@
-"""JSON events out of response bytes: server-sent events, JSON lines, or one plain body."""
+"""This module reads JSON events from a response, whether it holds server-sent events, JSON lines or one plain
+body.
+"""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""Fetching a GGUF for the built-in model from the Hugging Face hub."""
+"""This module fetches a GGUF file for the built-in model from the Hugging Face hub."""
 
 import asyncio
 import fcntl

@@ -1,4 +1,4 @@
-"""The way to an address through a company's network: its proxy, and the certificates to trust.
+"""This module finds the proxy for an address and the certificates to trust, as a company's network needs.
 
 httpx can read the variables itself, but it knows no address ranges and fails on entries that curl accepts.
 """

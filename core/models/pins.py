@@ -1,4 +1,7 @@
-"""Which model answers a turn. One that is pinned to an endpoint goes to that server or nowhere."""
+"""This module decides which model answers a turn.
+
+A turn that is pinned to an endpoint goes to that server or nowhere.
+"""
 
 from msgspec.structs import replace
 

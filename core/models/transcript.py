@@ -1,4 +1,4 @@
-"""Collecting a streamed answer, with the model's reasoning kept apart."""
+"""A transcript collects a streamed answer, and keeps the model's reasoning apart from it."""
 
 import re
 from collections.abc import Callable

@@ -1,4 +1,7 @@
-"""HTTP to one endpoint: credentials, timeouts, proxies, and failures in the user's terms."""
+"""This module makes HTTP requests to one endpoint.
+
+It handles credentials, timeouts and proxies, and puts failures in the user's terms.
+"""
 
 import asyncio
 import base64

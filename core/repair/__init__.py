@@ -1,1 +1,1 @@
-"""Finding the turn that spoiled an answer, and taking out what follows from it."""
+"""These modules find the turn that spoiled an answer, and repair what follows from it."""

@@ -1,4 +1,4 @@
-"""Blame: asking one question with parts of its context left out. The canvas is never changed.
+"""Blame asks one question with parts of its context left out, and never changes the canvas.
 
 It is an intervention on the input. It shows what changes the answer, not why the model gave it.
 """

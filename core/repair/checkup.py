@@ -1,4 +1,4 @@
-"""Faults in how a canvas is wired. No model is asked."""
+"""The check-up finds and fixes faults in how a canvas is wired. It asks no model."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""What rests on a wrong turn."""
+"""This module finds the turns that rest on a wrong turn, and those that repeat what it introduced."""
 
 import re
 from collections.abc import Iterable, Sequence

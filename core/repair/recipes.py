@@ -1,4 +1,7 @@
-"""Repairs: what each would do, and carrying one out as a single undo step."""
+"""A recipe says what a repair would archive, keep and answer again.
+
+`Repair` carries one out as a single undo step.
+"""
 
 import asyncio
 from functools import partial

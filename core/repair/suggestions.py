@@ -1,4 +1,4 @@
-"""What to connect to a question, and what to cut from it. Nothing here changes the canvas."""
+"""This module suggests what to connect to a question and what to cut from it. It never changes the canvas."""
 
 from functools import partial
 from math import log

@@ -1,1 +1,1 @@
-"""Canvases, undo and receipts in SQLite; settings in TOML."""
+"""These modules keep canvases, undo history and receipts in SQLite, and settings in TOML."""

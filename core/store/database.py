@@ -1,4 +1,4 @@
-"""One SQLite file that several threads and processes share."""
+"""This module lets several threads and processes share one SQLite file."""
 
 import os
 import sqlite3

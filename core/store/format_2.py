@@ -1,4 +1,4 @@
-"""Taking a store's contents from format 1 to format 2."""
+"""This migration converts a store's contents from format 1 to format 2."""
 
 import sqlite3
 from functools import partial

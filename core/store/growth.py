@@ -1,7 +1,7 @@
-"""What arrives on a canvas by itself: an answer, or a mirrored turn.
+"""This module saves what arrives on a canvas by itself: an answer, or a mirrored turn.
 
-It is no step of its own. It is written into the history as if it had always been there, so that undo and
-redo neither take it away nor trip over it.
+That is no undo step. It is written into the history as if it had always been there, so that undo and redo
+neither take it away nor trip over it.
 """
 
 import sqlite3

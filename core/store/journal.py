@@ -1,4 +1,4 @@
-"""Undo history: each operation's rows, as they were before it and after it."""
+"""The journal is the undo history. It keeps each operation's rows as they were before it and after it."""
 
 import sqlite3
 from collections.abc import Callable, Iterable

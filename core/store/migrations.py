@@ -1,4 +1,7 @@
-"""The store's format. Each step takes it from one version to the next; none is ever changed."""
+"""These steps define the store's format.
+
+Each takes it from one version to the next, and none is ever changed.
+"""
 
 import sqlite3
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""How the undo history remembers a large node without repeating it.
+"""This module lets the undo history remember a large node without repeating it.
 
 Each step remembers a node before and after. A node with many versions would be repeated whole each time, so
 its long texts, and its versions and attachments in groups, are stored once and named by number.

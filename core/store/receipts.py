@@ -1,4 +1,4 @@
-"""What a generated answer was asked with, kept as blobs.
+"""A receipt records, in blobs, the request that an answer was generated from.
 
 A list is stored as a chain of links, each naming the link before it and one item. Requests along
 a conversation share their beginnings, so n turns cost O(n) and not O(n²).

@@ -1,4 +1,4 @@
-"""Nodes and wires as rows."""
+"""This module converts nodes and wires to the store's rows and back, and writes those rows."""
 
 import sqlite3
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""`config.toml`: how the user likes the workspace."""
+"""This module reads and writes the user's settings in `config.toml`."""
 
 from typing import Annotated, Any, Literal
 

@@ -1,4 +1,4 @@
-"""The list of canvases, and what is remembered between runs."""
+"""The store keeps the list of canvases, and whatever else is remembered between runs."""
 
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence

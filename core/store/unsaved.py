@@ -1,4 +1,7 @@
-"""Edits that were stepped out of. Two panes may each have some, even of the same text."""
+"""This module keeps edits that the user left without saving.
+
+Two panes may each have some, even of the same text.
+"""
 
 import tempfile
 from collections.abc import Mapping

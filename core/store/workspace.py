@@ -1,4 +1,4 @@
-"""An open canvas: the only way that one is changed."""
+"""A workspace is an open canvas. Every change to a canvas goes through one."""
 
 import sqlite3
 import threading

@@ -1,10 +1,10 @@
-"""Masking keys, tokens and passwords, wherever history goes to a model or an agent.
+"""This module masks keys, tokens and passwords wherever a text goes to a model or an agent.
 
-Mask a text whole and cut it afterwards: a piece of a secret has lost what gives it away.
-
-Time is linear because a pattern either starts only at the start of the run that it scans, or scans a
-bounded distance, or consumes what it scanned. Patterns stay strings until used, to keep the import cheap.
+Mask a text whole and cut it afterwards, since a piece of a secret cannot be recognised.
 """
+
+# Time is linear because a pattern either starts only at the start of the run that it scans, or scans a
+# bounded distance, or consumes what it scanned. Patterns stay strings until used, to keep the import cheap.
 
 import re
 

@@ -1,4 +1,4 @@
-"""Telling a secret that is given to a name from code that only speaks of one.
+"""This module tells a secret that is assigned to a name from code that only speaks of one.
 
 The name says how likely a secret is, and the value whether it is a literal. `DB_PASSWORD=abc` is one, while
 `next_token = tokens[i]` and `password: CharField` are code, which a model needs to see as it was written.

@@ -1,4 +1,7 @@
-"""Words that say nothing of a question's subject, and forms that the stemmer does not join."""
+"""This module turns text into search terms.
+
+It leaves out words that say nothing of a question's subject, and joins forms that the stemmer does not.
+"""
 
 import re
 import unicodedata

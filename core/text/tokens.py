@@ -1,4 +1,4 @@
-"""Token estimates that need no tokenizer."""
+"""This module estimates a text's tokens without a tokenizer."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The exact values in a text: what a summary can lose or get wrong while it still reads well."""
+"""This module finds the exact values in a text, which a summary can lose or get wrong and still read well."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""The daily budget: whether some work would pass it, judged before anything is sent."""
+"""This module judges whether some work would pass the daily budget, before anything is sent."""
 
 import math
 import re

@@ -1,4 +1,6 @@
-"""Every call that reached a model: its tokens, and its cost where the provider reports one."""
+"""This module records and sums each call that reached a model: its tokens, and its cost where the provider
+reports one.
+"""
 
 from __future__ import annotations
 

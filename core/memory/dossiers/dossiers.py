@@ -1,4 +1,7 @@
-"""A dossier's Markdown file. It is changed a line at a time, so that whatever else it holds stays."""
+"""This module reads and edits a dossier's Markdown file.
+
+It changes a line at a time, so that whatever else the file holds stays.
+"""
 
 import re
 from dataclasses import dataclass

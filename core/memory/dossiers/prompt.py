@@ -1,4 +1,4 @@
-"""What a model is told when it writes a dossier, and what is believed of its reply."""
+"""This module asks a model for a dossier, and decides what to believe of the reply."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,7 @@
-"""Changing a dossier: the pending review, its answers, edits by hand, the changelog and undo."""
+"""This module changes a dossier, by the user's answers to its pending review or by direct edits.
+
+It keeps a changelog, so that a change can be undone.
+"""
 
 import hashlib
 import sqlite3
@@ -145,7 +148,8 @@ class Desk:
             self.page.add(change.section, new)
         if new and ours:
             self.notes.written.append(new)
-            self.page.extractive &= change.extractive
+            if not change.extractive:
+                self.page.extractive = False
         self.notes.written = [each for each in self.notes.written if not old or each.text != old.text]
         self.entry.applied.append(replace(change, old=old if found else None, by_hand=not ours))
 

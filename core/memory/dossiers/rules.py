@@ -1,4 +1,7 @@
-"""Writing a dossier with no model: picking sentences, and finding the ones that they supersede."""
+"""These rules write a dossier with no model.
+
+They pick sentences, and find the older ones that those supersede.
+"""
 
 import re
 from collections.abc import Sequence

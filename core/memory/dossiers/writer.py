@@ -1,4 +1,4 @@
-"""Building, updating and rebuilding a dossier. The result waits in its review."""
+"""This job builds, updates or rebuilds a dossier. The result waits in the dossier's review."""
 
 import asyncio
 from collections.abc import Sequence

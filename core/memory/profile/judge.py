@@ -1,4 +1,6 @@
-"""After an answer: whether the user said something that will still hold in another conversation."""
+"""After an answer, this module judges whether the user said something that will still hold in another
+conversation.
+"""
 
 import asyncio
 import json

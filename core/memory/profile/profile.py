@@ -1,4 +1,6 @@
-"""Preferences and Identity: two Markdown files whose lines go with every question."""
+"""This module reads and changes Preferences and Identity, the two Markdown files whose lines go with every
+question. It also keeps the proposed lines and a changelog.
+"""
 
 import re
 from collections.abc import Callable, Sequence

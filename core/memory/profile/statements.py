@@ -1,4 +1,4 @@
-"""The rule that finds standing statements in what the user typed.
+"""This rule finds standing statements in what the user typed.
 
 It would rather miss one than take a wrong one: a profile line goes with every later question.
 """

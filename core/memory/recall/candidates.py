@@ -1,4 +1,4 @@
-"""The turns that the word index knows, and whether each may still be recalled."""
+"""This module looks up the turns that the word index knows, and says whether each may still be recalled."""
 
 import sqlite3
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""The days that a question names."""
+"""This module finds the days that a question names, so that recall can favour turns from then."""
 
 import re
 from calendar import monthrange

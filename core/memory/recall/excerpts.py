@@ -1,4 +1,4 @@
-"""The passages of past turns that bear on a question, best first."""
+"""This module finds the passages of past turns that bear on a question, and ranks them."""
 
 import sqlite3
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Cutting a turn into passages, and quoting some of them."""
+"""This module cuts a turn into passages, and quotes the chosen ones."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

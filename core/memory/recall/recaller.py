@@ -1,4 +1,7 @@
-"""What an ask brings in from memory: the one use case behind the composer and the command line."""
+"""The recaller decides what a question brings in from memory, by rule or with a model.
+
+The composer and the command line both use it.
+"""
 
 import re
 import sqlite3

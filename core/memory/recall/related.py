@@ -1,4 +1,4 @@
-"""A past turn as a note on the canvas."""
+"""This module cites a past turn as a note on the canvas, and asks a model for more words to search by."""
 
 from ...base.errors import Problem
 from ...base.text import one_line

@@ -1,4 +1,4 @@
-"""One search over dossiers, conversations and the agents' memory files."""
+"""This module searches dossiers, conversations and the agents' memory files at once."""
 
 import sqlite3
 from collections.abc import Callable

@@ -1,4 +1,7 @@
-"""All that recall may choose from for one question. What the user pruned or retracted never gets here."""
+"""The shelf holds all that recall may choose from for one question.
+
+What the user pruned or retracted never gets here.
+"""
 
 import sqlite3
 from collections.abc import Iterator

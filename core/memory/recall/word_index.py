@@ -1,8 +1,10 @@
-"""The file that says which passages hold a word. It holds no text, and is rebuilt whenever in doubt.
+"""The word index says which passages hold a word.
 
-FTS5 cannot take a row out of such a table without the row's text. So the passages of a turn that changed
-stay, under a number that is never used again, until there are enough of them to start afresh.
+It holds no text, and is rebuilt whenever it is in doubt.
 """
+
+# FTS5 cannot take a row out of such a table without the row's text. So the passages of a turn that changed
+# stay, under a number that is never used again, until there are enough of them to start afresh.
 
 import os
 import sqlite3

@@ -1,4 +1,4 @@
-"""Facts that wait: for a topic's dossier, or in the inbox for a topic."""
+"""This module files facts. Each waits for its topic's dossier, or in the inbox until it has a topic."""
 
 import sqlite3
 from collections.abc import Callable, Sequence

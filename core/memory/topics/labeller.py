@@ -1,4 +1,4 @@
-"""Having the decision model label turns, a step at a time. The rule's labels stand until it has."""
+"""This job has the decision model label turns, a step at a time. The rule's labels stand until it has."""
 
 import asyncio
 import re

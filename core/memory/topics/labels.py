@@ -1,4 +1,7 @@
-"""Which turns belong to a topic. The user's word outranks the model's, and the model's the rule's."""
+"""Labels say which turns belong to a topic.
+
+The user's label outranks the model's, and the model's outranks the rule's.
+"""
 
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence

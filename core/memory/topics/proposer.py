@@ -1,4 +1,4 @@
-"""Proposing topics from past questions."""
+"""This module proposes topics from past questions, with a model or by rule."""
 
 import asyncio
 import re

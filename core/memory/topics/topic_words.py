@@ -1,4 +1,4 @@
-"""Comparing topics and sentences by their words, with no model."""
+"""This module compares topics and sentences by their words, with no model."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The table of topics, in `topics.toml`."""
+"""This module reads and edits the table of topics in `topics.toml`."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""This speaks Anthropic's messages API."""
+"""This backend speaks Anthropic's messages API."""
 
 from collections.abc import Sequence
 from urllib.parse import quote

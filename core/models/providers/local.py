@@ -1,4 +1,4 @@
-"""The built-in model: llama.cpp in a child process, which starts on first use.
+"""This backend runs the built-in model with llama.cpp, in a child process that starts on first use.
 
 A process of its own keeps llama.cpp's output off the terminal, and its crashes away from the canvas.
 """

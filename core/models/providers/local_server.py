@@ -1,4 +1,7 @@
-"""The built-in model's process. It reads its settings, prints its URL, and serves until its input closes."""
+"""The built-in model's process runs this module.
+
+It reads its settings, prints its URL, and serves until its input closes.
+"""
 
 import importlib
 import json

@@ -1,4 +1,4 @@
-"""This speaks Ollama's own API, the only one on which it can be told not to cut a prompt."""
+"""This backend speaks Ollama's own API, the only one on which Ollama can be told not to cut a prompt."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""This speaks OpenAI's chat completions, as most servers do."""
+"""This backend speaks OpenAI's chat completions, as most servers do."""
 
 from collections.abc import Sequence
 from typing import Any

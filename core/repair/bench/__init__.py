@@ -1,1 +1,1 @@
-"""Measuring how well each repair restores a polluted conversation."""
+"""This benchmark measures how well each repair restores a polluted conversation."""

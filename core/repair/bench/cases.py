@@ -1,4 +1,7 @@
-"""What a case is: a graph, the operations that make each condition of it, and the right answer."""
+"""These records define the benchmark's cases and traces.
+
+A case is a graph, the operations that make each condition of it, and the right answer.
+"""
 
 from typing import Annotated, Any, Literal, NamedTuple
 

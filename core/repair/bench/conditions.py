@@ -1,4 +1,4 @@
-"""A condition as a canvas, from which the product's own compiler makes the requests."""
+"""This module builds a condition as a canvas, so that the product's own compiler makes its requests."""
 
 from collections.abc import Mapping
 from itertools import cycle

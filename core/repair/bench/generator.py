@@ -1,4 +1,4 @@
-"""Our own cases: every shape with every kind of pollution at every depth, from a seed."""
+"""This module generates our own cases from a seed, for every shape, kind of pollution and depth."""
 
 from collections.abc import Callable
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""Putting conditions to a model, one call at a time, so that a stop loses at most that call."""
+"""The runner puts conditions to a model one call at a time, so that a stop loses at most that call."""
 
 from collections.abc import Sequence
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Scoring traces, which needs no model."""
+"""This module scores recorded traces and sums the scores up. It needs no model."""
 
 import re
 from collections import Counter
