@@ -26,7 +26,7 @@ from .generation import Generation, Start
 
 
 class Asker:
-    """Its methods write to the store, so an event loop calls them in a thread."""
+    """This starts answers. Its methods write to the store, so an event loop calls them in a thread."""
 
     def __init__(self, workspace: Workspace, connections: Connections) -> None:
         self.workspace = workspace
@@ -57,7 +57,7 @@ class Asker:
             generation = self._begin(edit, batch=batch, draft=draft)
         except Problem:
             if previewed is None and draft.question.strip():
-                with suppress(Unwritable):  # which would hide the first cause
+                with suppress(Unwritable):  # A failure here would hide the first cause.
                     keep_unsent(self.workspace, draft)
             raise
         with suppress(Problem):  # the turn is saved, and only its generation can close it

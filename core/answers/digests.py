@@ -86,7 +86,7 @@ def instruction_for(document: Document) -> str:
 
 
 def requests_for(document: Document, gauge: Gauge) -> list[Messages]:
-    """The whole document, in as many parts as the window needs."""
+    """Returns requests that cover the whole document, in as many parts as the window needs."""
     instruction = instruction_for(document)
     heading = f"[{'PDF' if document.paged else 'File'}: {document.name}]"
     room = int((gauge.window or UNKNOWN_WINDOW) * WINDOW_SHARE / gauge.scale)
@@ -163,7 +163,7 @@ def _save(
 
 
 def extract(document: Document) -> Version:
-    """With no model: the first full sentence of sections or pages that are spread over the document."""
+    """Makes a digest with no model, from the first full sentence of evenly spread sections or pages."""
     text = document.pages[0].text
     sections = [(page.number, "", page.text) for page in document.pages]
     if not document.paged and document.markdown and (headings := headings_in(text)):

@@ -41,7 +41,7 @@ class Start(NamedTuple):
 
     @property
     def job(self) -> str:
-        """What its tokens are counted under."""
+        """Names the job under which its tokens are counted."""
         if self.draft:
             return "compare" if self.only_whole else "ask"
         return "replay" if self.only_whole else "regenerate"
@@ -100,7 +100,7 @@ class Generation:
         finally:
             sending.cancel()
             while not sending.done():
-                with suppress(asyncio.CancelledError):  # a second one; the first is on its way up
+                with suppress(asyncio.CancelledError):  # The first cancellation is already being raised.
                     await asyncio.wait([sending])
             error = asyncio.CancelledError() if sending.cancelled() else sending.exception()
             outcome = await asyncio.shield(asyncio.to_thread(self._close, error))
@@ -152,7 +152,7 @@ class Generation:
         )
 
     def _withdraw(self) -> bool:
-        """The question becomes a draft before it stops being a turn, so that it is always one of them."""
+        """Takes the turn back. The question is kept as a draft first, so that a crash cannot lose it."""
         draft = self.start.draft
         with suppress(Unwritable):
             if draft:
@@ -230,8 +230,8 @@ class Generation:
 
 
 def _fallen_back(node: Node, before: Node) -> Node:
-    """With the version that was in use before. It is found by place: it may have been marked since."""
+    """Restores the version that was in use. It is found by position, as it may have been marked since."""
     if len(node.versions) > len(before.versions):
         return replace(node, active=before.active)
-    # The new version had replaced it.
+    # The new version had replaced the old one, so that is added again.
     return replace(node, versions=(*node.versions, before.version), active=len(node.versions))

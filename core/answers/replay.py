@@ -88,7 +88,7 @@ class Replay(Answering):
         self._asker = asker
 
     def holds(self) -> bool:
-        """Whether the turns and their sizes are still these, after the time that approving took."""
+        """Tells whether the turns and their sizes are unchanged, since approval may have taken a while."""
         self._asker.workspace.refresh()
         return schedule_replay(self._asker.workspace.canvas).sizes == self.schedule.sizes
 

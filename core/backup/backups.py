@@ -98,7 +98,7 @@ class _Packer:
         self.notes: list[str] = []
 
     def pack(self) -> None:
-        """What cites comes before what it cites, so that no dossier is newer than the index."""
+        """A file is packed before those that it cites, so that no dossier is newer than the index."""
         with _memory_at_rest(self._paths):
             for name in self._documents():
                 self._document(name)

@@ -79,7 +79,7 @@ def is_member(name: str) -> bool:
 
 
 def pour(source: IO[bytes], target: IO[bytes], limit: int, tick: Tick) -> Member:
-    """Stops one byte past `limit`."""
+    """Copies a stream, and stops one byte past `limit` so that the caller can tell it was too long."""
     digest, size = sha256(), 0
     while chunk := source.read(min(MEGABYTE, limit + 1 - size)):
         tick()

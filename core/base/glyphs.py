@@ -3,7 +3,7 @@
 import codecs
 import os
 
-# One cell for one, so that nothing moves.
+# Each replacement is one cell wide, so that nothing moves.
 _PLAIN = {
     "-": "─–—−‐·▱░▭",
     "|": "│┃║▍▏",
@@ -40,7 +40,7 @@ _TABLE |= {ord(glyph): plain for plain, glyphs in _PLAIN.items() for glyph in gl
 
 
 def wants_ascii(encoding: str | None) -> bool:
-    """If `TDAG_ASCII` says so, or if the locale is not UTF-8."""
+    """Returns True if `TDAG_ASCII` says so, or if the locale is not UTF-8."""
     chosen = os.environ.get("TDAG_ASCII", "").strip().lower()
     if chosen:
         return chosen not in ("0", "no", "false", "off")

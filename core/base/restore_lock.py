@@ -4,7 +4,7 @@ Every command passes here, so the module imports little.
 """
 
 # A process holds the data folder, shared, for as long as it runs; a restore needs it alone. SQLite's own
-# locks would not do: who waited for one would wake up holding a file that has been moved away.
+# locks would not do: whoever waited for one would wake up holding a file that has been moved away.
 
 import fcntl
 import os

@@ -15,17 +15,17 @@ _UNSAFE = re.compile(f"[{re.escape(''.join(map(chr, _VISIBLE)))}\ud800-\udfff]")
 
 
 def storable(text: str) -> str:
-    """Without lone surrogates, which UTF-8 cannot hold."""
+    """Returns the text without lone surrogates, which UTF-8 cannot hold."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def visible(text: str) -> str:
-    """With control and direction characters turned into symbols that a terminal only draws."""
+    """Turns control and direction characters into symbols that a terminal only draws."""
     return _UNSAFE.sub(lambda found: chr(_VISIBLE.get(ord(found[0]), 0xFFFD)), text)
 
 
 def one_line(text: str, limit: int) -> str:
-    """With white space folded, cut at `limit` characters plus an ellipsis."""
+    """Folds white space, and cuts the text at `limit` characters plus an ellipsis."""
     folded = " ".join(text.split(maxsplit=limit + 1)[: limit + 1])
     return folded if len(folded) <= limit else folded[:limit] + "…"
 
@@ -50,7 +50,7 @@ def count(number: int, noun: str) -> str:
 
 
 def fenced(text: str) -> str:
-    """In a fence that nothing inside it can close."""
+    """Wraps the text in a code fence that nothing inside it can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{text}\n{fence}"
 

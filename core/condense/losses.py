@@ -62,5 +62,5 @@ def check(run: Run, distillate: str) -> Check:
 
 
 def carry_over(distillate: str, value: Value) -> str:
-    """With the sentence that holds a value, word for word."""
+    """Adds the sentence that holds a lost value, word for word."""
     return f"{distillate.rstrip()}\n\n> {value.sentence}".lstrip()

@@ -56,7 +56,7 @@ class Run:
         return self.tokens - _FRAME - estimate(self.with_highlights(text))
 
     def with_highlights(self, text: str) -> str:
-        """A distillate as it is sent. Highlights are added here, so that no model can drop one."""
+        """Returns a distillate as it is sent. Highlights are added here, so that no model can lose one."""
         lacking = [each for each in self.highlights if each not in text]
         return "\n\n".join([text, "Highlighted:", *lacking]) if lacking else text
 
@@ -72,7 +72,7 @@ class Run:
 
     @cached_property
     def parts(self) -> list[Part]:
-        """The run's messages, as a turn after it is sent them."""
+        """Returns the run's messages as they are sent in a later turn's request."""
         follower = edits.add_turn(self.canvas, "", self.ids)
         request = compile_request(self.canvas.apply(follower), follower.subject, self.canvas.stale)
         return request.parts_of(self.turns)

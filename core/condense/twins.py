@@ -68,7 +68,7 @@ def archive_original(canvas: Canvas, id: str) -> Change:
     )
     change = edits.archive(canvas, sorted(canvas.descendants(*originals) - copies))
     change.label, change.subject = "archive the original tree", pair(canvas, id)[1]
-    # Retiring the original changes nothing that was distilled, so it makes no distill node stale.
+    # Pruning the original changes nothing that was distilled, so it makes no distill node stale.
     freshen(canvas, change, [each for each in canvas.distilled & copies if each not in canvas.stale])
     return change
 

@@ -23,7 +23,7 @@ class Blobs(dict[str, str]):
         self._masked: dict[str, str] = {}
 
     def masked(self, digest: str) -> str:
-        """The very same object if it holds no secret."""
+        """Returns the masked text. If it holds no secret this is the same object, so `is` can tell."""
         if digest not in self._masked:
             masked = mask(self[digest])
             self._masked[digest] = "" if masked == self[digest] else masked

@@ -188,7 +188,7 @@ def _patched(records: dict[str, _Record], patch: Mapping[str, _Record | None]) -
 
 
 def _bearing(node: Node | None) -> object:
-    """All of a node that staleness reads."""
+    """Returns the parts of a node that staleness depends on."""
     return node and (
         (node.kind, node.digest, node.answer_tokens, node.version.fingerprint, node.archived),
         (node.role, node.role_mode, node.role_from, node.attachments, node.excluded, node.included),

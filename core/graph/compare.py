@@ -33,7 +33,7 @@ def _matched(
 
 
 def diff_text(old: str, new: str) -> list[Piece]:
-    """Word by word. The same and removed pieces spell `old`; the same and added ones spell `new`."""
+    """Compares by word. The same and removed pieces spell `old`; the same and added ones spell `new`."""
     pieces: list[Piece] = []
     for same, before, after in _matched(old.splitlines(keepends=True), new.splitlines(keepends=True)):
         gone, come = "".join(before), "".join(after)
@@ -82,7 +82,7 @@ def diff_requests(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[Piece]
 
 
 def texts_of(node: Node) -> list[str]:
-    """What a search reads: the version in use, and the names given to the node."""
+    """Returns the texts that a search reads: the version in use, and the names given to the node."""
     names = [attachment.name for attachment in node.attachments]
     return [node.question, node.answer, node.version.takeaway, node.branch, node.passage, node.role, *names]
 

@@ -32,7 +32,7 @@ class Part(msgspec.Struct, gc=False):
     node: str
     attachment: str = ""
     image: str = ""  # a data URL
-    masked: bool = False  # it is a file in which a secret is masked
+    masked: bool = False  # it is an attachment in which a secret is masked
 
 
 class Request:
@@ -67,7 +67,9 @@ class Request:
 
     @property
     def follow_up_tokens(self) -> int | None:
-        """What a next turn would send before its question, where that needs no second compilation."""
+        """Returns the tokens that a next turn would send before its question, or None if that needs
+        compiling.
+        """
         node = self.canvas.nodes[self.target]
         if not node.plain or node.recall or node.sent_unmasked:
             return None
@@ -93,7 +95,7 @@ class Request:
 
     @property
     def masked(self) -> list[Part]:
-        """The files in which a secret is masked."""
+        """Returns the attachments in which a secret is masked."""
         return [part for parts in (self.opening, *self.extras.values()) for part in parts if part.masked]
 
     @property

@@ -163,7 +163,7 @@ def show_version(canvas: Canvas, id: str, number: int) -> Change:
 
 
 def keep_answer(canvas: Canvas, id: str) -> Change:
-    """Accept an answer as right for today's context."""
+    """Accept an answer as right for its present context, so that it is no longer stale."""
     node = settled(turn(canvas, id))
     today = (
         conversation_print(canvas, id) if node.version.origin == "agent" else fingerprints(canvas, [id])[id]
@@ -178,7 +178,10 @@ def archive(canvas: Canvas, ids: Sequence[str], archived: bool = True) -> Change
 
 
 def branch_from(canvas: Canvas, id: str) -> list[str]:
-    """A node and all that has no other way in. A merge with another branch is not part of it."""
+    """Returns a node and those that can be reached only through it.
+
+    A merge with another branch is left out.
+    """
     branch, stack = {canvas.node(id).id: None}, [id]
     while stack:
         for wire in canvas.outgoing[stack.pop()]:
@@ -264,7 +267,7 @@ def send_attachment(canvas: Canvas, id: str, attachment: str, send: bool) -> Cha
 
 
 def recall_of(canvas: Canvas, id: str) -> Recall:
-    """As it would be sent now."""
+    """Returns the turn's recall as it would be sent now, with whatever was withdrawn struck."""
     return canvas.screened(stored_recall(canvas, id)) if canvas.node(id).recall else Recall()
 
 

@@ -63,7 +63,7 @@ class Attachment(Struct, frozen=True, omit_defaults=True, gc=False):
     secret: str = ""  # the blob of its text with secrets unmasked, if it has any
     image: bool = False  # its `original`, in base64, is sent with its text
     snapshot: Snapshot | None = None
-    lifted: bool = False  # a file's secrets are masked in all that is sent, until the user lifts the mask
+    lifted: bool = False  # its secrets are masked in all that is sent, until the user lifts the mask
 
     @property
     def label(self) -> str:
@@ -136,11 +136,10 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     source: Source | None = None
     anchor: Anchor | None = None
     recall: str = ""  # the blob of what memory brought for this question
-    sent_unmasked: bool = (
-        False  # format 1 sent its files as they were, and its request stays so until asked again
-    )
+    # Format 1 sent attachments unmasked, and such a turn's request stays so until it is asked again.
+    sent_unmasked: bool = False
     foreign: str = ""
-    # Set by `wording.measured`, and stored so that opening a canvas does not read every text.
+    # Set by `node_text.measured`, and stored so that opening a canvas does not read every text.
     digest: int = 0
     plain: bool = False  # a turn that adds its question and its answer to a request, and nothing else
     question_tokens: int = 0

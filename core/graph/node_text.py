@@ -56,14 +56,14 @@ def attachment_heading(attachment: Attachment) -> str:
 
 
 def sent_text(blobs: Blobs, attachment: Attachment) -> str:
-    """A file's text as models and agents get it. What a mirror attaches is masked where it is stored."""
+    """Returns an attachment's text as it is sent. A mirror's attachments are stored already masked."""
     if not attachment.text:
         return ""
     return blobs[attachment.text] if attachment.lifted or attachment.kind else blobs.masked(attachment.text)
 
 
 def has_secrets(blobs: Blobs, attachment: Attachment) -> bool:
-    """Whether the mask has anything to hide in a file, lifted or not."""
+    """Tells whether an attachment holds a secret, whether or not its mask is lifted."""
     digest = attachment.text
     return bool(digest) and not attachment.kind and blobs.masked(digest) is not blobs[digest]
 

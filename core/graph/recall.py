@@ -60,7 +60,7 @@ class Recall(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def tokens(self) -> int:
-        """Of what is recalled."""
+        """Counts the tokens of what is recalled, with its frame but without the profile."""
         return sum(item.tokens for item in self.recalled) + (FRAME_TOKENS if self.recalled else 0)
 
     @property
@@ -79,7 +79,7 @@ class Recall(msgspec.Struct, frozen=True, omit_defaults=True):
         return [item.id for item in self.items if item.state == "held" and item.kind == "excerpt"][:MORE]
 
     def messages(self) -> list[tuple[str, str, int]]:
-        """Each one's name, its text and its size."""
+        """Returns the name, the text and the tokens of each message."""
         found = [("profile", item.text, item.tokens) for item in self.sent if item.kind == "profile"]
         if self.recalled:
             quoted = fenced("\n\n".join(item.text for item in self.recalled))

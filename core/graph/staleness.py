@@ -43,12 +43,12 @@ def conversation_print(canvas: Wired, id: str) -> int:
 
 
 def print_after(conversation: int, turn: Node) -> int:
-    """That of the next turn, where nothing else is wired into it."""
+    """Returns the next turn's fingerprint, supposing that nothing else is wired into it."""
     return (conversation * _BASE + turn.digest) % _PRIME
 
 
 def _prints(canvas: Wired, of: Collection[str] | None) -> tuple[dict[str, int], dict[str, int]]:
-    """Whole, and of the conversation alone."""
+    """Returns each node's whole fingerprint, and the fingerprint of its conversation alone."""
     # The sources of references take a second descent, so for a large share one over everything is cheaper.
     if of is None or len(of) > 1 + len(canvas.nodes) // 4:
         of = canvas.nodes
@@ -109,7 +109,7 @@ def _outdated(canvas: Wired, ids: Collection[str]) -> set[str]:
 
 
 def with_followers(canvas: Wired, stale: set[str]) -> set[str]:
-    """With the answers that are built on one of `stale`."""
+    """Returns `stale` together with the answers that are built on any of them."""
     nodes, outgoing = canvas.nodes, canvas.outgoing
     # An archived turn can be stale, but nothing is built on it. It only lets staleness through.
     queue = [id for id in stale if not nodes[id].archived]
@@ -205,7 +205,7 @@ def _first_parent_tree(canvas: Wired, ids: Collection[str]) -> dict[str, list[st
 def _with_references(
     extras: _Extras, citing: dict[str, list[tuple[int, str]]], added: list[str], walked: Container[str]
 ) -> _Extras:
-    """With the references that end on `added`, and without those whose source is now walked."""
+    """Adds the references that end on `added`, and removes those whose source is now walked."""
     cited = extras.cited.copy()
     for source in cited.keys() & added:
         del cited[source]
@@ -250,7 +250,7 @@ def _with_materials(extras: _Extras, node: Node) -> int:
 
 
 def _own(extras: _Extras, node: Node, chosen: Node | None) -> _Extras:
-    """With what a turn sends ahead of its own question. `chosen` is the node that it takes its role from."""
+    """Adds what a turn sends ahead of its own question. `chosen` is the node that gives it its role."""
     has_role = node.role_mode == "reset" or (node.role and node.role_mode == "inherit")
     materials = _with_materials(extras, node) + sum(digest("with", id) for id in node.included)
     if node.passage and not node.archived:
@@ -264,7 +264,7 @@ def _own(extras: _Extras, node: Node, chosen: Node | None) -> _Extras:
 
 
 def _passed_on(extras: _Extras, node: Node) -> _Extras:
-    """With what a node sends to those after it."""
+    """Adds what a node sends to the nodes after it."""
     role = extras.role
     if node.kind == "turn" and (node.role or node.role_mode == "reset"):
         role = 0 if node.role_mode == "reset" else _role(node)

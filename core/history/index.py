@@ -90,7 +90,7 @@ STEPS = (
 
 
 def fold(text: str) -> bytes:
-    """As text is compared in a search: without regard to case, or to how white space is broken."""
+    """Folds letter case and white space, so that a search ignores both."""
     text = text.replace("\0", " ")  # SQLite's GLOB stops at a NUL
     if not text.isascii():
         return " ".join(text.casefold().split()).encode("utf-8", "replace")
@@ -102,7 +102,7 @@ def fold(text: str) -> bytes:
 
 
 def prepare_for_bulk(index: sqlite3.Connection) -> None:
-    """Before many writes, and outside a transaction."""
+    """Tunes the connection for many writes. Call it outside a transaction."""
     index.execute("PRAGMA cache_size = -8000")  # KB: what is written between two commits
     # Otherwise every savepoint copies the pages that it changes to a temporary file.
     index.execute("PRAGMA temp_store = MEMORY")
@@ -114,7 +114,7 @@ def cached(index: sqlite3.Connection, key: str) -> bytes:
 
 
 def cache(index: sqlite3.Connection, key: str, value: bytes | None) -> None:
-    """None takes the key out."""
+    """Stores a value under the key, or removes the key if the value is None."""
     if value is None:
         index.execute("DELETE FROM cache WHERE key = ?", (key,))
     else:
@@ -147,7 +147,7 @@ def open_index(data_folder: str) -> sqlite3.Connection:
 
 
 def open_for_queries(data_folder: str) -> tuple[sqlite3.Connection, bool]:
-    """With whether it can be written to. An agent's sandbox lets our data folder be read, and no more."""
+    """Opens the index, and says if it is writable. An agent's sandbox may only let us read it."""
     try:
         return open_index(data_folder), True
     except Problem as problem:

@@ -24,7 +24,7 @@ class Logs:
 
     @contextmanager
     def one_file(self) -> Iterator[None]:
-        """If the block fails, what it wrote is taken back, and the rest of the transaction stands."""
+        """Guards the writes for one log. If the block fails, they are undone and the transaction goes on."""
         self._sql("SAVEPOINT log")
         try:
             yield

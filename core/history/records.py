@@ -18,7 +18,7 @@ class Touch(Struct, array_like=True, gc=False):
     path: str  # absolute, or a URL; for a move, where the file went
     before: str = ""  # the first line that it took out; for a move, the old path
     after: str = ""  # the first line that it put in
-    written: bytes = b""  # a mark for each line that it put in; see `lines.marks`
+    written: bytes = b""  # a mark for each line that it put in; see `marks`
 
 
 class ToolCall(Struct, array_like=True):

@@ -31,7 +31,7 @@ def segments_of(index: sqlite3.Connection, runner: str, id: str) -> list[Segment
 
 
 def turns_if_rewritten(index: sqlite3.Connection, segment: Segment) -> int:
-    """It is 0 while the log still holds every turn in its place."""
+    """Counts the segment's turns if its log was rewritten. Returns 0 while all are in their places."""
     sql = "SELECT count(*), total(place IS NOT position) FROM turns WHERE session = ? AND segment = ?"
     turns, moved = index.execute(sql, (segment.session, segment.name)).fetchone()
     return int(turns) if moved else 0

@@ -92,7 +92,7 @@ def list_sessions(
 
 
 def resolve_session(index: sqlite3.Connection, prefix: str, project: str | None = None) -> SessionEntry:
-    """By its id, by `RUNNER:ID`, or by a start of an id that no other has."""
+    """Finds a session by its id, by `RUNNER:ID`, or by a start of an id that no other has."""
     scope = Scope(index, project)
     for condition in ("id = ?", "runner || ':' || id = ?", "instr(id, ?) = 1") if prefix else ():
         found = _entries(index, f"{scope.sql} AND {condition} ORDER BY id, runner", [*scope.values, prefix])
@@ -221,6 +221,6 @@ def memory_files(index: sqlite3.Connection) -> list[Hit]:
 
 
 def content_stamp(index: sqlite3.Connection) -> object:
-    """It changes with what the index holds. Its file would not do, since every refresh writes to that."""
+    """Returns a value that changes with the index's contents. The file itself changes at every refresh."""
     sql = "SELECT count(*), total(turns), max(updated), (SELECT max(row) FROM turns) FROM sessions"
     return index.execute(sql).fetchone()

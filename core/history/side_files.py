@@ -58,7 +58,7 @@ def path_beside(index: sqlite3.Connection) -> str:
 
 
 def discard(index: sqlite3.Connection) -> None:
-    """Within a write to the index. The file is only made within one, so it cannot come back too early."""
+    """Deletes the word index. Call it within a write to the index, so that nobody remakes it too early."""
     path = path_beside(index)
     try:
         for name in (path, f"{path}-journal"):

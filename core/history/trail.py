@@ -131,7 +131,7 @@ class Trail:
         return [row for row, _ in found]
 
     def _was_worked_on(self) -> bool:
-        """By a session that was started somewhere else."""
+        """Tells whether a session that was started somewhere else worked on it."""
         under = "SELECT 1 FROM files WHERE path > ?1 || '/' AND path < ?1 || '0'"
         return any(self._index.execute(under, (root,)).fetchone() for root in self._roots)
 

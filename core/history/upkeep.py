@@ -149,7 +149,7 @@ def remove(index: sqlite3.Connection, rows: list[int]) -> None:
 
 
 def purge(index: sqlite3.Connection, only_cache: bool) -> None:
-    """What the user decided is kept: the sessions that they had forgotten, and their links."""
+    """Empties the index, or only its caches. The forgotten sessions and the links are always kept."""
     with _erasing(index):
         discard(index)
         index.execute("DELETE FROM cache")

@@ -54,7 +54,7 @@ _SUMMARISE = """
 
 
 class Writer:
-    """Good for one transaction: it remembers the rows of files."""
+    """A writer remembers the rows of files, so use each for one transaction only."""
 
     def __init__(self, index: sqlite3.Connection, locator: Locator | None = None) -> None:
         self._index = index
@@ -262,7 +262,7 @@ def _insertion(table: str, width: int, rows: int) -> str:
 
 @contextmanager
 def seldom_collecting() -> Iterator[None]:
-    """Turns form no cycles, so looking for them during a long write is all but wasted."""
+    """Makes garbage collection rare during a long write. Turns form no cycles, so it would find little."""
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000)
     try:

@@ -27,7 +27,7 @@ def decision_spec(settings: Settings) -> str:
 
 
 def decision_model(connections: Connections, settings: Settings) -> Model | None:
-    """None until the user has chosen one."""
+    """Returns None until the user has chosen a decision model."""
     return connections.resolve(spec) if (spec := decision_spec(settings)) else None
 
 

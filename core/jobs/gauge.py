@@ -40,7 +40,7 @@ class Gauge(NamedTuple):
 
     @classmethod
     def of(cls, store: Store, connections: Connections, model: Model | None, canvas: str = "") -> "Gauge":
-        """From what is already known: this makes no call."""
+        """Makes a gauge from what is already known, without calling the server."""
         if model is None:
             return cls()
         return cls(connections.window(model), _scale(store, model, canvas), model)
@@ -53,7 +53,7 @@ class Gauge(NamedTuple):
         return self.window is None or self.price(estimate) < self.window
 
     def outlay(self, estimates: Sequence[int], written: int | None = None, subject: str = "") -> Outlay:
-        """What a call for each of the estimates would take."""
+        """Returns what it would take to make one call for each of the estimates."""
         too_long = sum(not self.fits(each) for each in estimates)
         reply = None if written is None else self.price(written)
         return Outlay(self.model, len(estimates), self.price(sum(estimates)), reply, too_long, subject)
@@ -86,7 +86,7 @@ class Gauge(NamedTuple):
 
 
 def is_mostly_a_document(request: Request) -> bool:
-    """Condensing would then not help."""
+    """Tells whether one material is over half of the request, so that condensing would not help."""
     return any(
         node.kind in ("file", "link") and 2 * size > request.tokens for node, size in request.heaviest(1)
     )

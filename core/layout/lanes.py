@@ -198,7 +198,7 @@ class LaneLayout:
         if not wires:
             lane = near.take()
             if lines and isinstance(above := lines[-1], str) and self.place[above][1] == lane:
-                lines.append("")  # or it would seem to follow the node above
+                lines.append("")  # Without a gap, it would seem to follow the node above.
             return lane
 
         first = wires[0] if len(wires) == 1 else min(wires, key=self._claim)

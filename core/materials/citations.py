@@ -26,7 +26,7 @@ class Citation(NamedTuple):
 
 
 def pages_in(text: str) -> list[int]:
-    """In the order in which they are first cited."""
+    """Returns the cited pages, in the order in which they are first cited."""
     pages: list[int] = []
     for citation in CITATION.findall(text):
         for span in re.findall(_SPAN, citation, re.IGNORECASE):
@@ -92,7 +92,7 @@ def unsent_warning(pages: list[int]) -> str:
 
 
 def places_of(canvas: Canvas, id: str, page: int) -> list[Anchor]:
-    """That page in each document that the node may mean, the likeliest first."""
+    """Finds the page in each document that the node may mean, the likeliest first."""
     found: dict[str, Anchor] = {}
     for holder, file in _documents(canvas, canvas.node(id)):
         origin = (file.snapshot and file.snapshot.location) or file.name

@@ -51,12 +51,12 @@ class Document(NamedTuple):
 
 
 def main_attachment(node: Node) -> Attachment | None:
-    """What a file node stands for."""
+    """Returns the attachment that a file node stands for."""
     return node.attachments[0] if node.kind == "file" and node.attachments else None
 
 
 def pages_held(file: Attachment, pages: str) -> str:
-    """Those of a range that a file has, worked out without reading its text."""
+    """Returns the pages of a range that an attachment has, without reading its text."""
     if file.mime != PDF:
         return ""
     if not (snapshot := file.snapshot) or not snapshot.total:

@@ -56,7 +56,7 @@ class Draft(msgspec.Struct, frozen=True):
         return tuple(dict.fromkeys((*self.parents, *cut_from, *(each.node for each in self.mentions))))
 
     def within(self, canvas: Canvas) -> "Draft":
-        """Without what the canvas no longer has, or the question no longer names."""
+        """Returns the draft without what the canvas no longer has, or the question no longer names."""
         nodes = canvas.nodes
         anchor, pages = self._place_within(canvas)
         return replace(

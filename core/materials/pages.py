@@ -38,7 +38,7 @@ def split_pages(text: str) -> list[Page]:
 
 
 def in_their_markers(text: str) -> str:
-    """As ThoughtDAG marks pages. `in_our_markers` gives the same text back."""
+    """Rewrites the page markers in ThoughtDAG's form. `in_our_markers` gives the same text back."""
     return text if THEIR_MARKER.search(text) else MARKER.sub(r"<!-- tdag-page:\1 -->", text)
 
 
@@ -66,7 +66,7 @@ def parse_range(typed: str, total: int, unit: str = "page") -> list[int]:
 
 
 def is_past_the_end(problem: Problem) -> bool:
-    """Told by its words, which are all that comes back from the process that reads a PDF."""
+    """Recognises the error by its message, since only that comes back from the process that reads a PDF."""
     return str(problem).startswith(("There is no page ", "There is no line "))
 
 

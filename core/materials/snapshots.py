@@ -108,7 +108,7 @@ def detach(canvas: Canvas, id: str, attachment: str) -> Change:
 
 
 def origins_of(node: Node) -> dict[str, Snapshot]:
-    """What can be read again, by attachment. The key of a link's own text is empty."""
+    """Returns the sources that can be read again, by attachment. A link's own text has the empty key."""
     found = {each.id: each.snapshot for each in node.attachments if each.snapshot and each.snapshot.location}
     return ({"": Snapshot(node.url, "", node.fetched)} if node.kind == "link" and node.url else {}) | found
 

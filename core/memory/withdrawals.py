@@ -137,7 +137,7 @@ def _carry_canvases(old: Store, new: Store) -> list[str]:
             )
     for retraction in retractions:
         new.adopt_retraction(retraction)
-    # Archiving is everyday pruning, which a restore takes back. A turn that was wrong is wrong still.
+    # Pruning is an everyday edit, which a restore takes back. A turn that was wrong is wrong still.
     wrong = [place for place, reason in verdicts.items() if reason == "marked wrong" and place[0] in entries]
     for canvas in {canvas for canvas, _ in wrong}:
         workspace = Workspace(new, entries[canvas])

@@ -57,7 +57,7 @@ def tokens_in(question: str) -> list[str]:
 
 
 def without_handed_over(question: str) -> str:
-    """The wire from the departure node sends all that, so the question keeps only what the user added."""
+    """Removes the handed-over context from a question, since the wire from the departure node sends it."""
     shorter = question
     for token in dict.fromkeys(tokens_in(question)):
         for pattern in _HANDED_OVER:

@@ -24,7 +24,7 @@ class Overview(NamedTuple):
 
 
 def name_of(session: SessionEntry) -> str:
-    """Unlike its row, this outlasts a refresh."""
+    """Names a session in a way that outlasts a refresh, as its row does not."""
     return f"{session.runner} {session.id}"
 
 

@@ -59,7 +59,7 @@ class Logged:
         return self.fill(replace(node, source=self._source))
 
     def fill(self, node: Node) -> Node:
-        """With what the agent has added since. The question, and whatever the user chose, stay."""
+        """Adds what the agent has logged since. The question, and whatever the user chose, stay."""
         if node.source is None:
             return node
         unmasked = node.source.unmasked

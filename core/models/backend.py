@@ -43,7 +43,7 @@ class Backend(ABC):
 
     @classmethod
     def base_url(cls, typed: str) -> str:
-        """An address as it is saved, from one as it is typed."""
+        """Turns an address as it was typed into the form that is saved."""
         return ""
 
     @classmethod
@@ -52,7 +52,7 @@ class Backend(ABC):
         return preset.url
 
     def saved_name(self, name: str, folder: Path) -> str:
-        """A model's name as it is saved, from one that was typed in `folder`."""
+        """Turns a model's name that was typed in `folder` into the form that is saved."""
         return name
 
     def preferred(self) -> "Backend":

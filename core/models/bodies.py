@@ -17,7 +17,7 @@ def text_part(text: str) -> Json:
 
 
 def join_roles(messages: Sequence[Json]) -> list[Json]:
-    """Adjacent messages of one role as one, in whichever API's form they hold their images."""
+    """Joins adjacent messages of one role, in whichever API's form they hold their images."""
     return [_joined(role, list(run)) for role, run in groupby(messages, key=lambda message: message["role"])]
 
 
@@ -50,7 +50,7 @@ def split(url: str) -> tuple[str, str]:
 
 
 def describe(data: str) -> str:
-    """In place of base64. The digest tells two images of one size apart."""
+    """Describes an image, to stand in for its base64. The digest tells two images of one size apart."""
     size = len(data) * 3 // 4 - data[-2:].count("=")
     amount = f"{size:,} bytes" if size < 1024 else f"{round(size / 1024):,} KB"
     return f"{amount}, id {sha256(data.encode()).hexdigest()[:8]}"

@@ -68,7 +68,7 @@ def split_url(text: str) -> SplitResult:
 
 
 def public_url(url: str) -> str:
-    """Without a user name or password."""
+    """Returns the URL without a user name or password."""
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
@@ -80,7 +80,7 @@ def origin_of(url: str) -> str:
 
 
 def server_root(url: str) -> str:
-    """Without the `/v1` that OpenAI-style base URLs end in."""
+    """Returns the URL without the `/v1` that OpenAI-style base URLs end in."""
     return url.rstrip("/").removesuffix("/v1")
 
 

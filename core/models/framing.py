@@ -39,7 +39,7 @@ def parse(data: bytes | bytearray) -> Any:
 
 
 def _shallow(value: Any, levels: int) -> Any:
-    """Without what lies deeper than any API goes, which would overflow the stack of whatever walks it."""
+    """Cuts off nesting deeper than any API uses, which would overflow the stack of whatever walks it."""
     if isinstance(value, dict):
         return {key: _shallow(each, levels - 1) for key, each in value.items()} if levels else None
     if isinstance(value, list):

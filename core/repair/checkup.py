@@ -48,7 +48,7 @@ def check_up(canvas: Canvas, gauge: Gauge) -> list[Finding]:
 
 
 def fix_all(canvas: Canvas) -> Change:
-    """One after the other, since two wires can each be redundant only because of the other."""
+    """Applies the fixes one by one, since two wires can each be redundant only because of the other."""
     change = Change("remove the wires that add nothing")
     for finding in _redundant(canvas, dependency_graph(canvas, paths_only=True)):
         step = finding.fix(canvas) if finding.fix else Change("")

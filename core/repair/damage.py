@@ -53,7 +53,10 @@ def _numbers(values: Iterable[Value]) -> list[float]:
 
 
 def introduced(canvas: Canvas, bad: str) -> list[Value]:
-    """What is new in it; and what its question brings back, since a rollback is wrong with old values."""
+    """Returns the values that are new in the turn, and the old ones that its question brings back.
+
+    The old ones count because a rollback goes wrong by restoring them.
+    """
     earlier = [canvas.nodes[id] for id in walk(canvas, bad)[:-1] if not canvas.nodes[id].archived]
     values = _values(_text(canvas, canvas.nodes[bad]))[:_FOLLOWED]
     everything, nearest = (Holder(_text(canvas, node) for node in nodes) for nodes in (earlier, earlier[-1:]))

@@ -131,7 +131,10 @@ class Repair(Replay):
         self._remember(recipe)
 
     def _keep(self, id: str) -> None:
-        """Or the turns after it would be told that it is out of date, and would stay stale themselves."""
+        """Accepts a kept answer.
+
+        Otherwise later turns would be told that it is out of date, and stay stale.
+        """
         workspace = self._asker.workspace
         node = workspace.canvas.nodes.get(id)
         if node and id in workspace.canvas.stale and not (node.condensed_from or node.running):

@@ -39,7 +39,7 @@ class Suggestion(NamedTuple):
 
 
 def candidates(canvas: Canvas, target: str) -> list[Suggestion]:
-    """Priced, and the likeliest first."""
+    """Returns the suggestions with their prices, the likeliest first."""
     node, request = edits.turn(canvas, target), compile_request(canvas, target, stale=())
     stems = {fold(term)[:_STEM]: term for term in terms_of(f"{node.passage} {node.question}")}
     holders = {stem: set[str]() for stem in stems}
@@ -105,7 +105,7 @@ def request_for(canvas: Canvas, target: str, offered: list[Suggestion]) -> Messa
 async def by_model(
     consultant: Consultant, canvas: Canvas, target: str, offered: list[Suggestion]
 ) -> tuple[list[Suggestion], str]:
-    """With a warning, if the rule had to choose instead."""
+    """Lets the model choose. If the rule had to choose instead, a warning says so."""
     try:
         reply = await consultant.decide(request_for(canvas, target, offered)) if offered else []
         if not isinstance(reply, list) or not all(

@@ -41,7 +41,7 @@ def is_folded(image: bytes | None) -> bool:
 
 
 class Pieces:
-    """Those of one node. It remembers what it has read and written, so use one for one piece of work."""
+    """This holds one node's pieces. It caches what it reads and writes, so use it for one task only."""
 
     def __init__(self, connection: sqlite3.Connection, canvas: str, node: str) -> None:
         self._sql, self._owner = connection.execute, (canvas, node)

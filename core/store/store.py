@@ -74,7 +74,7 @@ class Store:
         return [(canvas, node) for canvas, node in nodes if disowned_as(node)]
 
     def keep_retracted(self, canvas: str, nodes: Iterable[Node]) -> None:
-        """Before nodes go. Removing a turn that was wrong does not make it right."""
+        """Records retractions before their nodes are removed, since a wrong turn stays wrong."""
         for node in nodes:
             if not node.source or node.copied_from:
                 continue
@@ -83,7 +83,7 @@ class Store:
             self.remember("", f"{_RETRACTED}{canvas} {node.id}", retraction if reason else None)
 
     def retractions(self) -> list[Retraction]:
-        """Once undo has brought a node back, the node itself has the word again."""
+        """Lists the retractions. Once undo has brought a node back, the node's own state counts instead."""
         sql = "SELECT 1 FROM records WHERE canvas = ? AND kind = 'node' AND id = ? AND body NOT NULL"
         kept = self.recall_all("", _RETRACTED, Retraction)
         return [each for each in kept if not self.database.query(sql, each.canvas, each.node)]

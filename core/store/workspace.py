@@ -133,7 +133,10 @@ class Workspace:
             growth.revise(id, revise)
 
     def hold(self, amendment: Held) -> None:
-        """Show it now. It is saved before the next edit, or by the first `refresh` that finds room."""
+        """Show an amendment now.
+
+        It is saved before the next edit, or by the first `refresh` that finds room.
+        """
         with self._lock:
             self.held += (amendment,)
             self._show(self._stored)

@@ -97,7 +97,7 @@ _SAID = (
 
 
 def mask(text: str) -> str:
-    """With each secret replaced by `MASK`. Masking the result again changes nothing."""
+    """Replaces each secret by `MASK`. Masking the result again changes nothing."""
     lowered = text.lower()
     for words, pattern in _PATTERNS:
         if any(word in lowered for word in words):

@@ -205,7 +205,7 @@ def _is_code(value: str) -> bool:
 
 
 def _has_no_meaning(value: str) -> bool:
-    """Unlike a word, a number, a version or a name."""
+    """Tells whether the value looks like none of a word, a number, a version or a name."""
     if re.search(r"\s|://|\\", value) or re.fullmatch(
         r"[\d._-]{1,15}|0x[\da-fA-F]+|[A-Z\d]+(?:_[A-Z\d]+)+", value
     ):

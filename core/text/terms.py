@@ -106,7 +106,7 @@ def of_question(question: str) -> list[Term]:
 
 
 def of_words(words: Iterable[str]) -> list[Term]:
-    """The user chose these, so none is dropped for being common."""
+    """Makes terms of words that the user chose, so none is left out for being common."""
     return _distinct(term for word in words for term in _terms(f"_ {word}", STOP) or _terms(word, set()))
 
 

@@ -117,7 +117,7 @@ def _number(found: re.Match[str]) -> tuple[str, str]:
 
 
 class Holder:
-    """Some text, to ask whether it holds a value, however that is spaced or quoted."""
+    """This tells whether a text holds a value, however the value is spaced or quoted."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         joined = re.sub(r"(?m)^[ \t>]*\d{1,3}[.)] ", "", "\n".join(texts))

@@ -35,7 +35,7 @@ def is_set(budget: Budget) -> bool:
 
 
 def money(amount: float) -> str:
-    """With no currency, since providers name none. Most calls cost less than a cent."""
+    """Formats a cost with no currency, since providers name none. Most calls cost less than a cent."""
     if 0 < amount < 0.00005:
         return "<0.0001"
     return f"{amount:,.4f}" if round(amount, 4) != round(amount, 2) and amount < 100 else f"{amount:,.2f}"

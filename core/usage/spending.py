@@ -51,7 +51,7 @@ def count_call(store: Store, call: Call, sent: int, job: str, canvas: str = "", 
 
 
 def check_counter(store: Store) -> Callable[[Call, int], None]:
-    """What counts the call that tests a connection."""
+    """Returns a function that counts the call which tests a connection."""
 
     def count(call: Call, sent: int) -> None:
         count_call(store, call, sent, "connect")
@@ -82,7 +82,7 @@ class Tally(NamedTuple):
 
     @property
     def cells(self) -> tuple[str, ...]:
-        """Under `HEADINGS`."""
+        """Returns the figures in the order of `HEADINGS`."""
         reported = self.calls > self.estimated_calls
         return (
             f"{self.calls:,}",

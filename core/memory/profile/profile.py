@@ -159,7 +159,7 @@ def reject(paths: Paths, proposal: Proposal) -> None:
 
 
 def drop_proposals(paths: Paths, by: str) -> None:
-    """Those whose source starts like that."""
+    """Removes the proposals whose source has the given start."""
     if _log_path(paths).exists():
         _drop(paths, lambda each: each.by.startswith(by))
 

@@ -78,6 +78,6 @@ def day_of(time: str) -> date | None:
 
 
 def spelled(time: str) -> str:
-    """In fewer tokens than ISO 8601 takes."""
+    """Spells a date in fewer tokens than ISO 8601 takes."""
     day = day_of(time)
     return f"{day.day} {MONTHS[day.month - 1]} {day.year}" if day else ""

@@ -151,7 +151,10 @@ def rank(
     allowed: Allowed = lambda ref, key: True,
     terms: Sequence[str] | None = None,
 ) -> list[Excerpt]:
-    """One for a turn, until they hold `tokens`. None for an unrelated question. `terms` replace its own."""
+    """Returns an excerpt for each turn, until they hold `tokens`; an unrelated question gets none.
+
+    If `terms` are given, they replace the question's own.
+    """
     spans, rest = dates.named(question, date.today())
     sought = of_question(rest) if terms is None else of_words(terms)
     path = side_files.path_beside(index)

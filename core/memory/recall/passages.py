@@ -33,7 +33,7 @@ def cut(texts: Texts) -> list[Passage]:
 
 
 def masked(texts: Texts) -> Texts:
-    """Before a turn is cut: a piece of a secret has lost what gives it away."""
+    """Masks a turn's texts before they are cut, since a piece of a secret cannot be recognised."""
     return mask(texts[0]), mask(texts[1]), mask(texts[2])
 
 

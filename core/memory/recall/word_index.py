@@ -116,7 +116,7 @@ def update(index: sqlite3.Connection, progress: Callable[[int, int], object]) ->
 
 
 def _create(index: sqlite3.Connection, path: str) -> None:
-    with Writing(index):  # see `derived.discard`
+    with Writing(index):  # see `side_files.discard`
         if identity(path):
             return
         side_files.discard(index)

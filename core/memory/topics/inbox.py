@@ -88,7 +88,7 @@ def file_to(paths: Paths, store: Store, fact_id: int, topic_id: str) -> Filed:
 
 
 def discard(paths: Paths, fact_id: int) -> Filed:
-    """It is remembered, so that it is not filed again."""
+    """Discards a fact but remembers it, so that it is not filed again."""
     with ledger(paths, write=True) as book:
         fact = _fact(book, fact_id)
         book.execute("UPDATE facts SET state = 'discarded' WHERE id = ?", (fact.id,))

@@ -47,7 +47,7 @@ def topics_named(question: str, topics: Sequence[Topic]) -> list[Topic]:
 
 
 def find_topic(paths: Paths, name: str) -> Topic:
-    """By its id, its name, or a start of either that no other has."""
+    """Finds a topic by its id, its name, or a start of either that no other has."""
     topics, wanted = load_topics(paths), " ".join(name.casefold().split())
     found = (
         [each for each in topics if each.id == name]
