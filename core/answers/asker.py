@@ -1,4 +1,8 @@
-"""Starting an answer. The turn is saved, and its request fixed, before anything is sent."""
+"""This module starts an answer.
+
+It saves the turn and fixes its request before anything is sent, so that a failed call cannot lose the
+question.
+"""
 
 from contextlib import suppress
 
@@ -22,7 +26,7 @@ from .generation import Generation, Start
 
 
 class Asker:
-    """Its methods write to the store, so an event loop calls them in a thread."""
+    """This starts answers. Its methods write to the store, so an event loop calls them in a thread."""
 
     def __init__(self, workspace: Workspace, connections: Connections) -> None:
         self.workspace = workspace
@@ -53,7 +57,7 @@ class Asker:
             generation = self._begin(edit, batch=batch, draft=draft)
         except Problem:
             if previewed is None and draft.question.strip():
-                with suppress(Unwritable):  # which would hide the first cause
+                with suppress(Unwritable):  # A failure here would hide the first cause.
                     keep_unsent(self.workspace, draft)
             raise
         with suppress(Problem):  # the turn is saved, and only its generation can close it

@@ -1,4 +1,7 @@
-"""A digest is a note. Unlike a turn it brings nothing behind it, so it can stand in for its document."""
+"""This module sums a document up as a digest.
+
+A digest is a note, which brings no earlier turns into a request, so it can stand in for its document.
+"""
 
 import asyncio
 from collections.abc import Iterator
@@ -79,11 +82,11 @@ def _pieces(page: Page, room: int) -> Iterator[Page]:
 
 
 def instruction_for(document: Document) -> str:
-    return INSTRUCTION + CITING * document.paged
+    return INSTRUCTION + CITING if document.paged else INSTRUCTION
 
 
 def requests_for(document: Document, gauge: Gauge) -> list[Messages]:
-    """The whole document, in as many parts as the window needs."""
+    """Returns requests that cover the whole document, in as many parts as the window needs."""
     instruction = instruction_for(document)
     heading = f"[{'PDF' if document.paged else 'File'}: {document.name}]"
     room = int((gauge.window or UNKNOWN_WINDOW) * WINDOW_SHARE / gauge.scale)
@@ -143,7 +146,8 @@ def _save(
     blobs: dict[str, str] = {}
     names: list[str] = []
     for receipt in kept:
-        name, more = receipts.pack(replace(receipt, earlier=names[:] * (receipt is kept[-1])), workspace.blob)
+        earlier = names[:] if receipt is kept[-1] else []
+        name, more = receipts.pack(replace(receipt, earlier=earlier), workspace.blob)
         names.append(name)
         blobs |= more
     whole = len(replies) == parts
@@ -159,7 +163,7 @@ def _save(
 
 
 def extract(document: Document) -> Version:
-    """With no model: the first full sentence of sections or pages that are spread over the document."""
+    """Makes a digest with no model, from the first full sentence of evenly spread sections or pages."""
     text = document.pages[0].text
     sections = [(page.number, "", page.text) for page in document.pages]
     if not document.paged and document.markdown and (headings := headings_in(text)):
@@ -177,7 +181,9 @@ def extract(document: Document) -> Version:
         full = (each for each in sentences if len(each) > 40 and each[-1] in ".。!?")
         sentence = one_line(next(full, max(sentences, key=len)), 300)
         title = title or titles.get(number, "")
-        points.append(f"- {f'{title}: ' * bool(title)}{sentence}{f' (p.{number})' * bool(number)}")
+        lead = f"{title}: " if title else ""
+        citation = f" (p.{number})" if number else ""
+        points.append(f"- {lead}{sentence}{citation}")
     heading = f"Digest of {document.name}, as an extract of opening sentences"
     return Version("\n".join([heading, "", *points]), origin="extract")
 

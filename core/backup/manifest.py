@@ -1,4 +1,4 @@
-"""What a backup is: a zip with a manifest, laid out as a TDAG_HOME.
+"""A backup is a zip with a manifest, laid out as a TDAG_HOME, and this module defines and checks that form.
 
 Only what is named here is backed up or replaced, so keys and downloaded models never are.
 """
@@ -79,7 +79,7 @@ def is_member(name: str) -> bool:
 
 
 def pour(source: IO[bytes], target: IO[bytes], limit: int, tick: Tick) -> Member:
-    """Stops one byte past `limit`."""
+    """Copies a stream, and stops one byte past `limit` so that the caller can tell it was too long."""
     digest, size = sha256(), 0
     while chunk := source.read(min(MEGABYTE, limit + 1 - size)):
         tick()

@@ -1,4 +1,4 @@
-"""The loss check: what a distillate dropped, and what it made up. Computed, not asked of a model."""
+"""The loss check finds what a distillate lost and what it made up. It is computed, and asks no model."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -62,5 +62,5 @@ def check(run: Run, distillate: str) -> Check:
 
 
 def carry_over(distillate: str, value: Value) -> str:
-    """With the sentence that holds a value, word for word."""
+    """Adds the sentence that holds a lost value, word for word."""
     return f"{distillate.rstrip()}\n\n> {value.sentence}".lstrip()

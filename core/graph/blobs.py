@@ -1,4 +1,4 @@
-"""Long texts, kept once under their SHA-256 and read only when needed."""
+"""A blob is a long text that is kept once under its SHA-256, and read only when it is needed."""
 
 from collections.abc import Callable
 from hashlib import sha256
@@ -23,7 +23,7 @@ class Blobs(dict[str, str]):
         self._masked: dict[str, str] = {}
 
     def masked(self, digest: str) -> str:
-        """The very same object if it holds no secret."""
+        """Returns the masked text. If it holds no secret this is the same object, so `is` can tell."""
         if digest not in self._masked:
             masked = mask(self[digest])
             self._masked[digest] = "" if masked == self[digest] else masked

@@ -1,4 +1,4 @@
-"""A canvas at one moment, and the changes that lead from one moment to the next."""
+"""A `Canvas` holds the nodes and wires at one moment, and a `Change` leads from one moment to the next."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -188,7 +188,7 @@ def _patched(records: dict[str, _Record], patch: Mapping[str, _Record | None]) -
 
 
 def _bearing(node: Node | None) -> object:
-    """All of a node that staleness reads."""
+    """Returns the parts of a node that staleness depends on."""
     return node and (
         (node.kind, node.digest, node.answer_tokens, node.version.fingerprint, node.archived),
         (node.role, node.role_mode, node.role_from, node.attachments, node.excluded, node.included),

@@ -1,4 +1,7 @@
-"""What memory brought for one question. It is stored with the turn, and is sent whenever that is asked."""
+"""A `Recall` holds what memory brought for one question.
+
+It is stored with the turn, and is sent whenever that turn is asked.
+"""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -57,13 +60,13 @@ class Recall(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def tokens(self) -> int:
-        """Of what is recalled."""
-        return sum(item.tokens for item in self.recalled) + FRAME_TOKENS * bool(self.recalled)
+        """Counts the tokens of what is recalled, with its frame but without the profile."""
+        return sum(item.tokens for item in self.recalled) + (FRAME_TOKENS if self.recalled else 0)
 
     @property
     def summary(self) -> str:
         kinds = [item.kind for item in self.sent]
-        parts = ["your profile"] * ("profile" in kinds)
+        parts = ["your profile"] if "profile" in kinds else []
         parts += [count(kinds.count(kind), kind) for kind in ("dossier", "excerpt") if kind in kinds]
         return ", ".join(parts) or "nothing"
 
@@ -76,7 +79,7 @@ class Recall(msgspec.Struct, frozen=True, omit_defaults=True):
         return [item.id for item in self.items if item.state == "held" and item.kind == "excerpt"][:MORE]
 
     def messages(self) -> list[tuple[str, str, int]]:
-        """Each one's name, its text and its size."""
+        """Returns the name, the text and the tokens of each message."""
         found = [("profile", item.text, item.tokens) for item in self.sent if item.kind == "profile"]
         if self.recalled:
             quoted = fenced("\n\n".join(item.text for item in self.recalled))

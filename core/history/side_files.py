@@ -1,4 +1,4 @@
-"""Two files lie beside the index, and taking turns out has to reach both.
+"""This module looks after two files beside the index, since taking turns out has to reach both.
 
 The list of forgotten sessions is a file of its own so that it outlasts any index. Recall's word index holds
 no text, and is simply deleted.
@@ -58,7 +58,7 @@ def path_beside(index: sqlite3.Connection) -> str:
 
 
 def discard(index: sqlite3.Connection) -> None:
-    """Within a write to the index. The file is only made within one, so it cannot come back too early."""
+    """Deletes the word index. Call it within a write to the index, so that nobody remakes it too early."""
     path = path_beside(index)
     try:
         for name in (path, f"{path}-journal"):

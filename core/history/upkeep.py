@@ -1,4 +1,4 @@
-"""What the index holds, and taking things out of it for good."""
+"""This module reports what the index holds, and takes sessions and canvases out of it for good."""
 
 import fcntl
 import json
@@ -149,7 +149,7 @@ def remove(index: sqlite3.Connection, rows: list[int]) -> None:
 
 
 def purge(index: sqlite3.Connection, only_cache: bool) -> None:
-    """What the user decided is kept: the sessions that they had forgotten, and their links."""
+    """Empties the index, or only its caches. The forgotten sessions and the links are always kept."""
     with _erasing(index):
         discard(index)
         index.execute("DELETE FROM cache")

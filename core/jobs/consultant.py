@@ -1,4 +1,4 @@
-"""Putting a question to a model for a job that is no turn, such as a label or a dossier."""
+"""This module asks a model for text that is not a turn's answer, such as a label or a dossier."""
 
 import asyncio
 import json
@@ -27,7 +27,7 @@ def decision_spec(settings: Settings) -> str:
 
 
 def decision_model(connections: Connections, settings: Settings) -> Model | None:
-    """None until the user has chosen one."""
+    """Returns None until the user has chosen a decision model."""
     return connections.resolve(spec) if (spec := decision_spec(settings)) else None
 
 

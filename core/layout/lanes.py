@@ -1,10 +1,9 @@
-"""The lane view: a row per node, oldest first, with the wires drawn beside them.
+"""The lane view gives each node a row, oldest first, and draws the wires beside them."""
 
-All the wires out of a node share one lane until each reaches its target, so a fork of any size
-takes two lanes. Wires with far to go wait in lanes of their own on the right, so that the nodes
-stay on the left however large the canvas grows. The layout is kept as spans per lane, and only the
-lines in view are drawn. It does not depend on which wires are on, so switching one costs no new layout.
-"""
+# All the wires out of a node share one lane until each reaches its target, so a fork of any size takes two
+# lanes. Wires with far to go wait in lanes of their own on the right, so that the nodes stay on the left
+# however large the canvas grows. The layout is kept as spans per lane, and only the lines in view are drawn.
+# It does not depend on which wires are on, so switching one costs no new layout.
 
 from bisect import bisect_right
 from heapq import heapify, heappop, heappush
@@ -199,7 +198,7 @@ class LaneLayout:
         if not wires:
             lane = near.take()
             if lines and isinstance(above := lines[-1], str) and self.place[above][1] == lane:
-                lines.append("")  # or it would seem to follow the node above
+                lines.append("")  # Without a gap, it would seem to follow the node above.
             return lane
 
         first = wires[0] if len(wires) == 1 else min(wires, key=self._claim)

@@ -1,4 +1,7 @@
-"""Whatever can be opened in the reader: an attachment, a link, a note or an answer."""
+"""A document is whatever the reader can open: an attachment, a link, a note or an answer.
+
+This module finds its pages, its headings and what was asked about it.
+"""
 
 import re
 from functools import lru_cache
@@ -48,12 +51,12 @@ class Document(NamedTuple):
 
 
 def main_attachment(node: Node) -> Attachment | None:
-    """What a file node stands for."""
+    """Returns the attachment that a file node stands for."""
     return node.attachments[0] if node.kind == "file" and node.attachments else None
 
 
 def pages_held(file: Attachment, pages: str) -> str:
-    """Those of a range that a file has, worked out without reading its text."""
+    """Returns the pages of a range that an attachment has, without reading its text."""
     if file.mime != PDF:
         return ""
     if not (snapshot := file.snapshot) or not snapshot.total:

@@ -1,4 +1,7 @@
-"""Hand-offs: the anchor that leaves with a node's context, and brings the agent's session back to it."""
+"""This module records hand-offs.
+
+An anchor leaves with a node's context, so that the agent's session can be wired back to that node.
+"""
 
 import re
 from typing import Literal
@@ -54,7 +57,7 @@ def tokens_in(question: str) -> list[str]:
 
 
 def without_handed_over(question: str) -> str:
-    """The wire from the departure node sends all that, so the question keeps only what the user added."""
+    """Removes the handed-over context from a question, since the wire from the departure node sends it."""
     shorter = question
     for token in dict.fromkeys(tokens_in(question)):
         for pattern in _HANDED_OVER:

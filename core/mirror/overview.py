@@ -1,4 +1,6 @@
-"""Every session, with where it is mirrored and whether it has grown since the user last saw it."""
+"""The overview lists every session, where it is mirrored, and whether it has grown since the user last saw
+it.
+"""
 
 import json
 import sqlite3
@@ -22,7 +24,7 @@ class Overview(NamedTuple):
 
 
 def name_of(session: SessionEntry) -> str:
-    """Unlike its row, this outlasts a refresh."""
+    """Names a session in a way that outlasts a refresh, as its row does not."""
     return f"{session.runner} {session.id}"
 
 

@@ -1,4 +1,4 @@
-"""A logged turn as a node: its texts masked, and its tool calls as attachments."""
+"""This module makes a node of a logged turn. Its texts are masked, and its tool calls become attachments."""
 
 from collections.abc import Iterator, Mapping
 from itertools import groupby
@@ -43,7 +43,7 @@ class Logged:
             tuple(dict.fromkeys(mask(touch.path) for touch in done if touch.kind in _READS)),
             (
                 *(flag for flag in _FLAGS if getattr(turn, flag)),
-                *["compacted"] * (turn.compaction is not None),
+                *(["compacted"] if turn.compaction is not None else []),
             ),
             ""
             if self._plain == self._masked
@@ -59,7 +59,7 @@ class Logged:
         return self.fill(replace(node, source=self._source))
 
     def fill(self, node: Node) -> Node:
-        """With what the agent has added since. The question, and whatever the user chose, stay."""
+        """Adds what the agent has logged since. The question, and whatever the user chose, stay."""
         if node.source is None:
             return node
         unmasked = node.source.unmasked
@@ -132,7 +132,7 @@ class Logged:
         lines = [line for line, _ in groupby(lines)]
         ranked = sorted(range(len(lines)), key=lambda index: (not lines[index][1], -index))
         kept = [f"- {lines[index][0]}" for index in sorted(ranked[:TRAIL_LINES])]
-        more = [f"- … and {len(lines) - TRAIL_LINES:,} more"] * (len(lines) > TRAIL_LINES)
+        more = [f"- … and {len(lines) - TRAIL_LINES:,} more"] if len(lines) > TRAIL_LINES else []
         heading = (
             f"The tool calls made for the next question (turn {self._source.turn}), without their output:"
         )

@@ -1,4 +1,4 @@
-"""Faults in how a canvas is wired. No model is asked."""
+"""The check-up finds and fixes faults in how a canvas is wired. It asks no model."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -48,7 +48,7 @@ def check_up(canvas: Canvas, gauge: Gauge) -> list[Finding]:
 
 
 def fix_all(canvas: Canvas) -> Change:
-    """One after the other, since two wires can each be redundant only because of the other."""
+    """Applies the fixes one by one, since two wires can each be redundant only because of the other."""
     change = Change("remove the wires that add nothing")
     for finding in _redundant(canvas, dependency_graph(canvas, paths_only=True)):
         step = finding.fix(canvas) if finding.fix else Change("")
@@ -71,7 +71,9 @@ def _leaks(canvas: Canvas, graph: "networkx.DiGraph[str]") -> Iterator[Finding]:
             continue
         found = reach(canvas, wire.target)
         cited = {
-            id for each, chain in found.references for id in (each.source, *chain * (each.kind == "full"))
+            id
+            for each, chain in found.references
+            for id in (each.source, *(chain if each.kind == "full" else ()))
         }
         if wire.source in found.walked or wire.source in cited:
             through = canvas.nodes[networkx.shortest_path(graph, wire.source, wire.target)[1]]

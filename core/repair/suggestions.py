@@ -1,4 +1,4 @@
-"""What to connect to a question, and what to cut from it. Nothing here changes the canvas."""
+"""This module suggests what to connect to a question and what to cut from it. It never changes the canvas."""
 
 from functools import partial
 from math import log
@@ -39,7 +39,7 @@ class Suggestion(NamedTuple):
 
 
 def candidates(canvas: Canvas, target: str) -> list[Suggestion]:
-    """Priced, and the likeliest first."""
+    """Returns the suggestions with their prices, the likeliest first."""
     node, request = edits.turn(canvas, target), compile_request(canvas, target, stale=())
     stems = {fold(term)[:_STEM]: term for term in terms_of(f"{node.passage} {node.question}")}
     holders = {stem: set[str]() for stem in stems}
@@ -65,7 +65,7 @@ def candidates(canvas: Canvas, target: str) -> list[Suggestion]:
         new = words({id}, covered) if sum(bool(each.reason) for each in found) < _BY_RULE else []
         covered |= {id} if new else set()
         reason = f"it has {', '.join(stems[stem] for stem in new[:4])}, which the context lacks"
-        found.append(Suggestion("connect", id, target, reason * bool(new)))
+        found.append(Suggestion("connect", id, target, reason if new else ""))
     for wire in [each for each in deciding_wires(request) if each.on][:_OFFERED]:
         cut = Suggestion("cut", wire.source, wire.target, "")
         left = set(compile_request(canvas.apply(cut.edit(canvas)), target, stale=()).nodes) - {target}
@@ -74,7 +74,8 @@ def candidates(canvas: Canvas, target: str) -> list[Suggestion]:
             cut = cut._replace(reason="it brings a turn that is marked wrong")
         elif gone and words(left, set()) and not words(gone, set()):
             cut = cut._replace(reason="what it brings shares no word with the question, and the rest does")
-        found += [cut] * bool(gone)
+        if gone:
+            found.append(cut)
     return [
         each._replace(
             tokens=compile_request(canvas.apply(each.edit(canvas)), target, ()).tokens - request.tokens
@@ -104,7 +105,7 @@ def request_for(canvas: Canvas, target: str, offered: list[Suggestion]) -> Messa
 async def by_model(
     consultant: Consultant, canvas: Canvas, target: str, offered: list[Suggestion]
 ) -> tuple[list[Suggestion], str]:
-    """With a warning, if the rule had to choose instead."""
+    """Lets the model choose. If the rule had to choose instead, a warning says so."""
     try:
         reply = await consultant.decide(request_for(canvas, target, offered)) if offered else []
         if not isinstance(reply, list) or not all(

@@ -1,4 +1,4 @@
-"""One SQLite file that several threads and processes share."""
+"""This module lets several threads and processes share one SQLite file."""
 
 import os
 import sqlite3
@@ -114,7 +114,8 @@ class Database:
                         # A newer thoughtdag may have migrated the store since it was opened here.
                         migrations.version_of(writer, self.path)
                         yield writer
-                    self.failing &= writer.total_changes == changes
+                    if writer.total_changes != changes:
+                        self.failing = False
             except Unwritable:
                 self.failing = True
                 raise

@@ -1,4 +1,4 @@
-"""How the undo history remembers a large node without repeating it.
+"""This module lets the undo history remember a large node without repeating it.
 
 Each step remembers a node before and after. A node with many versions would be repeated whole each time, so
 its long texts, and its versions and attachments in groups, are stored once and named by number.
@@ -41,7 +41,7 @@ def is_folded(image: bytes | None) -> bool:
 
 
 class Pieces:
-    """Those of one node. It remembers what it has read and written, so use one for one piece of work."""
+    """This holds one node's pieces. It caches what it reads and writes, so use it for one task only."""
 
     def __init__(self, connection: sqlite3.Connection, canvas: str, node: str) -> None:
         self._sql, self._owner = connection.execute, (canvas, node)

@@ -1,4 +1,4 @@
-"""Telling a secret that is given to a name from code that only speaks of one.
+"""This module tells a secret that is assigned to a name from code that only speaks of one.
 
 The name says how likely a secret is, and the value whether it is a literal. `DB_PASSWORD=abc` is one, while
 `next_token = tokens[i]` and `password: CharField` are code, which a model needs to see as it was written.
@@ -205,7 +205,7 @@ def _is_code(value: str) -> bool:
 
 
 def _has_no_meaning(value: str) -> bool:
-    """Unlike a word, a number, a version or a name."""
+    """Tells whether the value looks like none of a word, a number, a version or a name."""
     if re.search(r"\s|://|\\", value) or re.fullmatch(
         r"[\d._-]{1,15}|0x[\da-fA-F]+|[A-Z\d]+(?:_[A-Z\d]+)+", value
     ):

@@ -1,4 +1,7 @@
-"""Words that say nothing of a question's subject, and forms that the stemmer does not join."""
+"""This module turns text into search terms.
+
+It leaves out words that say nothing of a question's subject, and joins forms that the stemmer does not.
+"""
 
 import re
 import unicodedata
@@ -103,7 +106,7 @@ def of_question(question: str) -> list[Term]:
 
 
 def of_words(words: Iterable[str]) -> list[Term]:
-    """The user chose these, so none is dropped for being common."""
+    """Makes terms of words that the user chose, so none is left out for being common."""
     return _distinct(term for word in words for term in _terms(f"_ {word}", STOP) or _terms(word, set()))
 
 

@@ -1,4 +1,6 @@
-"""Preferences and Identity: two Markdown files whose lines go with every question."""
+"""This module reads and changes Preferences and Identity, the two Markdown files whose lines go with every
+question. It also keeps the proposed lines and a changelog.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -157,7 +159,7 @@ def reject(paths: Paths, proposal: Proposal) -> None:
 
 
 def drop_proposals(paths: Paths, by: str) -> None:
-    """Those whose source starts like that."""
+    """Removes the proposals whose source has the given start."""
     if _log_path(paths).exists():
         _drop(paths, lambda each: each.by.startswith(by))
 

@@ -1,4 +1,4 @@
-"""The passages of past turns that bear on a question, best first."""
+"""This module finds the passages of past turns that bear on a question, and ranks them."""
 
 import sqlite3
 from collections import defaultdict
@@ -54,7 +54,8 @@ class Matches:
         self.scores: dict[int, float] = {}
         for passage in sorted(totals, key=totals.__getitem__, reverse=True):
             if (entry := passage >> BITS) in self.scores:
-                self.scores[entry] += SECOND * totals[passage] * (len(self._passages[entry]) == 1)
+                if len(self._passages[entry]) == 1:
+                    self.scores[entry] += SECOND * totals[passage]
                 self._passages[entry].append(passage)
             elif entry in candidates.in_scope:
                 self.scores[entry], self._passages[entry] = totals[passage], [passage]
@@ -150,7 +151,10 @@ def rank(
     allowed: Allowed = lambda ref, key: True,
     terms: Sequence[str] | None = None,
 ) -> list[Excerpt]:
-    """One for a turn, until they hold `tokens`. None for an unrelated question. `terms` replace its own."""
+    """Returns an excerpt for each turn, until they hold `tokens`; an unrelated question gets none.
+
+    If `terms` are given, they replace the question's own.
+    """
     spans, rest = dates.named(question, date.today())
     sought = of_question(rest) if terms is None else of_words(terms)
     path = side_files.path_beside(index)

@@ -1,4 +1,4 @@
-"""Facts that wait: for a topic's dossier, or in the inbox for a topic."""
+"""This module files facts. Each waits for its topic's dossier, or in the inbox until it has a topic."""
 
 import sqlite3
 from collections.abc import Callable, Sequence
@@ -32,9 +32,8 @@ class Fact(NamedTuple):
 
     @property
     def draft(self) -> Draft:
-        return Draft(
-            section_for(self.text), Sentence(self.text, (self.source,) * (self.source.runner != "import"))
-        )
+        sources = () if self.source.runner == "import" else (self.source,)
+        return Draft(section_for(self.text), Sentence(self.text, sources))
 
 
 class Filed(NamedTuple):
@@ -89,7 +88,7 @@ def file_to(paths: Paths, store: Store, fact_id: int, topic_id: str) -> Filed:
 
 
 def discard(paths: Paths, fact_id: int) -> Filed:
-    """It is remembered, so that it is not filed again."""
+    """Discards a fact but remembers it, so that it is not filed again."""
     with ledger(paths, write=True) as book:
         fact = _fact(book, fact_id)
         book.execute("UPDATE facts SET state = 'discarded' WHERE id = ?", (fact.id,))

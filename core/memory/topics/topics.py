@@ -1,4 +1,4 @@
-"""The table of topics, in `topics.toml`."""
+"""This module reads and edits the table of topics in `topics.toml`."""
 
 import json
 import re
@@ -42,12 +42,12 @@ def topics_named(question: str, topics: Sequence[Topic]) -> list[Topic]:
     scores = {}
     for topic in topics:
         matcher = _matcher(topic.name, topic.about)
-        scores[topic] = matcher.score(folded) + 100 * matcher.names(folded)
+        scores[topic] = matcher.score(folded) + (100 if matcher.names(folded) else 0)
     return sorted((each for each in topics if scores[each] >= Matcher.ENOUGH), key=lambda each: -scores[each])
 
 
 def find_topic(paths: Paths, name: str) -> Topic:
-    """By its id, its name, or a start of either that no other has."""
+    """Finds a topic by its id, its name, or a start of either that no other has."""
     topics, wanted = load_topics(paths), " ".join(name.casefold().split())
     found = (
         [each for each in topics if each.id == name]

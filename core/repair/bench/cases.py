@@ -1,4 +1,7 @@
-"""What a case is: a graph, the operations that make each condition of it, and the right answer."""
+"""These records define the benchmark's cases and traces.
+
+A case is a graph, the operations that make each condition of it, and the right answer.
+"""
 
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -73,7 +76,8 @@ class Case(Struct, frozen=True, kw_only=True):
 
     def names(self, neutral: bool = False) -> list[str]:
         """The conditions to run."""
-        return [name for name in CONDITIONS if name in self.conditions] + [NEUTRAL] * neutral
+        names = [name for name in CONDITIONS if name in self.conditions]
+        return [*names, NEUTRAL] if neutral else names
 
     def recomputed(self, condition: str) -> list[str]:
         return [] if condition == NEUTRAL else self.conditions[condition].recompute_nodes
