@@ -185,7 +185,7 @@ async def open_at_turn(page: AtlasPage) -> None:
         Row(
             [(f"{turn.number:>3} ", palette.accent), (one_line(turn.question, 300), palette.text)],
             turn.number,
-            [("rewound", palette.dim)] * turn.abandoned,
+            [("rewound", palette.dim)] if turn.abandoned else [],
         )
         for turn in turns
     ]

@@ -31,7 +31,7 @@ class Search(NamedTuple):
 
 
 def hits_title(search: Search, found: Hits) -> str:
-    shown = f"newest {len(found.hits):,} of " * (len(found.hits) < found.total)
+    shown = f"newest {len(found.hits):,} of " if len(found.hits) < found.total else ""
     return f"{search.kind} “{one_line(search.text, 30)}” · {shown}{count(found.total, 'turn')}"
 
 
@@ -54,7 +54,8 @@ def _row(subject: str, runner_width: int, palette: Palette, hit: Hit) -> Row[Hit
     else:
         text = [(one_line(hit.question or hit.material, 200), palette.text)]
     right = [(hit.runner.ljust(runner_width), palette.reference), (f"{age(hit.time):>5}", palette.muted)]
-    return Row([sign, *[("∅ ", palette.warning)] * hit.gone, *text], hit, right)
+    gone = [("∅ ", palette.warning)] if hit.gone else []
+    return Row([sign, *gone, *text], hit, right)
 
 
 def _lit(text: str, phrase: str, palette: Palette) -> list[Piece]:
@@ -77,7 +78,7 @@ def hit_blocks(hit: Hit, found: Hits, palette: Palette) -> list[Block]:
         from_home(hit.cwd),
         {"subthread": "a sub-thread", "memory": "a memory file"}.get(hit.kind, ""),
         {"read": "only read it", "discussed": "named it, and made no change to it"}.get(hit.match, ""),
-        "its log is gone" * hit.gone,
+        "its log is gone" if hit.gone else "",
     ]
     blocks = [
         paragraph((one_line(hit.title, 200) or "Untitled", palette.strong)),

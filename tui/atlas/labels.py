@@ -77,8 +77,9 @@ def project_column(projects: list[Project]) -> dict[str, str]:
 def project_row(project: Project, here: str, palette: Palette) -> Row[Project]:
     style = palette.strong if project.folder == ALL else palette.text
     left = [(project.name, style if project.sessions else palette.dim)]
-    left += [(" here", palette.dim)] * bool(here and project.folder == here)
-    right = [(f"●{short(project.changed)} ", palette.warning)] * bool(project.changed)
+    if here and project.folder == here:
+        left.append((" here", palette.dim))
+    right = [(f"●{short(project.changed)} ", palette.warning)] if project.changed else []
     return Row(left, project, [*right, (short(len(project.sessions)), palette.muted)])
 
 

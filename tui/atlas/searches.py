@@ -38,7 +38,8 @@ async def look_for(page: AtlasPage, search: Search, at: int = 0) -> None:
     moves = found.moves
     page.place.moves = (search, moves) if moves else None
     notes = found.notes + [move.evidence for move in moves]
-    notes += [f"If it was this project, {page.key('link_project')} links it."] * bool(moves)
+    if moves:
+        notes.append(f"If it was this project, {page.key('link_project')} links it.")
     if found.hits:
         page.show_hits(search, found, at)
         if notes:

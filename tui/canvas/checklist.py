@@ -158,7 +158,7 @@ class Checklist(Sequence[Row[Item]]):
             return Row(wire_label(request, request.canvas.wires[item.other], palette), item, switched)
         if item.kind == "attachment":
             attachment = next(each for each in node.attachments if each.id == item.other)
-            name = [("  " * (node.kind == "turn"), style), box, (attachment.label, style)]
+            name = [("  " if node.kind == "turn" else "", style), box, (attachment.label, style)]
             return Row(
                 name, item, price if item.on else switched if attachment.text else [("no text", palette.dim)]
             )

@@ -95,7 +95,8 @@ class Composer(Widget):
         state, palette = self.state, self._line.palette
         draft = state.next_question
         if draft.passage:
-            place = f"Ask{f' with p.{draft.pages}' * bool(draft.pages)} about “{one_line(draft.passage, 60)}”"
+            pages = f" with p.{draft.pages}" if draft.pages else ""
+            place = f"Ask{pages} about “{one_line(draft.passage, 60)}”"
         elif draft.anchor and draft.pages:
             place = f"Ask with p.{draft.pages} of {quoted(state.canvas.nodes[draft.anchor.node])}"
         elif len(draft.parents) > 1:
@@ -112,11 +113,13 @@ class Composer(Widget):
                 else f"Ask with {wires}"
             )
         left = [(f" {place}", palette.heading if state.composing else palette.muted)]
-        kept = [
-            *([f"secrets masked in {count(self.masked, 'file')}"] if self.masked and state.composing else []),
-            *["draft kept"] * bool(state.draft.question and not state.composing),
-            *[f"{len(state.unsent)} unsent"] * bool(state.unsent),
-        ]
+        kept = []
+        if self.masked and state.composing:
+            kept.append(f"secrets masked in {count(self.masked, 'file')}")
+        if state.draft.question and not state.composing:
+            kept.append("draft kept")
+        if state.unsent:
+            kept.append(f"{len(state.unsent)} unsent")
         if state.composing and self.field and self.field.max_scroll_y:
             kept.append(count(self.field.document.line_count, "line"))
         if kept:

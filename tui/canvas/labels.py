@@ -47,7 +47,9 @@ def badges(node: Node, stale: bool, palette: Palette) -> list[Piece]:
     version, source = node.version, node.source
     unanswered = version.status == "done" and node.kind == "turn" and not version.answer
     page = node.anchor.page if node.anchor else 0
-    files = len(node.attachments) - bool(page) if node.kind == "turn" and not source else 0
+    files = 0
+    if node.kind == "turn" and not source:
+        files = len(node.attachments) - 1 if page else len(node.attachments)
     shown = [
         (STATUS_BADGES.get(version.status), palette.accent if version.status == "running" else palette.error),
         (version.status == "done" and version.notice and "! check", palette.warning),

@@ -35,7 +35,7 @@ class MentionPicker(Picker[Choice]):
         elif key == "space" and len(named := self._named_files()) == 1:
             self.finish(named[0])
         elif key in ("space", "enter") and (not self.list.rows or (key, self.typed) == ("space", "")):
-            self.finish(("text", f"@{self.typed}{' ' * (key == 'space')}"))
+            self.finish(("text", f"@{self.typed} " if key == "space" else f"@{self.typed}"))
         elif key == "space" and is_url(self.typed):  # only Enter fetches
             self.finish(("text", f"@{self.typed} "))
         elif key == "tab" and not is_url(self.typed):

@@ -27,14 +27,13 @@ def cards(
 
     def card(item: Item) -> list[Row[Card]]:
         sent = item.state == "sent"
-        title = f"{'Dossier: ' * (item.kind == 'dossier')}{item.title}"
+        title = f"Dossier: {item.title}" if item.kind == "dossier" else item.title
         price = f"{'' if sent else '+'}{short(gauge.price(item.tokens))}"
         left = [checkbox(sent, palette), (title, palette.text if sent else palette.dim)]
         lines = [line for line in item.text[:1000].split("\n") if line.strip()][1:]
         shown = [(one_line(line, 200), palette.muted) for line in lines[: 2 if sent else 0]]
-        shown += [(item.reason, palette.warning if sent else palette.dim)] * bool(
-            item.reason and (item.state != "struck" or item.reason.startswith(WITHDRAWN))
-        )
+        if item.reason and (item.state != "struck" or item.reason.startswith(WITHDRAWN)):
+            shown.append((item.reason, palette.warning if sent else palette.dim))
         return [
             Row(left, item, [(price, palette.muted)]),
             *(Row([("    ", palette.dim), line]) for line in shown),

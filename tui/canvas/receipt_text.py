@@ -106,7 +106,7 @@ def diff_blocks(canvas: Canvas, node: Node, old: int, new: int, palette: Palette
             words = diff_text(a, b)
             # Or the old word and the new would run together.
             gaps = [
-                " " * (x.verdict == "removed" and y.verdict == "added")
+                " " if x.verdict == "removed" and y.verdict == "added" else ""
                 for x, y in pairwise([*words, *words[-1:]])
             ]
             styled = [

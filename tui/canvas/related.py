@@ -81,7 +81,9 @@ def _rows(
     for group in conversations.values():
         rows.append(Row([(group[0].title, palette.heading)], right=[(group[0].ref.chip, palette.dim)]))
         rows += [Row([(one_line(each.text, 200), palette.text)], each) for each in group]
-    return rows + [Row([("Nothing in your history holds these words.", palette.dim)])] * (not found)
+    if not found:
+        rows.append(Row([("Nothing in your history holds these words.", palette.dim)]))
+    return rows
 
 
 async def _switch_terms(page: CanvasPage, terms: dict[str, bool]) -> None:

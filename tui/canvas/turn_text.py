@@ -179,15 +179,15 @@ def opening_blocks(
     text: str, marks: tuple[str, ...], palette: Palette, key: Callable[[str], str]
 ) -> list[Block]:
     more = paragraph((f"… {key('read_material')} opens all of it in the reader.", palette.dim))
-    return plain(text[:PREVIEW], palette.text, marks=marks) + [more] * (len(text) > PREVIEW)
+    blocks = plain(text[:PREVIEW], palette.text, marks=marks)
+    return [*blocks, more] if len(text) > PREVIEW else blocks
 
 
 def _facts(attachment: Attachment, palette: Palette) -> list[Block]:
     if (snapshot := attachment.snapshot) is None:
         return []
-    size = count(snapshot.total, "page" if attachment.mime == "application/pdf" else "line") * bool(
-        snapshot.total
-    )
+    unit = "page" if attachment.mime == "application/pdf" else "line"
+    size = count(snapshot.total, unit) if snapshot.total else ""
     facts = (snapshot.location or "from stdin", size, f"read on {snapshot.taken[:10]}")
     return [paragraph((" · ".join(filter(None, facts)), palette.dim))]
 
@@ -253,7 +253,7 @@ def source_blocks(node: Node, gauge: Gauge, palette: Palette, key: Callable[[str
         names = [
             path.removeprefix(f"{source.cwd}/") if source.cwd else path for path in files[:_LISTED_FILES]
         ]
-        more = [f"and {len(files) - len(names):,} more"] * (len(files) > len(names))
+        more = [f"and {len(files) - len(names):,} more"] if len(files) > len(names) else []
         if names:
             blocks.append(
                 Block((("  ".join(names + more), style),), margin=(f"{sign} ", style), hanging=True)
@@ -261,7 +261,9 @@ def source_blocks(node: Node, gauge: Gauge, palette: Palette, key: Callable[[str
     if calls := [each for each in node.attachments if each.kind == "call"]:
         sent = [each for each in node.attachments if each.on and each.kind in ("trail", "call")]
         whole = sum(each.kind == "call" for each in sent)
-        parts = ["the trail"] * (len(sent) > whole) + [f"{whole} in full"] * bool(whole)
+        parts = ["the trail"] if len(sent) > whole else []
+        if whole:
+            parts.append(f"{whole} in full")
         sends = " and ".join(parts) or "none"
         line = f"■ {count(len(calls), 'tool call')} · sends {sends} · {key('attachments')} chooses"
         blocks.append(

@@ -18,7 +18,7 @@ async def show(page: Page, diagnose: Callable[[bool, Tick], list[Finding]]) -> N
         work = stoppable(partial(diagnose, connect))
         if (findings := await waited_for(page, "Checking", work)) is None:
             return
-        offers = [("c", "ask the model's server")] * any(each.check == "server" for each in findings)
+        offers = [("c", "ask the model's server")] if any(each.check == "server" for each in findings) else []
         if not (connect := bool(await page.ask(Pager("Doctor", _blocks(findings, page.palette), offers)))):
             return
 

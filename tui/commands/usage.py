@@ -120,7 +120,7 @@ class Spending(Dialog[Line | _Limit]):
 
     def _total(self, width: int) -> tuple[Pieces, Pieces]:
         strong = self.workbench.palette.strong
-        return [(" In all" * bool(self._sums), strong)], [(f"{self._sums} ", strong)]
+        return [(" In all" if self._sums else "", strong)], [(f"{self._sums} ", strong)]
 
     def hints(self) -> Hints:
         view = self._view

@@ -33,8 +33,10 @@ class Pager(Dialog[str]):
 
     def hints(self) -> Hints:
         width, height = self.room()
-        scrolls = self.has_class("tall") or self.document.height_at(width, height + 1) > height
-        return [*(each for each in self._offers if each[1]), *[("j/k", "scroll"), ("g/G", "ends")] * scrolls]
+        hints = [each for each in self._offers if each[1]]
+        if self.has_class("tall") or self.document.height_at(width, height + 1) > height:
+            hints += [("j/k", "scroll"), ("g/G", "ends")]
+        return hints
 
     async def press(self, key: str) -> bool:
         if key in dict(self._offers):

@@ -55,7 +55,8 @@ class Menu(Dialog[_T]):
         self.list.styles.height = max(1, min(self._height, height - intro - (len(self.children) - 2)))
 
     def hints(self) -> Hints:
-        return [*[("space", self.space)] * bool(self.space), ("enter", self.enter), ("j/k", "move")]
+        space = [("space", self.space)] if self.space else []
+        return [*space, ("enter", self.enter), ("j/k", "move")]
 
     async def press(self, key: str) -> bool:
         if chosen := [row for row in self._rows if row.key == key]:
@@ -116,7 +117,8 @@ class Picker(Menu[_T]):
         return True
 
     def _type(self, text: str) -> None:
-        self.typed, self.list.empty = text, "Nothing matches." * bool(text)
+        self.typed = text
+        self.list.empty = "Nothing matches." if text else ""
         self.list.show(self._narrow(text) if text.strip() else self._rows, slow=self._slow)
         self._entry.repaint()
 

@@ -94,7 +94,8 @@ class PathPrompt(Prompt):
 def _names_in(folder: Path, start: str) -> list[str]:
     try:
         entries = sorted(each for each in folder.iterdir() if each.name.startswith(start))
-        return [each.name + "/" * each.is_dir() for each in entries if start or not each.name.startswith(".")]
+        shown = [each for each in entries if start or not each.name.startswith(".")]
+        return [f"{each.name}/" if each.is_dir() else each.name for each in shown]
     except OSError:
         return []
 

@@ -147,7 +147,7 @@ async def _set_up(page: Page, preset: Preset) -> Endpoint | None:
         Row([(text, page.palette.text)], way) for way, text in ways.items() if isinstance(text, str) and text
     ]
     way = await page.ask(
-        Menu(f"{preset.title}: the key", rows, index=int(bool(usual) and usual not in os.environ))
+        Menu(f"{preset.title}: the key", rows, index=1 if usual and usual not in os.environ else 0)
     )
     if way == "paste":
         key = await _line(page, "The key", masked=True)

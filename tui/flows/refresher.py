@@ -45,7 +45,7 @@ class Refresher:
 
     def status(self, palette: Palette) -> Pieces:
         if self._progress is None:
-            return [("looking for logs…", palette.muted)] * (not self.completed and not self.idle.is_set())
+            return [] if self.completed or self.idle.is_set() else [("looking for logs…", palette.muted)]
         done, total = self._progress
         if not total:
             return [("another process is indexing…", palette.muted)]

@@ -162,7 +162,8 @@ async def changelog(page: MemoryPage) -> None:
     paths, palette, blocks = page.workbench.paths, page.palette, list[Block]()
 
     def note(what: str, time: str, undone: bool, removed: Iterable[str], added: Iterable[str]) -> None:
-        blocks.append(ruled((what + " (undone)" * undone, palette.heading), (moment(time), palette.muted)))
+        title = f"{what} (undone)" if undone else what
+        blocks.append(ruled((title, palette.heading), (moment(time), palette.muted)))
         for sign, texts, style in (("− ", removed, palette.error), ("+ ", added, palette.good)):
             shown = palette.dim if undone else style
             blocks.extend(Block(((text, shown),), margin=(sign, shown), hanging=True) for text in texts)

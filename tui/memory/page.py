@@ -221,7 +221,9 @@ class MemoryPage(Page):
         title, blocks, at = await asyncio.to_thread(
             source_blocks, self.services, card.sources[-1], card.text, self.palette
         )
-        self._titles["source"] = title + f" · and {len(card.sources) - 1} more" * (len(card.sources) > 1)
+        if len(card.sources) > 1:
+            title += f" · and {len(card.sources) - 1} more"
+        self._titles["source"] = title
         self.source.show(blocks)
         self.source.reveal(at)
 

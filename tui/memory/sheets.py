@@ -92,7 +92,7 @@ class Sheets:
         empty = self.prose(
             f"{_ABOUT[name]} Every line goes with every question that you ask.",
             f"{self.key('memory_add')} adds a line. {self.key('import_memories')} imports a pasted list.",
-            learning * self.app.settings.memory.update,
+            learning if self.app.settings.memory.update else "",
         )
         proposed = [
             Card([self.item(("?", palette.warning), (each.text, palette.muted))], each)
@@ -121,20 +121,20 @@ class Sheets:
     def dossier(self, project: Project) -> Sheet:
         palette, topic = self.palette, project.topic
         dossier = load_dossier(self.paths, topic.id)
-        title = f"{topic.name} · {count(project.turns, 'turn')}" + f" · {project.new:,} new" * bool(
-            project.new
-        )
+        title = f"{topic.name} · {count(project.turns, 'turn')}"
+        if project.new:
+            title += f" · {project.new:,} new"
         waiting = f"{count(project.review, 'change')} to review: {self.key('review_dossier')}"
-        cards = [Card([paragraph((f"± {waiting}", palette.warning)), BLANK])] * bool(project.review)
-        facts = f"{count(project.facts, 'filed fact')} will be merged at the next update." * bool(
-            project.facts
-        )
+        cards = [Card([paragraph((f"± {waiting}", palette.warning)), BLANK])] if project.review else []
+        facts = ""
+        if project.facts:
+            facts = f"{count(project.facts, 'filed fact')} will be merged at the next update."
         if dossier is None:
             build = f"No dossier yet. {self.key('build_dossier')} builds one, which you then review."
             if not project.turns:
                 build = f"No turn has its words yet. {self.key('edit_topic')} changes its name and sentence."
             return Sheet(title, cards + self.prose(topic.about, "" if project.review else build, facts))
-        cards += self.prose("Extractive: picked by rule, word for word." * dossier.extractive, facts)
+        cards += self.prose("Extractive: picked by rule, word for word." if dossier.extractive else "", facts)
         held = dossier_review.held_back(self.paths, self.store, topic)
         for section, sentences in dossier.sections.items():
             cards.append(Card([paragraph((section, palette.heading))]))
@@ -154,7 +154,7 @@ class Sheets:
         for section in dict.fromkeys(each.section for each in changes):
             cards.append(Card([paragraph((section, self.palette.heading))]))
             cards += [self._change(each) for each in changes if each.section == section]
-        how = " · extractive" * any(each.extractive for each in changes)
+        how = " · extractive" if any(each.extractive for each in changes) else ""
         title = f"Review · {project.topic.name} · {count(len(changes), 'change')}{how}"
         return Sheet(title, cards or self.prose("Nothing waits for review."))
 
@@ -178,7 +178,7 @@ class Sheets:
             left = (("● " if turn.new else "  ", palette.accent), (asked, palette.text))
             right = ((turn.ref.chip, palette.reference), (f" {turn.origin:>5}", palette.dim))
             cards.append(Card([Block(left, right=right)], turn, (turn.ref,), project.topic.name))
-        newest = f"newest {NEWEST_TURNS:,} of " * (total > NEWEST_TURNS)
+        newest = f"newest {NEWEST_TURNS:,} of " if total > NEWEST_TURNS else ""
         empty = f"No turn carries this label. Find one with {self.key('search_memory')}, and label it there."
         return Sheet(f"{project.topic.name} · {newest}{count(total, 'turn')}", cards or self.prose(empty))
 
@@ -218,7 +218,7 @@ class Sheets:
         unfolded = (group.runner, group.session) in self.place.unfolded
         shown = group.matches if unfolded else group.matches[:FOLDED]
         for hit, text, why in shown:
-            flag = [(f"⊘ {why} ", palette.warning)] * bool(why)
+            flag = [(f"⊘ {why} ", palette.warning)] if why else []
             block = self.item((f"{hit.turn:>3}", palette.dim), *flag, (text, palette.text))
             cards.append(Card([block._replace(marks=(phrase,))], hit, (TurnRef.of_hit(hit),), phrase))
         if more := len(group.matches) - len(shown):
@@ -234,12 +234,15 @@ class Sheets:
             figures = (f"{count(sessions, 'session')} · {count(turns, 'turn')}", palette.muted)
             cards.append(Card([Block(((f"  {runner}", palette.text),), right=(figures,))]))
         none = Card([paragraph(("  none found", palette.dim))])
-        cards += [none] * (not counts)
+        if not counts:
+            cards.append(none)
         cards.append(Card([BLANK, paragraph(("Your agents' memory files, read only", palette.heading))]))
         for hit in files:
             line = Block(((f"  {mask(hit.title)}", palette.text),), right=((hit.runner, palette.reference),))
             cards.append(Card([line], hit, (TurnRef.of_hit(hit),)))
-        return Sheet("Sources", cards + [none] * (not files))
+        if not files:
+            cards.append(none)
+        return Sheet("Sources", cards)
 
     def settings(self) -> Sheet:
         palette, memory = self.palette, self.app.settings.memory

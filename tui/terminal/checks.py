@@ -106,7 +106,7 @@ def locale() -> Iterator[Finding]:
             "Set LANG to a UTF-8 locale, such as C.UTF-8, and unset LC_ALL.",
         )
     else:
-        yield ok("UTF-8" + ", but TDAG_ASCII asks for ASCII symbols" * wants_ascii(encoding))
+        yield ok("UTF-8, but TDAG_ASCII asks for ASCII symbols" if wants_ascii(encoding) else "UTF-8")
 
 
 def multiplexer(tmux: Tmux | None) -> Iterator[Finding]:

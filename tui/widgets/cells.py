@@ -86,7 +86,7 @@ def meter(tokens: int, window: int | None, palette: Palette, cells: int = 8) -> 
         return [(f"≈{short(tokens)} tokens", palette.text), (" · window unknown", palette.dim)]
     share = tokens / window
     style = palette.error if share >= 1 else palette.warning if share >= CROWDED else palette.accent
-    filled = int(share * cells) + bool(tokens)
+    filled = int(share * cells) + 1 if tokens else 0
     return [
         (f"≈{short(tokens)} tokens", palette.text if share < CROWDED else style),
         (f" of {short(window)} ", palette.muted),

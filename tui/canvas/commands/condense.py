@@ -154,15 +154,18 @@ async def _approved(page: CanvasPage, run: "Run", distillate: "Distillate") -> b
 
     palette = page.palette
     found = await asyncio.to_thread(check, run, distillate.text)
+    longer = "It is longer than its run." if found.longer else ""
     notes = {
         "Not carried over": " · ".join(loss.value.text for loss in found.missing),
         "Not in the run": " · ".join(value.text for value in found.invented),
-        "Warning": " ".join(filter(None, (distillate.notice, "It is longer than its run." * found.longer))),
+        "Warning": " ".join(filter(None, (distillate.notice, longer))),
     }
     blocks = [
         paragraph((f"{name}: ", palette.warning), (text, palette.text))
         for name, text in notes.items()
         if text
     ]
-    blocks += [BLANK] * bool(blocks) + markdown(run.with_highlights(distillate.text))
+    if blocks:
+        blocks.append(BLANK)
+    blocks += markdown(run.with_highlights(distillate.text))
     return bool(await page.ask(Pager("Use this distillate?", blocks, [("y", "approve")])))

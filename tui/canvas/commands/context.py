@@ -48,7 +48,8 @@ async def _choose_for_wire(page: CanvasPage, request: Request, source: str, targ
     ]
     if wire:
         switch = _switched(wire)
-        choices.insert(0, ("o", f"Switch {'off' if wire.on else 'on'}", "it stays drawn" * wire.on, switch))
+        action, remark = ("Switch off", "it stays drawn") if wire.on else ("Switch on", "")
+        choices.insert(0, ("o", action, remark, switch))
         choices.append(("x", "Remove", "", partial(wiring.disconnect, source=source, target=target)))
     rows = [
         Row(

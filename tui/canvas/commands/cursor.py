@@ -156,7 +156,7 @@ async def search(page: CanvasPage) -> None:
         return Row(
             [
                 title,
-                ("…" * (start > 24) + before, palette.muted),
+                (f"…{before}" if start > 24 else before, palette.muted),
                 (found, palette.highlight),
                 (after, palette.muted),
             ],

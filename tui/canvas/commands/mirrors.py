@@ -110,7 +110,7 @@ async def hand_off(page: CanvasPage) -> None:
             Row(
                 [(text, palette.text)],
                 way,
-                [("not installed", palette.dim)] * (not programs.get(way, 1)),
+                [] if programs.get(way, 1) else [("not installed", palette.dim)],
                 key,
             )
             for way, (key, text) in ways.items()

@@ -33,10 +33,9 @@ async def _send(page: CanvasPage, choices: dict[str, bool]) -> None:
 async def _read(page: CanvasPage, item: Item) -> None:
     from ...flows.sessions import open_ref
 
-    offers = [
-        ("space", "strike" if item.state == "sent" else "bring"),
-        *[("o", "open its turn")] * bool(item.session),
-    ]
+    offers = [("space", "strike" if item.state == "sent" else "bring")]
+    if item.session:
+        offers.append(("o", "open its turn"))
     key = await page.ask(Pager(item.title, plain(item.text, page.palette.text), offers))
     if key == "space":
         await _send(page, {item.id: item.state != "sent"})
@@ -54,7 +53,7 @@ async def _act(page: CanvasPage, card: Card, reading: bool) -> None:
         await _send(page, dict.fromkeys(recall.next_few, True))
     elif card == "how":
         lines = [paragraph((line, page.palette.text)) for line in recall.how]
-        warning = [BLANK, paragraph((recall.warning, page.palette.warning))] * bool(recall.warning)
+        warning = [BLANK, paragraph((recall.warning, page.palette.warning))] if recall.warning else []
         await page.ask(Pager("How it was chosen", lines + warning, tall=False))
     elif card == "related":
         from ..related import show_related

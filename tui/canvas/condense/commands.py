@@ -204,7 +204,8 @@ async def build_tree(page: CondensePage) -> None:
     approved = review.approved()
     unreviewed = sum(review.entry(run).checked for run in review.runs) - len(approved)
     notes = [note for run, _ in approved for note in run.carried if "not carried over" in note]
-    notes += [f"Not approved, and so copied whole: {count(unreviewed, 'checked run')}."] * bool(unreviewed)
+    if unreviewed:
+        notes.append(f"Not approved, and so copied whole: {count(unreviewed, 'checked run')}.")
     blocks = [paragraph((note, palette.text)) for note in notes]
     if approved and notes and not await page.ask(Pager("Build?", blocks, [("enter", "build")], tall=False)):
         return

@@ -30,12 +30,11 @@ class SideBySide(Dialog[str]):
         self.set_interval(0.1, self.show)
 
     def hints(self) -> Hints:
-        offered = self.ended and self._comparison.condensed.answered
-        return [
-            *[("x", "archive the original")] * offered,
-            *[("S", "stop")] * (not self.ended),
-            ("j/k", "scroll"),
-        ]
+        if not self.ended:
+            return [("S", "stop"), ("j/k", "scroll")]
+        if self._comparison.condensed.answered:
+            return [("x", "archive the original"), ("j/k", "scroll")]
+        return [("j/k", "scroll")]
 
     async def press(self, key: str) -> bool:
         if key == "x" and self.ended and self._comparison.condensed.answered:

@@ -41,7 +41,7 @@ def original_blocks(run: Run, check: Check | None, palette: Palette) -> list[Blo
     blocks: list[Block] = []
     for part in run.parts:
         if part.attachment:
-            fate = " An image: it is kept, and the model that distils is not shown it." * bool(part.image)
+            fate = " An image: it is kept, and the model that distils is not shown it." if part.image else ""
             blocks.append(paragraph((part.content.partition("\n")[0] + fate, palette.dim)))
         elif part.role == "user":
             blocks += plain(part.content, palette.strong, ("▍ ", palette.accent), marks)
@@ -64,7 +64,8 @@ def distillate_blocks(
         (distillate and distillate.notice and f"! {distillate.notice}", palette.warning),
     ]
     blocks = [paragraph((text, style)) for text, style in notices if isinstance(text, str) and text]
-    blocks += [BLANK] * bool(blocks)
+    if blocks:
+        blocks.append(BLANK)
     if distillate and check:
         invented = tuple(value.text for value in check.invented[:_MARKED_VALUES])
         blocks += markdown(run.with_highlights(distillate.text), invented)

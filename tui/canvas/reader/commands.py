@@ -153,7 +153,7 @@ async def threads(page: CanvasPage) -> None:
     if not found:
         raise Problem("Nothing has been asked, clipped or highlighted here yet.")
     rows = [
-        Row(left, (reading.place_of(number), text), [(f"p.{number}", palette.dim)] * bool(number))
+        Row(left, (reading.place_of(number), text), [(f"p.{number}", palette.dim)] if number else [])
         for left, number, text in sorted(found, key=lambda each: each[1])
     ]
     if chosen := await page.ask(Picker(f"In {reading.document.name}", rows)):

@@ -63,7 +63,7 @@ async def follow_citation(page: "CanvasPage", id: str, within: str = "") -> None
         Row(
             [(f"p.{each.page}", palette.text)],
             each.page,
-            [("cited, but not sent", palette.warning)] * (not each.sent),
+            [] if each.sent else [("cited, but not sent", palette.warning)],
         )
         for each in cited
         if here or not (each.sent and node.anchor and each.page == node.anchor.page)

@@ -92,7 +92,7 @@ async def outline(page: CanvasPage) -> None:
             ("  " * (min(level, 9) - 1), palette.dim),
             (title, palette.text if level < 3 else palette.muted),
         ]
-        return Row(left, (place, title), [(f"p.{number}", palette.dim)] * bool(number))
+        return Row(left, (place, title), [(f"p.{number}", palette.dim)] if number else [])
 
     rows = [row(*heading) for heading in headings]
 
@@ -105,7 +105,7 @@ async def outline(page: CanvasPage) -> None:
         return found
 
     here = max(0, sum(place <= reading.passage.start for *_, place in headings) - 1)
-    title = "Type a heading" + " or a page's number" * reading.document.paged
+    title = "Type a heading or a page's number" if reading.document.paged else "Type a heading"
     picker = Picker(
         title if rows else "It has no outline: type a page's number", rows, index=here, narrow=narrow
     )
@@ -127,7 +127,7 @@ async def search(page: CanvasPage) -> None:
                 (found[0], palette.highlight),
                 (text[end : end + 100], palette.muted),
             ]
-            listed.append(Row(left, (index, start), [(f"p.{number}", palette.dim)] * bool(number)))
+            listed.append(Row(left, (index, start), [(f"p.{number}", palette.dim)] if number else []))
         return listed
 
     picker = Picker(f"Search {reading.document.name}", [], narrow=rows, height=LISTED_MATCHES)

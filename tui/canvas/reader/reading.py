@@ -43,7 +43,7 @@ class Reading:
         self.document = document  # its node is empty until all of it has been read in
         pages = document.pages
         self.texts = [page.text for page in pages] if document.paged else list(_sheets(pages[0].text))
-        self.passage = Passage(self.texts, "\n" * document.paged)
+        self.passage = Passage(self.texts, "\n" if document.paged else "")
         self.last_page = pages[-1].number
         self.chosen: set[int] = set()
         self.phrase = ""
@@ -61,9 +61,8 @@ class Reading:
 
     @property
     def title(self) -> str:
-        return (
-            one_line(self.document.name, 40) + f" · p.{self.page} of {self.last_page}" * self.document.paged
-        )
+        name = one_line(self.document.name, 40)
+        return f"{name} · p.{self.page} of {self.last_page}" if self.document.paged else name
 
     @property
     def bookmark(self) -> Place:
@@ -137,7 +136,7 @@ class Reading:
         index, offset = place
         sheets = [index] if self.document.paged else range(index, len(self.texts))
         pattern = pattern_of(text[:400].partition("\n")[0])
-        hits = ((each, pattern.search(self.texts[each], offset * (each == index))) for each in sheets)
+        hits = ((each, pattern.search(self.texts[each], offset if each == index else 0)) for each in sheets)
         self.passage.select_at(next(((each, hit.start()) for each, hit in hits if hit), place))
 
     def matches(self, phrase: str) -> Iterator[tuple[int, re.Match[str]]]:

@@ -214,7 +214,7 @@ class ReaderView(LineView):
     def _rule(self, index: int, width: int) -> Strip:
         palette, number = self.palette, self.reading.number_of(index)
         chosen = number in self.reading.chosen
-        title = f"p.{number}{' ✓ chosen' * chosen}"
+        title = f"p.{number} ✓ chosen" if chosen else f"p.{number}"
         rest = "─" * max(0, min(width, MEASURE + 3) - len(title) - 7)
         label = (title, palette.good if chosen else palette.muted)
         return fit([("   ── ", palette.border), label, (f" {rest}", palette.border)], [], width)

@@ -78,11 +78,12 @@ async def show_check_up(page: CanvasPage) -> None:
             listed = [each for each in found if each.kind == kind]
             rows += [Row([(title, palette.heading)])] if listed else []
             rows += [
-                Row([(each.text, palette.text)], each, [("fix", palette.good)] * bool(each.fix))
+                Row([(each.text, palette.text)], each, [("fix", palette.good)] if each.fix else [])
                 for each in listed
             ]
         menu = Menu("Check-up", rows, index=place)
-        menu.enter, menu.space = "go there", "fix" * any(each.fix for each in found)
+        menu.enter = "go there"
+        menu.space = "fix" if any(each.fix for each in found) else ""
         if (finding := await page.ask(menu)) is None:
             return
         if not (menu.spaced and finding.fix):

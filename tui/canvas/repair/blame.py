@@ -65,7 +65,9 @@ class Trials(Dialog[bool]):
     def hints(self) -> Hints:
         if self._awaited:
             return [("y", "right"), ("n", "the same error"), ("u", "wrong otherwise"), ("j/k", "scroll")]
-        return [*[("enter", "repair")] * bool(self.finding and self._blame.culprits), ("j/k", "scroll")]
+        if self.finding and self._blame.culprits:
+            return [("enter", "repair"), ("j/k", "scroll")]
+        return [("j/k", "scroll")]
 
     async def press(self, key: str) -> bool:
         if self._awaited and key in _VERDICTS:

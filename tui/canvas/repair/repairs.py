@@ -166,7 +166,7 @@ async def _run(page: CanvasPage, recipe: Recipe, warning: str) -> None:
     if repair.plan.calls and not (await ensure_model(page) and await approved(page, repair)):
         return
     state.repaired = bool(recipe.target)
-    again = f" {page.key('ask_again')} asks again and compares." * state.repaired
+    again = f" {page.key('ask_again')} asks again and compares." if state.repaired else ""
     done = f"Repaired.{again} {page.key('undo')} undoes it. {warning.replace('would ', '')}".strip()
     await page.sync(recipe.target)
     start_replay(page, repair, (done, "warning" if warning else "good"), "repair")
