@@ -1,1 +1,1 @@
-"""The Textual workspace."""
+"""This package is the terminal workspace, which is built on Textual."""

@@ -1,4 +1,4 @@
-"""Where a key or a paste goes once its turn has come: to a dialog, a command or a text field."""
+"""This delivers a key or a paste, once its turn has come, to a dialog, a command or a text field."""
 
 import asyncio
 from contextlib import suppress

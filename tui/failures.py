@@ -1,4 +1,4 @@
-"""Failures in the workspace: it goes on, the user is told once, and a fault of ours leaves a log."""
+"""This lets the workspace go on after a failure. The user is told once, and a fault of ours leaves a log."""
 
 import asyncio
 import time

@@ -1,4 +1,4 @@
-"""Starting the workspace on a terminal."""
+"""This starts the workspace on a terminal, and saves what is still unsaved when it ends."""
 
 import gc
 import sys

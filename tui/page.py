@@ -1,4 +1,4 @@
-"""What every page has: a footer, dialogs, and the scopes whose keys apply."""
+"""This is the base of every page. It provides the footer, the dialogs and the scopes whose keys apply."""
 
 import asyncio
 from typing import Any, TypeVar, cast

@@ -1,4 +1,4 @@
-"""A palette as Textual's theme, and the style sheet."""
+"""This turns a palette into Textual's theme, and holds the style sheet."""
 
 from rich.color import ANSI_COLOR_NAMES, Color
 from textual.theme import Theme

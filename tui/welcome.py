@@ -1,4 +1,4 @@
-"""The first page: the ways in."""
+"""The welcome page comes first, and offers the ways to begin."""
 
 from textual.app import ComposeResult
 from textual.widget import Widget

@@ -1,1 +1,1 @@
-"""The Atlas page: every agent's sessions, and the way from one to its mirror."""
+"""The Atlas page lists every agent's sessions, and opens any of them as a mirror on a canvas."""

@@ -1,4 +1,4 @@
-"""What can be done in the Atlas. This is imported at start-up, so all else is imported on use."""
+"""These are the Atlas's commands. They are imported at start-up, so they import the rest on first use."""
 
 from __future__ import annotations
 

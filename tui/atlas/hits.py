@@ -1,4 +1,4 @@
-"""What `why` and `find` turn up, as a list and a preview. Any page can show them."""
+"""This shows the hits of `why` and `find` as a list and a preview, which any page can use."""
 
 from functools import partial
 from typing import Literal, NamedTuple

@@ -1,4 +1,4 @@
-"""Projects and sessions as rows."""
+"""This turns projects and sessions into the Atlas's rows, and a session into its preview."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime

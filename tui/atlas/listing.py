@@ -1,4 +1,4 @@
-"""Which sessions are listed, in which order, and under which projects."""
+"""This filters and sorts the sessions, groups them by project, and reads the filter as it is typed."""
 
 import os
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The Atlas: projects, their sessions or the hits of a search, and a preview."""
+"""The Atlas page lays out the projects, their sessions or the hits of a search, and a preview."""
 
 import asyncio
 from functools import partial

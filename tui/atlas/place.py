@@ -1,4 +1,4 @@
-"""Where the user is in the Atlas. It outlasts the page, so that coming back finds the same place."""
+"""This records where the user is in the Atlas. It outlasts the page, so that they return to that place."""
 
 from pathlib import Path
 from typing import Literal

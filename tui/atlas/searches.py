@@ -1,4 +1,4 @@
-"""Asking `why` and `find` in the Atlas."""
+"""This runs `why` and `find` from the Atlas, and links a project that `why` finds to have moved."""
 
 import asyncio
 from typing import Literal

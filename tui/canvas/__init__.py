@@ -1,1 +1,1 @@
-"""The canvas page."""
+"""The canvas page shows one canvas, on which the user asks questions and decides what is sent."""

@@ -1,4 +1,4 @@
-"""Running answers in the background, and saying how they ended."""
+"""This runs answers and replays in the background, and tells the user how they ended."""
 
 from __future__ import annotations
 

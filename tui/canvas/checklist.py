@@ -1,4 +1,4 @@
-"""The inspector's Context tab: all that a request holds or could hold, each part priced."""
+"""The inspector's Context tab lists all that a request holds or could hold, and prices each part."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

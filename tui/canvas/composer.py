@@ -1,4 +1,4 @@
-"""Where a question is typed, under a line that says what it would send."""
+"""The composer is the field in which a question is typed, under a line that says what it would send."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""Writing a document's digest, and sending it in the document's place."""
+"""This offers to write a document's digest, and to send the digest in the document's place."""
 
 import asyncio
 from functools import partial

@@ -1,4 +1,7 @@
-"""Recall for the question that is being typed. Typing only ever runs the rule, so it spends no tokens."""
+"""This keeps recall up to date for the question being typed.
+
+Typing runs only the rule, so it spends no tokens.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Keeping the mirrors of the canvas on screen up to date."""
+"""This keeps the mirrors of the canvas on screen up to date as their sessions grow."""
 
 from __future__ import annotations
 

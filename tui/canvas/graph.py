@@ -1,4 +1,4 @@
-"""The graph pane, as lanes or as a tree."""
+"""The graph pane draws the canvas as lanes or as a tree."""
 
 from collections.abc import Sequence
 

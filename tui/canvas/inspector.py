@@ -1,4 +1,4 @@
-"""The inspector pane, which follows the cursor: the turn, its context, its recall, its receipt."""
+"""The inspector pane follows the cursor, and shows that turn, its context, its recall or its receipt."""
 
 from collections.abc import Callable
 from typing import NamedTuple, get_args

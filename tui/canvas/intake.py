@@ -1,4 +1,4 @@
-"""A file or a web page on its way in."""
+"""This reads a file or a web page in the background, and keeps what the user types while they wait."""
 
 import asyncio
 from collections.abc import Callable, Coroutine

@@ -1,4 +1,4 @@
-"""How a node is named in a row."""
+"""This gives a node its heading, gist and badges, for the graph and for other lists."""
 
 import re
 

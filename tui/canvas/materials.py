@@ -1,4 +1,6 @@
-"""Asking for a file or an address, and putting what it holds on the canvas."""
+"""This asks for a file or an address, puts its content on the canvas as a material or an attachment, and
+refreshes it later.
+"""
 
 import asyncio
 from functools import partial

@@ -1,4 +1,7 @@
-"""`@` in the composer: a node or a project file, wired in for as long as the question names it."""
+"""Typing `@` in the composer picks a node, a file or an address.
+
+It is wired in for as long as the question names it.
+"""
 
 import asyncio
 import re

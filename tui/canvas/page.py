@@ -1,4 +1,4 @@
-"""The canvas page: it lays the panes out and keeps them in step with the store."""
+"""The canvas page lays out its panes and keeps them in step with the store."""
 
 import asyncio
 import time

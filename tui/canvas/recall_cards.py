@@ -1,4 +1,4 @@
-"""The inspector's Recall tab: a card for each thing that memory brought, or could."""
+"""The inspector's Recall tab shows a card for each thing that memory brought or could bring."""
 
 from typing import Literal, NamedTuple
 

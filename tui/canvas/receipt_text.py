@@ -1,4 +1,4 @@
-"""Receipts, and the differences between two versions, to read."""
+"""This renders requests, receipts and the differences between two versions as text to read."""
 
 from collections.abc import Callable
 from itertools import chain, pairwise

@@ -1,4 +1,4 @@
-"""Related conversations: a search by the node's own terms, which the user and a model can change."""
+"""This finds related conversations by a node's own terms, which the user or a model can change."""
 
 import asyncio
 from functools import partial

@@ -1,4 +1,4 @@
-"""One canvas as the user has it on screen. Widgets read this; commands change it."""
+"""This holds one canvas as the user has it on screen. Widgets read this state, and commands change it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The inspector's Turn tab."""
+"""This builds the inspector's Turn tab, which shows a node's text, attachments, citations and source."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Backing up and restoring. What does the work is imported when it is first needed."""
+"""These commands back up and restore. The code that does the work is imported on first use."""
 
 import asyncio
 from contextlib import suppress

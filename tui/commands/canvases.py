@@ -1,4 +1,4 @@
-"""Commands for whole canvases."""
+"""These commands switch between canvases, and create, import, rename or delete one."""
 
 import asyncio
 from itertools import count as numbers

@@ -1,4 +1,7 @@
-"""Every command, in the order of the help."""
+"""This lists every command in the order of the help.
+
+It also holds the doctor command, whose checks need that list.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""Choosing conversations from a chat export, and importing them."""
+"""This lets the user choose chats from an export, and imports them."""
 
 import asyncio
 import threading

@@ -1,4 +1,7 @@
-"""Commands that every page has."""
+"""These commands move, list the keys, connect a model, change the theme or the page, and quit.
+
+Every page has them.
+"""
 
 import asyncio
 from collections.abc import Callable

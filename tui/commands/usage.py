@@ -1,4 +1,4 @@
-"""The table of what was spent, and setting the budget from it."""
+"""This shows a table of what was spent, from which the user can set the budget."""
 
 import asyncio
 from collections.abc import Callable

@@ -1,1 +1,1 @@
-"""Dialogs: each asks one thing, on top of a page."""
+"""Each dialog asks the user one thing, on top of a page."""

@@ -1,4 +1,4 @@
-"""What all dialogs share."""
+"""This holds the base class of all dialogs, and the keys for moving and filtering that they share."""
 
 import asyncio
 from typing import Any, Generic, TypeVar, cast

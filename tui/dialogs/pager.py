@@ -1,4 +1,4 @@
-"""Something to read, and perhaps to agree to."""
+"""The pager shows a text to read, and can ask the user to agree to it."""
 
 from collections.abc import Sequence
 

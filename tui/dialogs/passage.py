@@ -1,4 +1,4 @@
-"""Picking a passage by keyboard: a sentence at a time, then word by word."""
+"""This dialog picks a passage by keyboard, first a sentence at a time and then word by word."""
 
 from bisect import bisect_right
 

@@ -1,4 +1,4 @@
-"""Choosing one thing from a list."""
+"""These dialogs let the user choose one row, from a short menu or from a list that typing narrows."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar

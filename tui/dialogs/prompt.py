@@ -1,4 +1,4 @@
-"""Typing a line, a path or a text."""
+"""These dialogs let the user type a line, a path or a longer text."""
 
 import asyncio
 from collections.abc import Callable

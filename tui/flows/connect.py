@@ -1,4 +1,4 @@
-"""Connecting a model. No endpoint is called before the user has picked it."""
+"""These dialogs connect a model or pick another. No endpoint is called before the user has picked it."""
 
 import asyncio
 import os

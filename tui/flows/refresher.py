@@ -1,4 +1,4 @@
-"""Bringing the index up to date behind a page."""
+"""This brings the index up to date in the background while a page is open."""
 
 import asyncio
 import math

@@ -1,4 +1,4 @@
-"""From a session or a hit to its turn on a canvas. Any page can do this."""
+"""This opens the turn of a session or a hit on a canvas, from any page."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""Choosing where logs are looked for, and what stays out of the index."""
+"""These dialogs choose where logs are looked for, and what stays out of the index."""
 
 import asyncio
 import os

@@ -1,8 +1,8 @@
-"""Keys, strictly in the order that they were typed.
+"""This serves keys strictly in the order that they were typed.
 
-Over a slow link keys arrive in bursts. Textual hands each to whatever has the focus at that
-moment, so the text typed after `a` would run as commands. Here a key waits until the one before
-it has had its whole effect, or has opened a dialog.
+Over a slow link keys arrive in bursts, and Textual hands each to whatever has the focus at that moment, so
+the text typed after `a` would run as commands. Here a key waits until the one before it has had its whole
+effect, or has opened a dialog.
 """
 
 import asyncio

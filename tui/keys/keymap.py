@@ -1,4 +1,4 @@
-"""Commands and their keys. One record feeds the keyboard, the footer, the palette and the help."""
+"""This binds commands to keys. One record feeds the keyboard, the footer, the palette and the help."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar

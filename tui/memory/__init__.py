@@ -1,1 +1,1 @@
-"""The Memory page."""
+"""The Memory page shows what memory holds, and lets the user review and edit it."""

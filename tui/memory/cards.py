@@ -1,4 +1,7 @@
-"""A list with a cursor whose items wrap, since a sentence has to be read whole to be judged."""
+"""This lists cards that wrap, since a sentence has to be read whole to be judged.
+
+It also renders the turn that a card rests on.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache

@@ -1,4 +1,7 @@
-"""The Memory page's keys. This is imported at start-up, so what they do is imported on use."""
+"""These are the Memory page's commands.
+
+They are imported at start-up, so they import the rest on first use.
+"""
 
 from __future__ import annotations
 

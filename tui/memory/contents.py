@@ -1,4 +1,4 @@
-"""The left pane: what memory holds, in figures."""
+"""This loads the left pane, which counts what memory holds, and records where the user is on the page."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress

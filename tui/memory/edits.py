@@ -1,4 +1,6 @@
-"""Writing by hand: the profile's lines and a dossier's sentences."""
+"""This edits the profile and the dossiers by hand, accepts or rejects proposed changes, and shows or undoes
+past ones.
+"""
 
 import asyncio
 from collections.abc import Iterable

@@ -1,4 +1,7 @@
-"""What a model may do here: each job is priced first, runs behind the page, and can be stopped."""
+"""This runs the jobs that write dossiers, label turns and propose topics.
+
+A model's work is priced first, runs behind the page, and can be stopped.
+"""
 
 import asyncio
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Going into things, and out again."""
+"""This moves between the Memory page's panes, into what the cursor is on and back out."""
 
 from ...core.history.hits import Hit
 from ...core.memory.profile.profile import Proposal

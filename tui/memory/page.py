@@ -1,4 +1,4 @@
-"""The Memory page: the contents, the document under their cursor, and the turn that a line rests on."""
+"""The Memory page lays out the contents, the document under their cursor, and the turn that a line rests on."""
 
 import asyncio
 import time

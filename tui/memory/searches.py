@@ -1,4 +1,4 @@
-"""The search, and citing what it finds."""
+"""This searches from the Memory page, and cites the turn that the user chooses."""
 
 import asyncio
 from functools import partial

@@ -1,4 +1,4 @@
-"""Changing the [memory] table of config.toml."""
+"""This changes the [memory] table of config.toml from the Memory page."""
 
 import asyncio
 import os

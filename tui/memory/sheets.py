@@ -1,4 +1,4 @@
-"""The right pane: what stands behind each row of the contents. Built in a thread."""
+"""This builds the right pane's sheet for each row of the contents. It runs in a thread."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Adding, changing and removing topics, and filing things under them."""
+"""This adds, changes and removes topics, and files things under them."""
 
 import asyncio
 from functools import partial

@@ -1,4 +1,4 @@
-"""The terminal, tmux, and the programs that the workspace hands work to."""
+"""These are the doctor's checks of the terminal, tmux, and the programs that the workspace hands work to."""
 
 import os
 import re

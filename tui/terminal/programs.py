@@ -1,4 +1,4 @@
-"""What the workspace asks of the terminal around it: an editor, a clipboard, a window for an agent."""
+"""This hands work to the programs around the workspace: an editor, the clipboard, or an agent in its window."""
 
 import asyncio
 import os

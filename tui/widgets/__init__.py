@@ -1,1 +1,1 @@
-"""Widgets that every page uses."""
+"""These widgets are shared by the pages and the dialogs."""

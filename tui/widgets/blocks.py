@@ -1,4 +1,4 @@
-"""Long text as blocks, each small enough to render within a frame."""
+"""This cuts long text into blocks, each small enough to render within a frame."""
 
 import re
 from collections.abc import Iterator

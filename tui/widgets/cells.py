@@ -1,4 +1,7 @@
-"""Styled text as terminal cells. All one-line text is sanitised here, and none is read as markup."""
+"""This fits styled text into terminal cells, and formats counts, meters and times.
+
+All one-line text is sanitised here, and none is read as markup.
+"""
 
 import os
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,7 @@
-"""A reader for text of any length. Its position is a block and a line, so nothing above is rendered."""
+"""This shows a text of any length.
+
+Its position is a block and a line, so nothing above the view is rendered.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""The one text input. Imported on first use, since the first frame does not need it."""
+"""This is the only text input. It is imported on first use, since the first frame does not need it."""
 
 from rich.text import Text
 from textual.geometry import Region

@@ -1,4 +1,4 @@
-"""The bottom line: the keys that apply now, or a message in their place."""
+"""The footer shows the keys that apply now, or a message in their place."""
 
 import time
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The Line API base of every view: only what is visible is drawn, and only what changed is sent."""
+"""Every view builds on these Line API widgets, which draw only what is visible and send only what changed."""
 
 from collections.abc import Callable
 from itertools import takewhile

@@ -1,4 +1,4 @@
-"""Markdown for a terminal, in which nothing that was written disappears. Imported on first use."""
+"""This renders Markdown so that nothing that was written disappears. It is imported on first use."""
 
 from collections.abc import Iterator
 from typing import ClassVar

@@ -1,4 +1,4 @@
-"""A page's named views, each in a frame with a title."""
+"""This holds a page's named views, each in a frame with a title."""
 
 from collections.abc import Mapping
 from typing import Generic, TypeVar

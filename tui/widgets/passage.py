@@ -1,4 +1,4 @@
-"""A passage that is picked by keyboard: a sentence at a time, then word by word."""
+"""This tracks a passage that is picked by keyboard, first a sentence at a time and then word by word."""
 
 import re
 from bisect import bisect_left, bisect_right

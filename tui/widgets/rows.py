@@ -1,4 +1,4 @@
-"""A list with a cursor, of any length."""
+"""This shows a list of any length, with a cursor."""
 
 import asyncio
 from collections.abc import Callable, Sequence

@@ -1,1 +1,1 @@
-"""What can be done on the canvas page, a module for each group."""
+"""These are the commands of the canvas page, with one module for each group."""

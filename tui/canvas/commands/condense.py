@@ -1,4 +1,4 @@
-"""Condensing, as it is reached from the canvas."""
+"""These commands open the condense review from the canvas, and work on the condensed copy that it builds."""
 
 import asyncio
 from functools import partial

@@ -1,4 +1,4 @@
-"""Deciding what is sent: wires, the checklist, archiving and deleting."""
+"""These commands decide and preview what is sent, by wires, the checklist, archiving and deleting."""
 
 import asyncio
 from functools import partial

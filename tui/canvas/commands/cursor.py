@@ -1,4 +1,4 @@
-"""Getting around: panes, views, folds, the selection and search."""
+"""These commands move the cursor, switch panes and views, fold, select and search."""
 
 import asyncio
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Copying and exporting."""
+"""These commands copy text to the clipboard or to a file, and export the canvas."""
 
 import asyncio
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Files, links and the reader."""
+"""These commands bring in files and links as materials or attachments, and read, refresh or digest them."""
 
 from ....core.base.errors import Problem
 from ....core.graph import edits

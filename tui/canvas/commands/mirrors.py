@@ -1,4 +1,4 @@
-"""Mirrored turns' tool calls and secrets, and handing a context to an agent."""
+"""These commands choose a mirrored turn's tool calls, mask secrets, and hand a context to an agent."""
 
 import asyncio
 from functools import partial

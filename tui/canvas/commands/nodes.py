@@ -1,4 +1,4 @@
-"""Changing a node: its text, marks, highlights, role and model; and undoing any of it."""
+"""These commands add notes, change a node's text, marks, highlights, role and model, and undo or redo edits."""
 
 import asyncio
 from functools import partial

@@ -1,4 +1,4 @@
-"""Writing a question and sending it."""
+"""These commands open the composer, edit the draft in it, and send the question."""
 
 import asyncio
 from functools import partial

@@ -1,4 +1,4 @@
-"""Reviewing what memory brings, before a question is sent and afterwards."""
+"""These commands review what memory brings to a question, and accept or undo what it learns from one."""
 
 import asyncio
 from functools import partial

@@ -1,4 +1,4 @@
-"""Steps that several commands take."""
+"""This holds the steps that several groups of commands share, such as picking a passage or editing a text."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Asking again, and comparing what came of it."""
+"""These commands stop, regenerate and replay answers, and switch between or compare their versions."""
 
 import asyncio
 

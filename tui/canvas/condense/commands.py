@@ -1,4 +1,4 @@
-"""What can be done in the review."""
+"""These are the condense review's commands, which choose, distil and approve runs and build the copy."""
 
 from __future__ import annotations
 

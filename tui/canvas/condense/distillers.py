@@ -1,4 +1,4 @@
-"""Choosing who distils, and running that behind the page."""
+"""This lets the user choose a model or the rule to distil with, and runs it behind the page."""
 
 import asyncio
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The review: the runs and where they are, an original beside its distillate, and what was lost."""
+"""The review page lists the runs, and shows each original beside its distillate with what was lost."""
 
 import asyncio
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Two answers to one question, side by side."""
+"""This dialog shows one question's answers from the original and from the condensed copy, side by side."""
 
 from rich.style import Style
 from textual.app import ComposeResult

@@ -1,4 +1,4 @@
-"""What the review's panes say."""
+"""This builds the text of the review's panes: the original, the distillate and the losses."""
 
 from collections.abc import Callable
 

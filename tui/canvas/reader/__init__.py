@@ -1,1 +1,1 @@
-"""The reader, which takes the graph's place on the canvas page."""
+"""The reader shows a document in the graph's place on the canvas page."""

@@ -1,4 +1,4 @@
-"""The reader's keys that do something with the passage or the document."""
+"""These commands act on the reader's passage or document, for example to ask, highlight or clip."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Opening a document in the reader, at a place."""
+"""This opens a document in the reader at a given place, such as a page that an answer cites."""
 
 import asyncio
 from typing import TYPE_CHECKING

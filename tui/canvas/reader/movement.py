@@ -1,4 +1,4 @@
-"""The reader's keys that move: the passage, pages, the outline and search."""
+"""These commands move through the reader's document by passage, page, outline or search."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One open document: the place in it, and what is marked."""
+"""This holds the state of one open document: the user's place in it, and what is marked."""
 
 import re
 from bisect import bisect_left, bisect_right

@@ -1,4 +1,4 @@
-"""The reader's pane. Its position is a sheet and a line, so only what is in view is ever laid out."""
+"""This draws the reader's pane. Its position is a sheet and a line, so only what is in view is laid out."""
 
 import re
 from bisect import bisect_right

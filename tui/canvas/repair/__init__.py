@@ -1,1 +1,1 @@
-"""Repair, blame, suggested wires and the check-up, as dialogs on the canvas page."""
+"""These dialogs offer repair, blame, suggested wires and the check-up on the canvas page."""

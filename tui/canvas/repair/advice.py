@@ -1,4 +1,4 @@
-"""Suggested wires, and the check-up. Neither changes anything until a row is accepted."""
+"""This shows suggested wires and the check-up. Neither changes anything until a row is accepted."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""Blame: setting its test, and watching its trials."""
+"""This asks for the test by which blame judges an answer, and shows the trials as they run."""
 
 import asyncio
 from functools import partial

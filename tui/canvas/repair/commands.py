@@ -1,4 +1,4 @@
-"""The keys that lead to them. Their modules are imported on first use."""
+"""These commands open repair, blame, suggested wires and the check-up, which are imported on first use."""
 
 import asyncio
 

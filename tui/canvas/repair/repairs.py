@@ -1,4 +1,4 @@
-"""Choosing a repair, and running it."""
+"""This lets the user choose a repair, runs it, and asks the question again to compare the answers."""
 
 import asyncio
 from collections.abc import Sequence
