@@ -50,7 +50,7 @@ class Application(Workbench[Page], inherit_bindings=False):
             self._first = self._load(canvas, node) if canvas else None
         except Problem:
             raise
-        except Exception as fault:  # or one canvas would keep the user from all the others
+        except Exception as fault:  # one faulty canvas must not lock the user out of the others
             self._first = fault
         self.use_palette(self.palette)
 
@@ -111,7 +111,7 @@ class Application(Workbench[Page], inherit_bindings=False):
         await self._check_opened(page)
 
     async def _check_opened(self, page: Page) -> None:
-        """A page that is half built could show no message, and take no key."""
+        """Leave a page that failed to build, since it can neither show a message nor take a key."""
         if page.footer.is_attached and not page.fault:
             return
         fault, state = page.fault or self.failures.last_fault, next(reversed(self.states.values()), None)
@@ -165,7 +165,7 @@ class Application(Workbench[Page], inherit_bindings=False):
             self.spawn(self._cut_off())
 
     async def _cut_off(self) -> None:
-        """The last keys may still be waiting for their turn."""
+        """Leave after being cut off, once the last keys in the queue have had their turn."""
         self._watch_terminal()
         if not self.before_leaving:
             with suppress(TimeoutError):
@@ -212,4 +212,4 @@ def shield_widgets() -> None:
     for kind in (Widget, Painted):
         shield(kind, "render_lines", blank)
     shield(Painted, "_fill", lambda widget: blank(widget, widget.size.region))
-    shield(Page, "_hints", lambda page: ([], []))  # or the footer could not show the message
+    shield(Page, "_hints", lambda page: ([], []))  # the footer must still show the message

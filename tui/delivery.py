@@ -38,12 +38,12 @@ async def deliver(app: Workbench[Page], event: Input) -> None:
         used = False
     if not used and page.focused:
         page.footer.expire_if_read()
-        await App.on_event(app, event)  # the workbench's own would queue it again
+        await App.on_event(app, event)  # the workbench's own handler would queue it again
         await typed_through(page)
 
 
 async def typed_through(page: Page) -> None:
-    """A key bubbles up from the field, and its bindings run only once it reaches the app."""
+    """Wait for a key to bubble up from the field, since its bindings run only once it reaches the app."""
     for node in page.focused.ancestors_with_self if page.focused else ():
         await _drained(node)
 

@@ -29,7 +29,11 @@ class Failures:
         self._told_at: dict[str, float] = {}
 
     def report(self, error: Exception, asked: bool = False) -> None:
-        """What fails by itself may do so at every tick. What the user `asked` for is always answered."""
+        """Tell the user of an error.
+
+        Background work may fail at every tick, so its repeats are held back for a while. A failure of
+        something that the user `asked` for is always reported.
+        """
         if points_to_damage(error):
             self.damage = error
         same = self._explained(error) if isinstance(error, Problem) else _trace(error)
@@ -43,7 +47,7 @@ class Failures:
             self._spawn(self._log(error))
 
     def recovered(self, problem: Problem) -> None:
-        """If it comes back, that is news."""
+        """Forget that a problem was reported, so that it is reported again if it comes back."""
         self._told_at = {told: at for told, at in self._told_at.items() if not told.startswith(str(problem))}
 
     async def _log(self, error: Exception) -> None:
@@ -68,7 +72,10 @@ def log_crash(paths: Paths, error: Exception) -> str:
 
 
 def _trace(error: BaseException) -> str:
-    """Lines of code and kinds of error. No value or message is in it: one may be a key."""
+    """List the lines of code and the kinds of error.
+
+    Values and messages are left out, as one may be a key.
+    """
     import traceback
 
     chain = [error]

@@ -71,7 +71,7 @@ class Jobs:
             job.stop()
 
     def stop_orphans(self, canvas: Canvas) -> None:
-        """No tokens are spent on a turn that was undone or deleted."""
+        """Stop the answers whose turn was undone or deleted, so that they spend no more tokens."""
         for id, generation in self.generations.items():
             versions = canvas.nodes[id].versions if id in canvas.nodes else ()
             if all(version.id != generation.start.version for version in versions):

@@ -53,7 +53,7 @@ def run(services: Services, canvas: CanvasEntry | None = None, node: str | None 
 
 
 def _save_the_rest(app: "Application") -> None:
-    """However the workspace ended. What the store still does not take goes elsewhere."""
+    """Save what is left, however the workspace ended. What the store refuses is kept elsewhere."""
     texts: dict[str, str] = {}
     for state in app.states.values():
         try:

@@ -39,8 +39,8 @@ class Page(QuickScreen, inherit_bindings=False):
         self.footer = Footer(self._hints)
         self.syncing = asyncio.Lock()
         self.retired = False
-        self.fault: Exception | None = None  # while it was being built
-        self._trouble: Problem | None = None  # of the last poll
+        self.fault: Exception | None = None  # an error that was raised while the page was being built
+        self._trouble: Problem | None = None  # the problem that the last poll met
         self._following: Timer | None = None
         self._polling = False
 
@@ -74,14 +74,14 @@ class Page(QuickScreen, inherit_bindings=False):
         raise NotImplementedError
 
     def scopes(self) -> list[str]:
-        """Narrowest first."""
+        """List the scopes whose keys apply now, narrowest first."""
         raise NotImplementedError
 
     def hinted(self, command: Command) -> bool:
         return bool(command.hint and command.when(self))
 
     async def paste(self, text: str) -> bool:
-        """Whether it was used. If not, it goes to the text field that has the focus."""
+        """Return whether the paste was used. An unused one goes to the text field that has the focus."""
         return False
 
     async def save(self, leaving: bool = False) -> None:
@@ -95,7 +95,7 @@ class Page(QuickScreen, inherit_bindings=False):
         """Keep what is being typed, and pick up what other processes saved."""
 
     async def take_up_model(self) -> bool:
-        """Whether the default model was changed elsewhere, which is then shown and said."""
+        """Return whether the default model was changed elsewhere. If it was, show it and tell the user."""
         connections = self.workbench.services.connections
         if not await asyncio.to_thread(connections.refresh):
             return False
@@ -128,7 +128,7 @@ class Page(QuickScreen, inherit_bindings=False):
             self.say("Saving works again.")
 
     async def retire(self) -> None:
-        """Before another page takes over the state that they share: late work here must not touch it."""
+        """Stop late work on this page from touching the state that another page is about to take over."""
         async with self.syncing:
             self.retired = True
 
@@ -139,7 +139,7 @@ class Page(QuickScreen, inherit_bindings=False):
         self._following = self.set_timer(FOLLOW_SECONDS, lambda: self.workbench.spawn(self.caught_up()))
 
     async def caught_up(self) -> None:
-        """Sync now if that is waiting for the cursor, and see any sync to its end."""
+        """Run at once any sync that waits for the cursor to rest, and wait for a running one to end."""
         if self._following:
             self._following.stop()
             self._following = None
@@ -155,7 +155,7 @@ class Page(QuickScreen, inherit_bindings=False):
         return self.workbench.keymap.key(command)
 
     def say(self, message: str, tone: Tone = "good", then: str = "") -> None:
-        """`then` is a command to offer beside it."""
+        """Show a message in the footer. `then` names a command to offer beside it."""
         self.footer.say(message, tone, [(self.key(then), then)] if then else [])
         self._uncover_message()
 

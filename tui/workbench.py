@@ -100,13 +100,13 @@ class Workbench(Host, Generic[_P], inherit_bindings=False):
         raise NotImplementedError
 
     async def save_others(self) -> None:
-        """It saves the canvases that are not on screen, once the store takes writes again."""
+        """Save the canvases that are not on screen, once the store takes writes again."""
 
     async def start_afresh(self) -> None:
-        """It follows a restore, which replaces the store and the settings."""
+        """Start again after a restore, which replaces the store and the settings."""
 
     async def leave(self) -> None:
-        """It stops what is running, keeps all that was written, and exits."""
+        """Stop what is running, keep all that was written, and exit."""
 
     def use_palette(self, palette: Palette) -> None:
         if self.console.color_system == "standard":  # where a shaded row would not show

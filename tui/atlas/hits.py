@@ -68,7 +68,7 @@ def _lit(text: str, phrase: str, palette: Palette) -> list[Piece]:
 
 
 def hit_blocks(hit: Hit, found: Hits, palette: Palette) -> list[Block]:
-    """What was observed comes before what the agent said of it."""
+    """Build a hit's preview, with what was observed before what the agent said of it."""
     searched = hit.match in ("question", "answer", "material")
     marks = (found.subject if searched else found.subject.rpartition("/")[2],)
     facts = [

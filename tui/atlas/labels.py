@@ -29,7 +29,7 @@ class LazyRows(Sequence[Row[_T]]):
 
     def __init__(self, values: Sequence[_T], row_of: Callable[[_T], Row[_T]]) -> None:
         self._values, self._row_of = values, row_of
-        # For a minute at most, since a row can give an age.
+        # A row is cached for a minute at most, since it may show an age.
         self._made = lru_cache(256)(lambda index, minute: row_of(values[index]))
 
     def __len__(self) -> int:
@@ -46,7 +46,7 @@ class LazyRows(Sequence[Row[_T]]):
 
 
 def age(time: str) -> str:
-    """In at most four cells; empty if the log gave no time."""
+    """Give the age in at most four cells, or nothing if the log gave no time."""
     try:
         seconds = (datetime.fromisoformat(now()) - datetime.fromisoformat(time)).total_seconds()
     except (ValueError, TypeError):
@@ -68,7 +68,7 @@ def marks(session: SessionEntry, overview: Overview, palette: Palette) -> list[t
 
 
 def project_column(projects: list[Project]) -> dict[str, str]:
-    """By folder, all of one width."""
+    """Map each folder to its project's name, padded to a common width."""
     names = {each.folder: one_line(each.name, 11) for each in projects if each.folder != ALL}
     width = max(map(cell_len, names.values()), default=0)
     return {folder: set_cell_size(name, width) for folder, name in names.items()}

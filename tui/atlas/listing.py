@@ -41,8 +41,10 @@ class Project(NamedTuple):
 
 
 def projects_of(overview: Overview, wanted: Filter, here: str) -> list[Project]:
-    """The one that the user is in, then all together, then the most recently active. None comes or goes
-    with the filter, so that typing does not move the cursor."""
+    """List the user's own project, then all projects together, then the rest by latest activity.
+
+    The filter never adds or removes a project, so that typing does not move the cursor.
+    """
     passed = _passing(overview, wanted)
     members: dict[str, list[SessionEntry]] = {
         folder: [] for folder in dict.fromkeys(each.project for each in overview.sessions)
@@ -81,7 +83,7 @@ def _passing(overview: Overview, wanted: Filter) -> list[SessionEntry]:
 
 
 def _names(folders: list[str]) -> dict[str, str]:
-    """The last part of each path; the last two, where that is needed to tell them apart."""
+    """Name each folder by the last part of its path, or by the last two if names would clash."""
     times = Counter(map(os.path.basename, folders))
     return {
         folder: "/".join(folder.split("/")[-min(2, times[folder.rpartition("/")[2]]) :])
@@ -92,7 +94,7 @@ def _names(folders: list[str]) -> dict[str, str]:
 
 
 class Filtering(Dialog[bool]):
-    """It takes the keys and draws nothing: the page shows what is typed."""
+    """This dialog takes the filter's keys and draws nothing, since the page shows what is typed."""
 
     def __init__(self, typed: str, view: LineView, on_change: Callable[[str], None]) -> None:
         super().__init__("")

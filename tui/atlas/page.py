@@ -79,7 +79,7 @@ class AtlasPage(Page):
         self.call_after_refresh(self._begin)
 
     def _begin(self) -> None:
-        """After the first frame, which the threads would otherwise slow down."""
+        """Start the background work. This runs after the first frame, which its threads would slow down."""
         self._drawn = True
         self.redraw()
         self.follow()
@@ -255,7 +255,7 @@ class AtlasPage(Page):
             "hits": hits_title(place.search, place.found) if place.search and place.found else "",
             "preview": "Turn" if place.found else "Turns, newest first",
         }
-        # With nothing to list, the room goes to saying what the page is for.
+        # With nothing to list, the space is used to explain what the page is for.
         empty = bool(self.listed) and not (self.overview.sessions or place.found or place.pane == "projects")
         if empty:
             titles["preview"] = "About the Atlas"

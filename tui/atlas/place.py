@@ -16,11 +16,11 @@ Pane = Literal["projects", "sessions", "hits", "preview"]
 class Place:
     def __init__(self) -> None:
         self.here = ""  # the project that the workspace was started in
-        # It stays as it was at the start, or opening one changed session would clear the others' badges.
+        # This is fixed at the start, or opening one changed session would clear the others' badges.
         self.visit: str | None = None
         self.pane: Pane = "sessions"
         self.filter = Filter()
-        self.project: str | None = None  # None until the user chooses: the first one
+        self.project: str | None = None  # None means the first project, until the user chooses
         self.session = ""
         self.search: Search | None = None
         self.found: Hits | None = None

@@ -44,7 +44,7 @@ async def look_for(page: AtlasPage, search: Search, at: int = 0) -> None:
         page.show_hits(search, found, at)
         if notes:
             page.say(" ".join(notes), "warning")
-    elif found.counts and not search.wider:  # it was only ever read
+    elif found.counts and not search.wider:  # the file was read but never changed
         await look_for(page, search._replace(wider=True))
     else:
         verb = "holds" if search.kind == "find" else "changed, discussed or read"

@@ -26,20 +26,20 @@ _T = TypeVar("_T")
 
 
 async def show(app: Workbench[Page], state: CanvasState, cursor: str = "") -> None:
-    """The user may have gone to another canvas meanwhile."""
+    """Show the canvas again, unless the user has gone to another one meanwhile."""
     if isinstance(page := app.page, CanvasPage) and page.state is state:
         await page.sync(cursor)
 
 
 def start_job(page: CanvasPage, job: Job[_T], ended: Callable[[asyncio.Task[_T]], Awaitable[object]]) -> None:
-    """The canvas is shown again at each step of the job."""
+    """Start a job, and show the canvas again at each of its steps."""
     app, state = page.workbench, page.state
     job.on_progress = lambda: app.spawn(show(app, state))
     state.jobs.start(job, ended)
 
 
 async def start(page: CanvasPage, job: Answer) -> None:
-    """It saves the turn, puts the cursor on it, and streams the answer behind the page."""
+    """Save the turn, put the cursor on it, and stream the answer behind the page."""
     app, state = page.workbench, page.state
     generation = await job.begin()
     draft = generation.start.draft
@@ -100,7 +100,7 @@ async def _learn(page: CanvasPage, id: str, warned: bool) -> None:
 def start_replay(
     page: CanvasPage, replay: Replay, success: tuple[str, Tone] | None = None, command: str = "replay"
 ) -> None:
-    """`command` is the one that carries on after a stop."""
+    """Run a replay behind the page. `command` names the command that resumes it after a stop."""
     app, state = page.workbench, page.state
 
     async def ended(task: asyncio.Task[Outcome]) -> None:

@@ -37,7 +37,7 @@ class Item(NamedTuple):
 
 
 def priced(request: Request, edit: edits.Edit, gauge: Gauge, palette: Palette) -> Callable[[], Pieces]:
-    """What an edit would do to a request's size, found by trying it."""
+    """Return a function that tries the edit and shows how it changes the request's size."""
 
     def price() -> Pieces:
         after = compile_request(request.canvas.apply(edit(request.canvas)), request.target)
@@ -74,7 +74,7 @@ class Checklist(Sequence[Row[Item]]):
                 if each.on or id == nearest
             ]
             listed = [Item("attachment", id, bool(tokens), tokens, file) for file, tokens in files]
-            # A file is its attachment.
+            # A material that only holds a file needs no row besides its attachment's.
             return [*listed] if listed and node.kind == "file" and not node.question else [own, *listed]
 
         materials: list[Item | str] = []
@@ -116,7 +116,7 @@ class Checklist(Sequence[Row[Item]]):
                 self._items += items
 
     def position(self, item: Item | None) -> int:
-        """Where a row of an earlier checklist now is."""
+        """Find the index that a row of an earlier checklist has in this one."""
         for index, each in enumerate(self._items if item else ()):
             if item and item.place == (("node", each, "") if isinstance(each, str) else each.place):
                 return index

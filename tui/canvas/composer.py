@@ -25,7 +25,7 @@ class Composer(Widget):
     def __init__(self, page: Page, state: CanvasState, recall: DraftRecall) -> None:
         super().__init__()
         self._page, self.state, self._recall = page, state, recall
-        self.context_tokens: int | None = None  # of all but the question; None until it is worked out
+        self.context_tokens: int | None = None  # these exclude the question; None until they are counted
         self.masked = 0  # files of the context in which a secret is masked
         self.field: Field | None = None
         self._line = Bar(self._summary)

@@ -21,7 +21,7 @@ from .page import CanvasPage
 
 
 async def offer(page: CanvasPage, id: str) -> None:
-    """For a document, or for one of its digests."""
+    """Offer the digest choices for a document. `id` names the document or one of its digests."""
     state, palette = page.state, page.palette
     canvas, node = state.canvas, state.canvas.node(id)
     whole = digests.source_of(canvas, node) if node.anchor and node.anchor.digested else node

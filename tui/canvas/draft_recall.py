@@ -29,7 +29,7 @@ PATIENCE_SECONDS = 1  # how long a question waits for the index
 class DraftRecall:
     def __init__(self, page: Page, state: CanvasState) -> None:
         self._page, self._state = page, state
-        self.switched = False  # from what the settings say, for this question
+        self.switched = False  # True if this question overrides the recall setting
         self.everywhere = False
         self._choices: dict[str, bool] = {}
         self._seen: set[str] = set()  # the texts whose cards have been on screen
@@ -51,12 +51,12 @@ class DraftRecall:
         return self._refreshing is not None and not self._refreshing.done()
 
     def begin(self) -> None:
-        """The composer has opened. Typing does not wait for this."""
+        """Start recall in the background when the composer opens, so that typing does not wait."""
         self._for = None
         self._page.workbench.spawn(self.update())
 
     def reset(self) -> None:
-        """The question has gone, and the choices were for it alone."""
+        """Forget the choices, since they applied only to the question that has gone."""
         self.switched = self.everywhere = False
         self._choices, self._seen, self._found, self._for = {}, set(), Recall(), None
         self._state.recall = None
@@ -94,7 +94,10 @@ class DraftRecall:
                 await self._show()
 
     async def settle(self) -> bool:
-        """Choose for good, with the decision model if there is one. False if that brings anything unseen."""
+        """Make the final choice, with the decision model if there is one.
+
+        Return False if that brings anything that the user has not seen.
+        """
         from ...services import recall
 
         page = self._page
@@ -120,7 +123,7 @@ class DraftRecall:
         try:
             if self.on and question.strip():
                 shelf = recall.shelf(services, workspace, question, self.everywhere)
-        except Problem as problem:  # a question can do without
+        except Problem as problem:  # the question can be sent without recall
             return None, replace(recall.by_rule(services, workspace, None), warning=str(problem))
         return shelf, recall.by_rule(services, workspace, shelf)
 

@@ -28,7 +28,7 @@ class Follower:
         self._ended = False
 
     async def ensure(self) -> None:
-        """Call it whenever the subscriptions may have changed."""
+        """Start or update the watcher. Call this whenever the subscriptions may have changed."""
         async with self._changing:
             if self.watcher:
                 self.watcher.look_again()

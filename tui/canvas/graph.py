@@ -76,7 +76,7 @@ class GraphView(LineView):
             return [fit(line, [], width) for line in self.welcome]
         top = self._top = scrolled(self._top, state.drawing.line_of(state.cursor), total, height)
         lines = {y: self._line(y) for y in range(top, min(total, top + height))}
-        # Lanes line their titles up; a tree shows depth by not doing so.
+        # Lanes align their titles, whereas a tree indents them to show depth.
         gutter = 0 if isinstance(state.drawing, Tree) else max(len(line.strokes) for line in lines.values())
         lighting = Lighting.of_run(self.spotlight) if self.spotlight else state.lighting()
         strips = []

@@ -26,13 +26,13 @@ TABS: tuple[Tab, ...] = get_args(Tab)
 
 
 class Content(NamedTuple):
-    subject: object  # while this stays the same, so does the reader's place
+    subject: object  # the scroll position is kept while this stays the same
     body: list[Block] | Checklist | Cards
     streaming: bool = False
 
 
 def content_of(state: CanvasState, palette: Palette, key: Callable[[str], str]) -> Content:
-    """It may be slow, so it touches no widget."""
+    """Build the current tab's content. This may be slow, so it touches no widget and can run in a thread."""
     tab, canvas = state.tab, state.canvas
     node: Node | None = canvas.nodes.get(state.cursor)
     if tab == "context":

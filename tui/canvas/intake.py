@@ -19,7 +19,7 @@ ARRIVAL_SECONDS = 0.2
 
 
 class TypeAhead:
-    """Keeps the question that is typed on during a wait. Enter does nothing there, with no price shown."""
+    """This keeps a question that is typed during a wait. Enter does nothing, since no price is shown."""
 
     text = ""
 
@@ -66,7 +66,7 @@ class Intake(Job[Extract]):
     def __init__(self, location: str, selection: str, password: str) -> None:
         super().__init__()
         self.name = location.rstrip("/").rpartition("/")[2] or location
-        self.head: Extract | None = None  # of a PDF, whose pages then arrive one by one
+        self.head: Extract | None = None  # set for a PDF, whose pages then arrive one by one
         self.pages: list[DocumentPage] = []
         self.ended = asyncio.Event()  # set once it is on the canvas, or never will be
         loop, self._begun = asyncio.get_running_loop(), asyncio.Event()
@@ -102,7 +102,7 @@ class Intake(Job[Extract]):
         return self.task.result()
 
     async def begun(self) -> bool:
-        """Returns with a PDF's first page, or else with the whole."""
+        """Wait for a PDF's first page, or for the whole of anything else."""
         await self._begun.wait()
         return not self.task.done() or bool(self.task.result())
 
@@ -122,7 +122,7 @@ class Intake(Job[Extract]):
 async def begin(
     page: Page, location: str, selection: str = "", ahead: TypeAhead | None = None
 ) -> Intake | None:
-    """None if the user steps out. A password is asked for, used once and not kept."""
+    """Start reading, or return None if the user steps out. A password is used once and not kept."""
     from ..dialogs.prompt import Prompt
 
     wait = ahead.waited_for if ahead else waited_for

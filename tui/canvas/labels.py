@@ -31,7 +31,7 @@ def gist(answer: str) -> str:
 
 
 def label(node: Node, palette: Palette) -> list[Piece]:
-    """For lists outside the graph."""
+    """Label a node for a list outside the graph."""
     mark = [(f"{MARK_GLYPHS[node.version.mark]} ", palette.warning)] if node.version.mark else []
     branch = [(f"[{node.branch}] ", palette.reference)] if node.branch else []
     return [

@@ -46,7 +46,7 @@ def tell(page: CanvasPage, extract: Extract, done: str) -> None:
 
 
 async def bring_in(page: CanvasPage, location: str, selection: str) -> None:
-    """A PDF opens in the reader with its first page, and the rest is read behind."""
+    """Add a material. A PDF opens in the reader at its first page while the rest is still read."""
     state = page.state
     if state.intake:
         raise Problem(f"{state.intake.name} is still being read. {page.key('stop')} stops that.")

@@ -30,7 +30,7 @@ Choice = tuple[str, str]  # "node", "file", "address" or "text", and which
 
 
 class MentionPicker(Picker[Choice]):
-    """Typing on when nothing matches is only text, such as a decorator or a handle."""
+    """When nothing matches, what is typed stays plain text, such as a decorator or a handle."""
 
     async def press(self, key: str) -> bool:
         if key == "backspace" and not self.typed:
@@ -54,7 +54,7 @@ class MentionPicker(Picker[Choice]):
 
 
 def _holding(words: list[str], texts: list[str]) -> list[int]:
-    """The texts that hold every word, by index."""
+    """Return the indexes of the texts that hold every word."""
     found = list(range(len(texts)))
     for word in words:
         found = [index for index in found if word in texts[index]]
@@ -62,7 +62,7 @@ def _holding(words: list[str], texts: list[str]) -> list[int]:
 
 
 def _best_paths(words: list[str], paths: list[str], folded: list[str]) -> list[str]:
-    """`paths` come shortest first. Those whose own name matches lead."""
+    """Rank the matching paths, with matches in the file's name first. `paths` come shortest first."""
     found = _holding(words, folded)
     named = _holding(words, [folded[index].rpartition("/")[2] for index in found])[:LISTED]
     best = dict.fromkeys([*(found[each] for each in named), *found[:LISTED]])
@@ -103,7 +103,7 @@ async def _pick(page: CanvasPage) -> Choice:
 
 
 def _mention_of(node: Node, others: tuple[Mention, ...]) -> Mention:
-    """Two nodes of one title get two names, so that each can be deleted."""
+    """Name a node for a mention. Nodes with the same title get different names, so each can be deleted."""
     text = f"@“{one_line(node.title, 32)}”"
     taken = any(each.text == text and each.node != node.id for each in others)
     return Mention(f"{text[:-1]} ({node.id})”" if taken else text, node.id)

@@ -158,7 +158,7 @@ class CanvasPage(Page):
         self.follow()
 
     def on_reader_view_moved(self) -> None:
-        """What was asked about the passage shows beside it."""
+        """Move the cursor to what was asked about the passage, so that it shows beside the reader."""
         state = self.state
         threads = state.reading.threads_here() if state.reading else []
         if threads and state.cursor not in threads and threads[-1] in state.drawing.layout.place:
@@ -227,7 +227,7 @@ class CanvasPage(Page):
         state = self.state
         await asyncio.to_thread(state.workspace.refresh)
         if (newest := state.workspace.canvas) is not state.canvas:
-            # Before the sync: after it, this could replace the answer to a key that was pressed meanwhile.
+            # This is said before the sync, or it could replace the reply to a key pressed meanwhile.
             if state.composing and any(id not in newest.nodes for id in state.next_question.sources):
                 self.say(
                     "A node that you are asking from was removed elsewhere. Check the context.", "warning"

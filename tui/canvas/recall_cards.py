@@ -20,7 +20,7 @@ class Cards(NamedTuple):
 def cards(
     recall: Recall, gauge: Gauge, palette: Palette, actions: dict[Action, tuple[str, str]]
 ) -> list[Row[Card]]:
-    """`actions` gives each one's title, and its present state."""
+    """Build the tab's rows. `actions` gives the title and the present state of each action."""
 
     def heading(text: str, right: str = "") -> Row[Card]:
         return Row([(text, palette.heading)], right=[(right, palette.muted)])
@@ -58,7 +58,7 @@ def cards(
 
 
 def place_of(rows: list[Row[Card]], card: Card | None) -> int:
-    """Where a card of an earlier list now is."""
+    """Find the index that a card of an earlier list has in `rows`."""
 
     def name(each: Card | None) -> object:
         return each.id if isinstance(each, Item) else each

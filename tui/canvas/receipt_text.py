@@ -82,7 +82,7 @@ def receipt_blocks(canvas: Canvas, node: Node, palette: Palette, key: Callable[[
 
 
 def diff_blocks(canvas: Canvas, node: Node, old: int, new: int, palette: Palette) -> list[Block]:
-    """Two versions, counted from 0: their answers, then their requests."""
+    """Compare the answers and then the requests of two versions, which are counted from 0."""
     from ...core.graph.compare import diff_requests, diff_text
 
     styles = {
@@ -104,7 +104,7 @@ def diff_blocks(canvas: Canvas, node: Node, old: int, new: int, palette: Palette
         if a != b or title == "Answer":
             blocks += [ruled((title, palette.heading), *(legend if a != b else [("the same", palette.dim)]))]
             words = diff_text(a, b)
-            # Or the old word and the new would run together.
+            # A space keeps a removed word and the added one from running together.
             gaps = [
                 " " if x.verdict == "removed" and y.verdict == "added" else ""
                 for x, y in pairwise([*words, *words[-1:]])

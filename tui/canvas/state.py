@@ -69,7 +69,7 @@ class CanvasState:
             tuple[str, Callable[[], object]]
         ] = []  # what memory wrote, and how to take it back
         self.proposed: list[Proposal] = []  # for the profile, after the last answer
-        self.repaired = False  # and its question has not been asked again
+        self.repaired = False  # True from a repair until its question is asked again
         self.composing = False
         self.inspecting = False
         self.tab: Tab = "turn"
@@ -105,7 +105,7 @@ class CanvasState:
 
     @property
     def next_question(self) -> Draft:
-        """Where a question would go, without its text: the open draft, or one begun now."""
+        """Return the open draft, or one begun now, without its text. It shows where a question would go."""
         if self.composing:
             return replace(self.draft.within(self.canvas), question="", model="", recall=self.recall)
         if (reading := self.reading) and not self.inspecting and reading.document.node in self.canvas.nodes:
@@ -138,8 +138,8 @@ class CanvasState:
         return self.canvas.nodes[id].kind != "frame"
 
     def draw(self, reveal: str = "") -> Lanes | Tree:
-        """The slow part of showing the newest canvas, for a thread."""
-        # Looked at first: a PDF that is stored meanwhile is not yet on the canvas that is drawn.
+        """Do the slow part of showing the newest canvas. This is meant to run in a thread."""
+        # This is read before the canvas, which would lack a PDF that is stored in between.
         reading = self.reading if self.reading and self.reading.document.node else None
         canvas = self.workspace.canvas
         _ = canvas.stale
@@ -184,7 +184,7 @@ class CanvasState:
         return self._preview(self.next_question, self.canvas)
 
     def price(self) -> int:
-        """The size of that, which also works out the lighting."""
+        """Return the size of what asking now would send, and work out the lighting on the way."""
         request = self.request()
         self._lit = (request.canvas, request.target), Lighting(request.reach)
         if not self.looking_ahead and (tokens := request.follow_up_tokens) is not None:

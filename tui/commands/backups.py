@@ -91,7 +91,7 @@ async def choose_backup_folder(page: Page) -> None:
 @commands.add("restore", "", "Restore a backup of everything")
 async def restore(page: Page) -> None:
     app = page.workbench
-    # Only here is nothing open that a restore would pull the store from under.
+    # A restore replaces the store, and only the welcome page has nothing open that uses it.
     if not isinstance(page, WelcomePage) or app.busy:
         await _tell(
             page,

@@ -73,7 +73,7 @@ GROUPS = (
 
 
 def diagnose(paths: Paths, connect: bool, tick: Callable[[], object] = lambda: None) -> "list[Finding]":
-    """It adds the checks that only the workspace can make, since it alone knows every command."""
+    """Run the doctor, with the checks that only the workspace can make, since it knows every command."""
     from ...services.doctor.checks import examine
     from ...services.doctor.findings import ok, settings_or_defaults
     from ..terminal import checks

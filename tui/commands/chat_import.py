@@ -27,7 +27,7 @@ _CELLS = 30
 
 
 class ChatPicker(Picker[list[Listed]]):
-    """Each row's value is a list of its one conversation, which is what Enter gives if none is checked."""
+    """Each row's value is a list that holds its one chat, which Enter returns if no row is checked."""
 
     def __init__(self, title: str, rows: Sequence[Row[list[Listed]]], about: str) -> None:
         super().__init__(title, rows, about, narrow=self._matching)
@@ -65,7 +65,7 @@ class ChatPicker(Picker[list[Listed]]):
                 self._checked[each.number] = each
             else:
                 self._checked.pop(each.number, None)
-            # In place, since the whole list and the narrowed one share their rows.
+            # The row is changed in place, since the whole list and the narrowed one share their rows.
             cast("list[object]", row.left)[0] = mark
         self.list.repaint()
         self.workbench.page.footer.repaint()
@@ -87,7 +87,10 @@ def _row(each: Listed, home: Home | None, palette: Palette) -> Row[list[Listed]]
 
 
 async def _with_progress(page: Page, title: str, work: Callable[[Progress], _T]) -> _T | None:
-    """None if the user stopped it. Either way the thread has ended, so what it stored can be counted."""
+    """Run the work with a progress bar, and return None if the user stopped it.
+
+    Either way the thread has ended, so what it stored can be counted.
+    """
     palette, stop, reached = page.palette, threading.Event(), (0, 1)
 
     def progress(done: int, total: int) -> None:
@@ -112,7 +115,7 @@ async def _with_progress(page: Page, title: str, work: Callable[[Progress], _T])
         return await asyncio.shield(thread)
 
     try:
-        # Not `waited_for`: the thread has to hear of a stop before the dialog is gone.
+        # `waited_for` will not do, since the thread has to hear of a stop before the dialog is gone.
         if (await asyncio.wait([thread], timeout=waits.GRACE_SECONDS))[0]:
             return thread.result()
         waiting = Waiting(title, watched(), bar)
@@ -143,7 +146,7 @@ async def import_export(page: Page, path: Path) -> None:
     outcomes: list[Outcome] = []
 
     def store(progress: Progress) -> bool:
-        # Checking everything is no request for what was deleted.
+        # Checking every row does not mean that the user wants deleted chats back.
         restore = len(chosen) == 1 or len(chosen) < len(rows)
         for outcome in files.import_chats(app.services, chosen, progress, restore):
             outcomes.append(outcome)

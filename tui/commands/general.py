@@ -73,7 +73,7 @@ def _keys(command: Command) -> str:
 async def palette(page: Page) -> None:
     colours = page.palette
     keymap = page.workbench.keymap
-    # In the order of the help, which starts with what is most used.
+    # These keep the order of the help, which starts with what is most used.
     offered = {
         each.title: each for each in keymap.commands if each.scope in page.scopes() and each.id != "palette"
     }
@@ -133,7 +133,7 @@ async def theme(page: Page) -> None:
 
 @commands.add("suspend", "ctrl+z", "Suspend, as any program in a shell")
 async def suspend(page: Page) -> None:
-    with suppress(Unwritable):  # the shell is where room can be made
+    with suppress(Unwritable):  # the user may need the shell to free some space
         await page.save()
     page.workbench.action_suspend_process()
 

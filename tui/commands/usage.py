@@ -44,7 +44,7 @@ _LIMITS = {
 
 @dataclass
 class _View:
-    """What outlasts the dialog while a budget is typed."""
+    """This holds the table's state, which outlasts the dialog while a budget is typed."""
 
     by: Grouping = "day"
     canvas: CanvasEntry | None = None  # None for all of them
@@ -174,7 +174,7 @@ async def usage(page: Page) -> None:
     if isinstance(page, CanvasPage):
         view.here = CanvasEntry(page.state.workspace.id, page.state.workspace.name, "")
     while True:
-        # Another process may have set it.
+        # Another process may have changed the budget.
         app.settings.budget = (await asyncio.to_thread(load_settings, app.paths)).budget
         chosen = await page.ask(Spending(app.services, app.settings.budget, view))
         if not isinstance(chosen, _Limit):

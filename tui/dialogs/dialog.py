@@ -13,7 +13,7 @@ from ..workbench import Workbench
 
 _T = TypeVar("_T")
 
-# While a filter is being typed, only keys that are no letters move.
+# While a filter is being typed, letters are text, so only the other keys move.
 _STEPS = {"down": 1, "up": -1, "ctrl+n": 1, "ctrl+p": -1, "j": 1, "k": -1}
 _PAGES = {"pagedown": 1, "pageup": -1, "ctrl+d": 1, "ctrl+u": -1}
 _ENDS = {"end": True, "home": False, "G": True, "g": False}
@@ -40,7 +40,7 @@ class Dialog(Widget, Generic[_T]):
             self.result.set_result(result)
 
     async def press(self, key: str) -> bool:
-        """Whether the key was used. If not, it goes to the text field that has the focus."""
+        """Return whether the key was used. An unused key goes to the text field that has the focus."""
         return False
 
     def paste(self, text: str) -> bool:
@@ -65,7 +65,7 @@ def navigate(view: LineView, key: str) -> bool:
 
 
 def retyped(text: str, key: str) -> str | None:
-    """A filter's text after a key. None if the key is not one that edits it."""
+    """Return a filter's text after a key, or None if that key does not edit it."""
     if len(key) == 1 or key == "space":
         return text + (" " if key == "space" else key)
     without_word = "".join(text.rstrip().rpartition(" ")[:2])

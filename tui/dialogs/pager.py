@@ -12,7 +12,7 @@ from .dialog import Dialog, navigate
 
 
 class Pager(Dialog[str]):
-    """Its result is the one of `offers` (keys, with what they do) that was pressed."""
+    """`offers` pairs keys with what they do. The result is the key that was pressed."""
 
     def __init__(
         self, title: str, blocks: Sequence[Block], offers: Hints | None = None, tall: bool = True
@@ -49,6 +49,6 @@ class Pager(Dialog[str]):
 
 
 async def confirmed(page: Page, title: str, *texts: str, deed: str, key: str = "y") -> bool:
-    """Whether the user, having read the paragraphs, pressed the key for the deed."""
+    """Show the paragraphs, and return whether the user pressed `key` to agree to `deed`."""
     blocks = [block for text in texts for block in (BLANK, paragraph((text, page.palette.text)))]
     return bool(await page.ask(Pager(title, blocks[1:], [(key, deed)], tall=False)))

@@ -142,6 +142,6 @@ class Picker(Menu[_T]):
 
 
 async def choose(page: Page, title: str, rows: Sequence[Row[_T]], always: bool = False) -> _T | None:
-    """With only one row it does not ask, unless `always`."""
+    """Let the user choose a row. A single row is chosen without asking, unless `always` is set."""
     menu = Menu(title, rows)
     return await page.ask(menu) if rows[1:] or always else rows[0].value

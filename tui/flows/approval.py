@@ -13,7 +13,7 @@ from ..widgets.blocks import BLANK, paragraph
 
 
 async def approved(page: Page, job: Job[Any]) -> bool:
-    """The user has seen the job's price already."""
+    """Ask for approval only if there is a concern, since the user has already seen the job's price."""
     store, palette = page.services.store, page.palette
 
     async def ask(plan: Plan, concerns: Concerns) -> bool:

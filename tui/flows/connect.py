@@ -76,7 +76,7 @@ async def connect(page: Page) -> bool:
 
 
 async def pick_other_model(page: Page, title: str) -> str | None:
-    """A model's spec, or the empty one that means whichever is connected."""
+    """Return the chosen model's spec. An empty spec means whichever model is connected."""
     if not (endpoints := _endpoint_rows(page)):
         raise Problem(f"No model is connected. {page.key('connect')} connects one.")
     rows: list[Row[Endpoint | str]] = [Row([("Whichever is connected", page.palette.text)], ""), *endpoints]

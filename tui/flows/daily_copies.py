@@ -43,6 +43,9 @@ class AutomaticBackups:
             self._warning = ""
 
     async def finish(self, services: Services) -> None:
-        """A warning would vanish with the screen. The command line tries again, and prints it."""
+        """Make a last copy on leaving.
+
+        A warning would vanish with the screen, so none is shown. The command line tries again and prints it.
+        """
         with suppress(Problem, TimeoutError):
             await asyncio.wait_for(self.run(services), LEAVING_SECONDS)

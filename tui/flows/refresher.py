@@ -17,7 +17,7 @@ SHOW_SECONDS = 2  # how often a long refresh shows what it has so far
 
 
 class Refresher:
-    """`show` hears whether the refresh is complete. It all ends when the page is left."""
+    """This refreshes the index until the page is left. `show` is told whether a refresh is complete."""
 
     def __init__(self, page: Page, show: Callable[[bool], Awaitable[None]]) -> None:
         self._page, self._show = page, show
@@ -29,7 +29,7 @@ class Refresher:
         self._due = math.inf
 
     def start(self) -> None:
-        self._again = True  # one that is under way may have read the settings already
+        self._again = True  # a refresh that is under way may have read the old settings
         if self.idle.is_set():
             self.idle.clear()
             self._page.workbench.spawn(self._run())

@@ -14,7 +14,7 @@ from .waits import Tick, stoppable, waited_for
 
 
 async def open_hit(page: Page, hit: Hit) -> None:
-    if hit.kind == "memory":  # a file, with no conversation to go on from
+    if hit.kind == "memory":  # a memory file has no turn to go on from
         await page.ask(Pager(hit.title, markdown(hit.material)))
     else:
         await open_turn(page, hit.runner, hit.session, hit.turn)
@@ -39,11 +39,11 @@ async def open_turn(
     into: CanvasEntry | None = None,
     again: bool = False,
 ) -> None:
-    """Without `turn`, at the one that the agent would go on from."""
+    """Open a session's mirror at `turn`, or else at the turn that the agent would go on from."""
     app = page.workbench
 
     def work(tick: Tick) -> tuple[CanvasEntry, str] | str:
-        """Text is a consequence that the user has to approve first."""
+        """Open the session, or return as text a consequence that the user has to approve first."""
         from ...importers.agents.mirrors import Remirror
         from ...services.mirrors import open_session
 

@@ -21,7 +21,10 @@ GRACE_SECONDS = 0.4
 async def waited_for(
     page: Page, title: str, work: Coroutine[Any, Any, _T], progress: Callable[[], Pieces] = lambda: ()
 ) -> _T | None:
-    """None if the user stopped it. Quick work gets no dialog, which would flash and swallow typed keys."""
+    """Wait for the work, and return None if the user stopped it.
+
+    Quick work gets no dialog, which would flash and swallow typed keys.
+    """
     task = asyncio.create_task(work)
 
     async def rest() -> _T:

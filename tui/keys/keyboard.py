@@ -16,13 +16,16 @@ _T = TypeVar("_T")
 
 
 def name_of(event: events.Key) -> str:
-    """As keys are written in config.toml: the character itself, or Textual's name for the key."""
+    """Name a key as config.toml does, by the character itself or by Textual's name for it."""
     typed = event.character if event.is_printable or is_unprintable_text(event) else None
     return typed if typed and event.key != "space" and not event.key.startswith("alt+") else event.key
 
 
 def is_unprintable_text(event: events.Key) -> bool:
-    """A joiner or a wide space: Persian, Chinese and emoji need them, and Textual's fields drop them."""
+    """Detect a joiner or a wide space.
+
+    Persian, Chinese and emoji need them, but Textual's fields drop them.
+    """
     return not event.is_printable and len(event.character or "") == 1 and str(event.character) >= "\xa0"
 
 

@@ -22,7 +22,7 @@ _SHOWN = {
     "pageup": "pgup",
     "pagedown": "pgdn",
 }
-# Where printable keys are text.
+# In these scopes a printable key is text, not a command.
 TYPING_SCOPES = ("composer", "anywhere")
 
 
@@ -92,7 +92,7 @@ class Keymap:
         return self._by_id[id]
 
     def find(self, scopes: Sequence[str], key: str) -> Command | None:
-        """A key that the user chose wins; after that, the narrowest scope."""
+        """Find a key's command. A binding that the user chose wins, and after that the narrowest scope."""
         found = [self._by_key[scope, key] for scope in scopes if (scope, key) in self._by_key]
         return min(found, key=lambda command: command.id not in self._rebound, default=None)
 
@@ -100,13 +100,13 @@ class Keymap:
         return [command for scope in scopes for command in self.commands if command.scope == scope]
 
     def key(self, id: str) -> str:
-        """How to tell the user to run a command."""
+        """Name the command's key for a message, or point to the palette if it has none."""
         command = self[id]
         return shown(command.keys[0]) if command.keys else f"“{command.title}” in the palette"
 
 
 def cycled(choices: Sequence[_T], now: _T, step: int = 1) -> _T:
-    """For a key that goes round: the choice `step` places on."""
+    """Return the choice that is `step` places after `now`, wrapping round at the ends."""
     return choices[(choices.index(now) + step) % len(choices)]
 
 

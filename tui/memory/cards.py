@@ -48,7 +48,7 @@ class Cards(LineView):
 
     @property
     def position(self) -> int:
-        """Among the cards that the cursor stops on."""
+        """Return the cursor's index among the cards that it can stop on."""
         return self._stops.index(self.index) if self._stops else 0
 
     def show(self, cards: Sequence[Card], position: int = 0) -> None:
@@ -110,14 +110,14 @@ class Cards(LineView):
             self.post_message(RowList.Clicked(again))
 
 
-LONGEST = 60_000  # characters of each text; its mirror has the rest
+LONGEST = 60_000  # characters shown of each text; the mirror has the rest
 _LEAD = 160  # characters of a paragraph that may stand before the passage
 
 
 def source_blocks(
     services: Services, ref: TurnRef, text: str, palette: Palette
 ) -> tuple[str, list[Block], int]:
-    """A title, the blocks, and the one that is most like `text`."""
+    """Return a turn's title, its blocks, and the index of the block that is most like `text`."""
     if (hit := history.turn_at(services, ref)) is None:
         return ref.chip, [paragraph(("This turn is not in the index.", palette.dim))], 0
     lines = [

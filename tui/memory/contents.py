@@ -42,12 +42,12 @@ class Place:
         self.mode: Mode = "dossier"
         self.positions: dict[tuple[Spot, Mode], int] = {}
         self.found: Found | None = None
-        self.unfolded: set[tuple[str, str]] = set()  # conversations that list all their hits
+        self.unfolded: set[tuple[str, str]] = set()  # sessions that list all their hits
         self.steps: list[Step] = []
         self._unsaved: UnsavedEdits | None = None
 
     def unsaved(self, services: Services) -> UnsavedEdits:
-        """The first call reads those of an earlier run."""
+        """Return the unsaved edits. The first call reads those that an earlier run left."""
         if self._unsaved is None:
             self._unsaved = UnsavedEdits(services.store, "", _UNSAVED)
         return self._unsaved

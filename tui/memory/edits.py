@@ -187,7 +187,10 @@ async def changelog(page: MemoryPage) -> None:
 
 
 async def undo(page: MemoryPage) -> None:
-    """What was done on this page; then the changelog of the document in view, which outlasts a restart."""
+    """Undo the last step taken on this page.
+
+    With none left, use the changelog of the document in view, which outlasts a restart.
+    """
     paths, place, project = page.workbench.paths, page.place, page.project
     if place.steps:
         message, step = place.steps.pop()

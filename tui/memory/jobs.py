@@ -43,7 +43,7 @@ async def _prepared(page: MemoryPage, make: Callable[[], _J]) -> _J | None:
 async def _chosen(
     page: MemoryPage, title: str, make: Callable[[Model | None, bool], _J], model: Model | None, about: str
 ) -> _J | None:
-    """The job with the model if the user agrees to its price, or by rule if they would rather."""
+    """Return the model's job if the user agrees to its price, or the rule's if they prefer that."""
     everywhere = False
     while True:
         job = await _prepared(page, partial(make, model, everywhere))

@@ -1,4 +1,4 @@
-"""The Memory page lays out the contents, the document under their cursor, and the turn that a line rests on."""
+"""The Memory page lays out the contents, the document under their cursor, and a line's source turn."""
 
 import asyncio
 import time
@@ -31,7 +31,7 @@ from .cards import Cards, source_blocks
 from .contents import Mode, Pane, Place, Spot, Step
 from .sheets import Line, Sheets, Written
 
-LOOK_SECONDS = 2  # between looks at the files, which an editor or another process may have changed
+LOOK_SECONDS = 2  # between checks of the files, which an editor or another process may change
 
 
 class MemoryPage(Page):
@@ -169,13 +169,13 @@ class MemoryPage(Page):
         await self.sync()
 
     async def wrote(self, message: str, undo: Callable[[], object]) -> None:
-        """Every write ends here: shown, announced, and ready to be taken back."""
+        """Show and announce a write, and record how to undo it. Every write ends here."""
         self.place.steps.append(Step(message, undo))
         await self.reload()
         self.footer.say(message, "good", [(self.key("memory_undo"), "undo")])
 
     async def ready(self) -> None:
-        """Before a command reads the cursor."""
+        """Wait until the page has loaded and caught up, so that a command can read the cursor."""
         await self.loaded.wait()
         await self.sync()
 

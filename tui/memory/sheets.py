@@ -24,7 +24,7 @@ from ..workbench import Workbench
 from .cards import Card
 from .contents import Contents, Mode, Place, Spot
 
-FOLDED = 3  # hits of one conversation
+FOLDED = 3  # hits shown of a session that is folded
 NEWEST_TURNS = 1000
 _ABOUT = {
     "preferences": "How you like things done, such as the language, the length or the tools.",
@@ -38,7 +38,7 @@ class Sheet(NamedTuple):
 
 
 class Line(NamedTuple):
-    """Of the profile."""
+    """This is one line of the profile."""
 
     text: str
 

@@ -48,7 +48,7 @@ def _joined(run: re.Match[str]) -> str:
 
 
 def shortened(data: str) -> str:
-    """The same picture. Textual states the whole style of each piece, and this states only what changes."""
+    """Draw the same picture in fewer bytes. Textual restates each piece's style; this sends only changes."""
     return _RUN.sub(_joined, data)
 
 
@@ -73,7 +73,7 @@ def is_gone() -> bool:
 
 
 def let_go() -> None:
-    """A dead terminal is always ready to be read, so whoever waits for it would spin."""
+    """Detach from a dead terminal. It is always ready to be read, so whoever waits for it would spin."""
     silent, _ = os.pipe()  # its other end stays open, and nothing is ever written to it
     os.set_blocking(silent, False)  # a thread may already have been told that it can read
     os.dup2(silent, 0)
@@ -83,7 +83,10 @@ def let_go() -> None:
 
 
 def end_soon() -> None:
-    """Once all is saved. A thread may be waiting for a lock or a key, and nobody is left to press ctrl+c."""
+    """Force an exit after a short delay. Call this once everything is saved.
+
+    A thread may be waiting for a lock or a key, and nobody is left to press ctrl+c.
+    """
     timer = threading.Timer(LINGER_SECONDS, os._exit, [1])
     timer.daemon = True
     timer.start()

@@ -98,7 +98,7 @@ def has_styles(widget: Widget) -> bool:
 
 
 def shield_handlers(is_kept: Callable[[MessagePump, Message, Exception], bool]) -> None:
-    """Otherwise a widget whose handler raises takes no more messages."""
+    """Catch errors in handlers, since a widget whose handler raises would take no more messages."""
     dispatch = MessagePump._dispatch_message
 
     async def shielded(pump: MessagePump, message: Message) -> None:
@@ -112,7 +112,7 @@ def shield_handlers(is_kept: Callable[[MessagePump, Message, Exception], bool]) 
 
 
 def shield(kind: type[Widget], name: str, otherwise: Callable[..., object]) -> None:
-    """Otherwise one widget that cannot be drawn stops the whole screen from being drawn."""
+    """Catch errors in a widget's method, so that one faulty widget does not stop the screen from drawing."""
     method = getattr(kind, name)
 
     @wraps(method)

@@ -1,4 +1,4 @@
-"""This hands work to the programs around the workspace: an editor, the clipboard, or an agent in its window."""
+"""This hands work to the programs around the workspace: an editor, the clipboard or an agent."""
 
 import asyncio
 import os
@@ -64,7 +64,7 @@ def _scratch_file(text: str) -> Path:
 
 
 async def _end(editor: asyncio.subprocess.Process) -> None:
-    """As a closed terminal would, so that it can write its own recovery file."""
+    """End the editor as a closed terminal would, so that it can write its own recovery file."""
     for number in (signal.SIGHUP, signal.SIGKILL):
         with suppress(ProcessLookupError, TimeoutError):
             editor.send_signal(number)
@@ -81,7 +81,7 @@ async def edit_outside(app: Host, text: str, on_save: Callable[[str], None]) -> 
     def take_up() -> None:
         nonlocal latest
         edited = read_text(path, TEXT_LIMIT)
-        # Editors end the last line, and even out line ends, which is no edit.
+        # Editors add a final newline and even out line ends, which must not count as an edit.
         edited = edited if text.endswith("\n") else edited.removesuffix("\n")
         edited = text if edited == text.replace("\r\n", "\n").replace("\r", "\n") else edited
         if edited != latest:
@@ -143,7 +143,7 @@ async def start_agent(app: App[int], launch: "Launch") -> bool:
 
 
 async def print_outside(app: App[int], text: str) -> None:
-    """On the terminal's own screen, where it can be scrolled and selected."""
+    """Print on the terminal's own screen, where the text can be scrolled and selected."""
 
     def show() -> None:
         print(f"{visible(text)}\nEnter goes back.", file=sys.__stdout__, flush=True)

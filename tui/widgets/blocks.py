@@ -55,7 +55,7 @@ def diff(text: str, palette: Palette) -> list[Block]:
 
 
 def flowing(pieces: list[Piece]) -> list[Block]:
-    """Styled text, with a block for each of its lines."""
+    """Cut styled text into a block for each of its lines."""
     lines: list[list[Piece]] = [[]]
     for text, style in pieces:
         for index, line in enumerate(_lines(text)):
@@ -66,7 +66,7 @@ def flowing(pieces: list[Piece]) -> list[Block]:
 
 
 def markdown(text: str, marks: tuple[str, ...] = ()) -> list[Block]:
-    """Cut at blank lines. A long fence or table is cut too, and opened again in the next block."""
+    """Cut Markdown at blank lines. A long fence or table is cut too, and reopened in the next block."""
     blocks: list[Block] = []
     lines: list[str] = []
     size, fence, opener = 0, "", ""

@@ -31,7 +31,7 @@ def width_of(pieces: Pieces) -> int:
 
 
 def _within(pieces: Pieces, room: int) -> tuple[list[Segment], int]:
-    """As much as fits, with an ellipsis if that is not all, and the room that is left."""
+    """Return as much as fits, with an ellipsis if it was cut, and the room that is left."""
     segments = []
     for text, style in pieces:
         text = _clean(text[: 4 * room + 4])
@@ -46,7 +46,7 @@ def _within(pieces: Pieces, room: int) -> tuple[list[Segment], int]:
 
 
 def fit(left: Pieces, right: Pieces, width: int) -> Strip:
-    """One line. The left side gives way to the right."""
+    """Lay out one line. If both sides do not fit, the left one is cut first."""
     width = max(width, 0)
     ending, room = _within(right, width)
     gap = 1 if ending and room else 0

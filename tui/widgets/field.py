@@ -28,7 +28,7 @@ class Field(TextArea):
 
     @property
     def value(self) -> str:
-        """Loading a text evens out its line ends, which must not count as an edit."""
+        """Return the text, as it was given if it is unedited, since loading it evens out its line ends."""
         return self._given if self.text == self._loaded else storable(self.text)
 
     def render_lines(self, crop: Region) -> list[Strip]:

@@ -73,7 +73,10 @@ class Painted(Widget):
 
 
 def _difference(old: Strip, new: Strip, y: int, width: int) -> Region:
-    """A line without the end that it shares with the old one. Textual always draws from a line's start."""
+    """Return the region to repaint, which leaves out the end that the new line shares with the old.
+
+    The start cannot be left out, since Textual always draws from there.
+    """
     same = takewhile(lambda pair: pair[0] == pair[1], zip(reversed(old), reversed(new), strict=False))
     kept = (
         sum(segment.cell_length for segment, _ in same) if old.cell_length == new.cell_length == width else 0
@@ -93,7 +96,7 @@ class Bar(Painted):
 
 
 class LineView(Painted):
-    """Something to move through. Its last column is a scroll bar."""
+    """This is a view that the movement keys move through. Its last column is a scroll bar."""
 
     def move(self, lines: int) -> None:
         raise NotImplementedError

@@ -20,7 +20,7 @@ def _words(text: str) -> list[tuple[int, int]]:
 
 
 class Passage:
-    """It may run on from one of `texts` into the next, and `joint` then stands between them."""
+    """A passage may run on from one of `texts` into the next, with `joint` between the parts."""
 
     def __init__(self, texts: Sequence[str], joint: str = "") -> None:
         self.texts, self._joint = texts, joint
@@ -32,14 +32,14 @@ class Passage:
         return self._joint.join(self.texts[index][start:end] for index, (start, end) in spans)
 
     def within(self, index: int) -> tuple[int, int]:
-        """The part of one text that it covers."""
+        """Return the span of one text that the passage covers."""
         if not self.start[0] <= index <= self.end[0]:
             return 0, 0
         start = self.start[1] if index == self.start[0] else 0
         return start, self.end[1] if index == self.end[0] else len(self.texts[index])
 
     def select_at(self, place: Place) -> None:
-        """The sentence that holds a place, or else the one after it."""
+        """Select the sentence that holds a place, or else the one after it."""
         index, offset = place
         spans = _sentences(self.texts[index])
         start, end = spans[min(bisect_right(spans, offset, key=lambda span: span[1]), len(spans) - 1)]
@@ -47,7 +47,7 @@ class Passage:
         self.focus = index, max(start, min(offset, end - 1))  # what to show, if not all of it fits
 
     def select(self, step: int) -> None:
-        """Another sentence, whole."""
+        """Select the whole sentence that is `step` sentences away."""
         self.select_at((self.end[0], self.end[1] - 1) if step > 0 else self.start)
         for _ in range(abs(step)):
             if (start := self._beside(_sentences, 0, self.start, step)) == self.start:

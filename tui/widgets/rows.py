@@ -91,7 +91,7 @@ class RowList(LineView, Generic[_T]):
             self._details[work] = _tried(work)
         if work not in self._details and not self._working:
             self._working = True
-            # After the frame, which the thread would otherwise slow down.
+            # The thread starts after the frame, which it would otherwise slow down.
             self.call_after_refresh(lambda: self.run_worker(self._work_out(work)))
         return self._details.get(work, [("…", self.palette.dim)])
 
@@ -112,7 +112,7 @@ class RowList(LineView, Generic[_T]):
 
 
 class LeadingList(RowList[_T]):
-    """What depends on its cursor follows at once, not by a message: the very next key may be meant for it."""
+    """This list reports a move of its cursor at once, not by a message, as the next key may depend on it."""
 
     def __init__(self, enter: Callable[[_T], None]) -> None:
         super().__init__()

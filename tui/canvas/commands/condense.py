@@ -98,7 +98,7 @@ async def compare(page: CanvasPage) -> None:
         f"It is asked twice, from {edits.quoted(state.node)}: with ≈{priced.original.tokens:,} tokens "
         f"of the original, and with ≈{priced.condensed.tokens:,} of the condensed tree."
     )
-    # Before the question is typed, which a refusal would throw away.
+    # Approval comes before the question is typed, since a refusal would throw it away.
     if not await approved(page, priced):
         return
     if not (question := await page.ask(Prompt("Ask both trees", about=about))):
@@ -125,7 +125,7 @@ async def archive_original(page: CanvasPage) -> None:
 
 
 async def distil_again(page: CanvasPage) -> None:
-    """What regenerating means for a distill node. As in the review, nothing changes until it is approved."""
+    """Regenerate a distill node. As in the review, nothing changes until the user approves."""
     from ....core.condense import twins
     from ....services.condense import redistiller
     from ..condense.distillers import choose_distiller, hold

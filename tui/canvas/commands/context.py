@@ -37,7 +37,7 @@ def _switched(wire: Wire) -> Edit:
 
 
 async def _choose_for_wire(page: CanvasPage, request: Request, source: str, target: str) -> None:
-    """Every choice, each with what it would do to the request."""
+    """Offer every choice for a wire, each with its effect on the request."""
     state, palette, canvas = page.state, page.palette, request.canvas
     wire = next(iter(canvas.between(source, target)), None)
     later = await asyncio.to_thread(canvas.descendants, target, paths_only=True)
@@ -117,7 +117,7 @@ async def add_wire(page: CanvasPage) -> None:
 
     def candidates() -> list[Row[str]]:
         unusable = {target, *(wire.source for wire in canvas.incoming[target])}
-        later = canvas.descendants(target, paths_only=True)  # which can only be referred to
+        later = canvas.descendants(target, paths_only=True)  # these can only be referred to
         nodes = sorted(
             canvas.nodes.values(),
             key=lambda node: (node.id in later, node.id in request.reach.walked, -node.order),

@@ -43,7 +43,10 @@ async def _pick_text(page: CanvasPage, title: str) -> str | None:
 
 
 async def _exported(page: CanvasPage, format: "Format", nodes: Sequence[str]) -> str | None:
-    """If something is masked or left out, the user is told, and can keep it in. None if they step out."""
+    """Return the export's text, or None if the user steps out.
+
+    If something is masked or left out, the user is told and can keep it in.
+    """
     from ...flows.waits import waited_for
 
     def prepare(personal: bool = False) -> "Export":

@@ -29,7 +29,7 @@ typing = Commands("In the composer", "composer")
 
 
 async def _take(page: CanvasPage, waiting: Draft) -> None:
-    """Make an unsent question the draft. It is saved as that before it is dropped as the other."""
+    """Make an unsent question the draft. It is saved as the draft before it leaves the unsent list."""
     page.state.draft = waiting
     await asyncio.to_thread(page.state.save)
     await asyncio.to_thread(drop_unsent, page.state.workspace, waiting.question)
@@ -106,7 +106,10 @@ async def _clear(page: CanvasPage) -> None:
 
 
 def _check_preview(state: CanvasState) -> None:
-    """The last preview is what the user believes is sent, unless they have changed the context themselves."""
+    """Check that the request still matches the last preview, which the user believes is what is sent.
+
+    This does not apply if they have changed the context themselves.
+    """
     seen, state.previewed = state.previewed, None
     if seen:
         draft, canvas = seen
@@ -138,7 +141,7 @@ async def send(page: CanvasPage, previewed: Canvas | None = None, recall: Recall
         keys = f"{page.key('send')} sends; {page.key('review_recall')} strikes."
         page.say(f"Not sent yet: memory brings {(state.recall or Recall()).summary}. {keys}", "warning")
         return
-    # After a preview it is the recall that was read there, whatever has been found since.
+    # After a preview, the recall shown there is sent, whatever has been found since.
     draft = replace(draft, recall=recall if previewed else state.recall)
     job = await asyncio.to_thread(
         answers.question, page.services, state.workspace, draft, previewed or state.canvas
@@ -168,7 +171,7 @@ async def mention(page: CanvasPage) -> None:
     if (field := page.composer.field) is None:
         return
     row, column = field.cursor_location
-    # Inside a word it is only a character, as in an e-mail address.
+    # Inside a word, `@` is only a character, as in an e-mail address.
     if "@" in page.workbench.keymap["mention"].keys and field.document[row][:column][-1:] not in " \t(":
         field.insert("@")
         return

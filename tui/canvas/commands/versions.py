@@ -49,7 +49,7 @@ async def stop(page: CanvasPage) -> None:
 
 
 async def regeneration(page: CanvasPage, node: Node, sibling: bool = False) -> Answer | None:
-    """It is None unless there is a model for the turn, and the budget or the user allows its request."""
+    """Prepare the job, or return None if the turn has no model or its request is not allowed."""
     if not await ensure_model(page, node):
         return None
     job = await asyncio.to_thread(

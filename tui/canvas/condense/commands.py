@@ -106,7 +106,7 @@ async def stop(page: CondensePage) -> None:
 
 
 async def _move_on(page: CondensePage) -> None:
-    """To the next run that awaits a verdict."""
+    """Move to the next run that awaits a verdict."""
     review, here = page.review, page.runs.index
     waiting = [
         index
@@ -158,7 +158,7 @@ async def redistil(page: CondensePage) -> None:
     if not await ensure_model(page):
         return
     make = partial(condense.distiller, page.services, page.review, [run], page.services.connections.resolve())
-    # It comes before the note is typed, which a refusal would throw away.
+    # This is checked before the note is typed, since a refusal would throw the note away.
     if not await allowed(page, priced := make()):
         return
     about = f"What should the model do differently? This sends ≈{priced.plan.tokens:,} tokens."

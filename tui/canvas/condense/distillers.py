@@ -23,7 +23,7 @@ from .texts import unsaved_name
 async def choose_distiller(
     page: Page, make: Callable[[Model | None], Distiller], title: str
 ) -> Distiller | None:
-    """The user chooses a model, at its price, or the rule."""
+    """Let the user choose between a model, shown with its price, and the rule."""
     connections, palette = page.services.connections, page.palette
     by_rule = [("Extract the telling sentences, by rule", palette.text)]
     rows: list[Row[Distiller | str]] = [Row(by_rule, make(None), [("no model", palette.dim)], "e")]

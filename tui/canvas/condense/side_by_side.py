@@ -13,7 +13,7 @@ from ...widgets.footer import Hints
 
 
 class SideBySide(Dialog[str]):
-    """Its result is `archive` if the user retires the original."""
+    """Its result is `archive` if the user chooses to archive the original."""
 
     def __init__(self, comparison: Comparison) -> None:
         super().__init__(comparison.original.draft.question, tall=True)

@@ -36,7 +36,7 @@ def stage_of(review: Review, run: Run, distiller: Distiller | None, palette: Pal
 
 
 def original_blocks(run: Run, check: Check | None, palette: Palette) -> list[Block]:
-    """What the distillate lacks is highlighted."""
+    """Render the original run, and highlight what the distillate lacks."""
     marks = tuple(loss.value.text for loss in check.missing[:_MARKED_VALUES]) if check else ()
     blocks: list[Block] = []
     for part in run.parts:

@@ -30,7 +30,7 @@ commands = Commands("In the reader", "reader")
 
 
 async def _stored(page: CanvasPage, ahead: TypeAhead | None = None) -> Reading | None:
-    """The document, once all of it is on the canvas. None if the user will not wait."""
+    """Wait until the whole document is on the canvas. Return None if the user will not wait."""
     from ...flows.waits import waited_for
 
     if not reading_of(page).document.node and (intake := page.state.intake):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 async def open_document(page: "CanvasPage", place: Anchor, text: str = "") -> None:
-    """At the place's page and `text`; with neither, where it was left."""
+    """Open a document at the place's page and at `text`. With neither, open it where it was left."""
     state = page.state
     canvas = state.canvas
     if (holder := holder_of(canvas, place)) is None:
@@ -53,7 +53,7 @@ async def show(page: "CanvasPage", reading: Reading) -> None:
 
 
 async def follow_citation(page: "CanvasPage", id: str, within: str = "") -> None:
-    """To a page that a node cites, or to the place that it came from. `within` narrows the citations."""
+    """Go to a page that a node cites, or to the place it came from. `within` narrows the citations."""
     canvas, palette = page.state.canvas, page.palette
     node = canvas.node(id)
     cited = await asyncio.to_thread(citations.citations, canvas, id)

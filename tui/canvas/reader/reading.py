@@ -75,7 +75,10 @@ class Reading:
         return self.number_of(self.passage.start[0])
 
     def question(self, canvas: Canvas) -> Draft:
-        """About the passage. Of a PDF it sends the chosen pages and the passage's own; of a text, all."""
+        """Draft a question about the passage.
+
+        For a PDF it sends the chosen pages and the passage's own. For a text it sends the whole.
+        """
         document, passage = self.document, self.passage
         anchor = Anchor(document.node, document.attachment, self.page)
         if document.paged:
@@ -86,7 +89,7 @@ class Reading:
         return Draft("", (document.node,), passage.value, anchor=None if an_answer else anchor)
 
     def current(self, canvas: Canvas) -> "Reading | None":
-        """This, or its successor if the text has changed. None if the document is gone."""
+        """Return this reading, a new one if the text has changed, or None if the document is gone."""
         document = self.document
         node = canvas.nodes.get(document.node)
         if not document.node or canvas is self._marked_for:
@@ -109,7 +112,7 @@ class Reading:
         return self.document.pages[index].number if self.document.paged else 0
 
     def place_of(self, page: int, offset: int = 0) -> Place:
-        """On the nearest page that there is."""
+        """Find the place for a page and an offset, on the nearest page that the document holds."""
         if self.document.paged:
             index = bisect_left(self.document.pages, page, key=lambda each: each.number)
             return min(index, len(self.texts) - 1), offset
@@ -132,7 +135,7 @@ class Reading:
         ]
 
     def go_to(self, place: Place, text: str = "") -> None:
-        """To `text` if it stands at or after the place, on that page."""
+        """Go to `text` if it stands on that page at or after the place, and otherwise to the place."""
         index, offset = place
         sheets = [index] if self.document.paged else range(index, len(self.texts))
         pattern = pattern_of(text[:400].partition("\n")[0])
@@ -144,7 +147,7 @@ class Reading:
         return ((index, found) for index, text in enumerate(self.texts) for found in pattern.finditer(text))
 
     def next_match(self, step: int) -> Place | None:
-        """After or before the passage, and round again at the document's end."""
+        """Find the match after or before the passage, wrapping round at the document's ends."""
         if not self.phrase:
             return None
         places = [(index, found.start()) for index, found in self.matches(self.phrase)][::step]
@@ -155,7 +158,7 @@ class Reading:
 
     def asked(self, index: int) -> list[Span]:
         """The passages of one sheet that were asked about or clipped."""
-        found = self._found  # which a thread replaces when the canvas changes
+        found = self._found  # a thread replaces this when the canvas changes
         if index not in found:
             number = self.number_of(index)
             found[index] = [
@@ -168,7 +171,7 @@ class Reading:
         return found[index]
 
     def spans(self, index: int, passage: str) -> list[tuple[int, int]]:
-        """Where a passage stands in one sheet, or the part of it that does."""
+        """Find a passage in one sheet, or the part of the passage that lies in that sheet."""
         text = self.texts[index]
         if passage and passage in text:
             return [found.span() for found in re.finditer(re.escape(passage), text)]

@@ -37,7 +37,7 @@ def _shown(text: str) -> str:
 
 
 def _wrap(text: str, start: int, end: int, width: int) -> Iterator[Line]:
-    """One paragraph. What runs on hangs under its own start, past any bullet."""
+    """Wrap one paragraph. Later lines are indented to where its text starts, past any bullet."""
     lead = _HANGS.match(text, start, end)
     hang = min(cell_len(_shown(lead[0])) if lead else 0, width // 2)
     indent = used = 0
@@ -102,7 +102,7 @@ class ReaderView(LineView):
         self._scroll(direction * max(1, self.size.height // 2))
 
     def _scroll(self, lines: int) -> None:
-        """The passage stays on its row of the screen, so a sentence longer than that can still be read."""
+        """Scroll with the passage kept on its screen row, so that a very long sentence can be read."""
         passage = self.reading.passage
         self._top = min(self._advance(self._top, lines), self._last_top())
         index, line = self._advance(self._line_at(passage.start), lines)
@@ -158,7 +158,7 @@ class ReaderView(LineView):
         if self._to_top:
             self._top = self._advance(first, -1)
         elif first < self._top or last > bottom:
-            # By half pages, so that most keys repaint a few rows.
+            # The view moves by half pages, so that most keys repaint only a few rows.
             self._top = max(self._advance(first, -(height // 2)), self._advance(last, 1 - height))
         focus = self._line_at(passage.focus)
         if not self._top <= focus <= self._advance(self._top, height - 1):

@@ -32,7 +32,7 @@ _GLYPHS = {"good": ("✓ passes", "good"), "bad": ("✗ fails", "error"), "uncle
 
 
 class Trials(Dialog[bool]):
-    """Stepping out stops it. Its result is True if the user goes on to repair."""
+    """Stepping out stops the trials. The result is True if the user goes on to repair."""
 
     def __init__(self, blame: Blame, judge: Judge | None, test: str) -> None:
         super().__init__(f"Blame {edits.quoted(blame.canvas.nodes[blame.target])}", tall=True)

@@ -10,7 +10,7 @@ commands = Commands("Repair", "canvas")
 
 
 def _import_dialogs() -> None:
-    """They need networkx, which is slow to import, so a thread does it."""
+    """Import the dialogs. This runs in a thread, since they need networkx, which is slow to import."""
     from . import advice, blame, repairs  # noqa: F401
 
 

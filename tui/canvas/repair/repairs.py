@@ -33,7 +33,7 @@ _NEXT: dict[Action, Action] = {"keep": "drop", "drop": "recompute", "recompute":
 
 
 async def begin(page: CanvasPage, bad: str, target: str = "", suspects: Sequence[str] = ()) -> None:
-    """`suspects` are known to carry the error, whether or not they echo a value."""
+    """Offer the repairs. `suspects` are known to carry the error, whether or not they echo a value."""
     state = page.state
     if state.replaying:
         raise Problem(f"Turns are being asked again. Wait for that, or stop it with {page.key('stop')}.")
