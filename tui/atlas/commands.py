@@ -1,4 +1,4 @@
-"""What can be done in the Atlas. This is imported at start-up, so all else is imported on use."""
+"""These are the Atlas's commands. They are imported at start-up, so they import the rest on first use."""
 
 from __future__ import annotations
 
@@ -185,7 +185,7 @@ async def open_at_turn(page: AtlasPage) -> None:
         Row(
             [(f"{turn.number:>3} ", palette.accent), (one_line(turn.question, 300), palette.text)],
             turn.number,
-            [("rewound", palette.dim)] * turn.abandoned,
+            [("rewound", palette.dim)] if turn.abandoned else [],
         )
         for turn in turns
     ]

@@ -1,4 +1,4 @@
-"""Asking `why` and `find` in the Atlas."""
+"""This runs `why` and `find` from the Atlas, and links a project that `why` finds to have moved."""
 
 import asyncio
 from typing import Literal
@@ -38,12 +38,13 @@ async def look_for(page: AtlasPage, search: Search, at: int = 0) -> None:
     moves = found.moves
     page.place.moves = (search, moves) if moves else None
     notes = found.notes + [move.evidence for move in moves]
-    notes += [f"If it was this project, {page.key('link_project')} links it."] * bool(moves)
+    if moves:
+        notes.append(f"If it was this project, {page.key('link_project')} links it.")
     if found.hits:
         page.show_hits(search, found, at)
         if notes:
             page.say(" ".join(notes), "warning")
-    elif found.counts and not search.wider:  # it was only ever read
+    elif found.counts and not search.wider:  # the file was read but never changed
         await look_for(page, search._replace(wider=True))
     else:
         verb = "holds" if search.kind == "find" else "changed, discussed or read"

@@ -1,4 +1,4 @@
-"""The inspector's Context tab: all that a request holds or could hold, each part priced."""
+"""The inspector's Context tab lists all that a request holds or could hold, and prices each part."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -37,7 +37,7 @@ class Item(NamedTuple):
 
 
 def priced(request: Request, edit: edits.Edit, gauge: Gauge, palette: Palette) -> Callable[[], Pieces]:
-    """What an edit would do to a request's size, found by trying it."""
+    """Return a function that tries the edit and shows how it changes the request's size."""
 
     def price() -> Pieces:
         after = compile_request(request.canvas.apply(edit(request.canvas)), request.target)
@@ -74,7 +74,7 @@ class Checklist(Sequence[Row[Item]]):
                 if each.on or id == nearest
             ]
             listed = [Item("attachment", id, bool(tokens), tokens, file) for file, tokens in files]
-            # A file is its attachment.
+            # A material that only holds a file needs no row besides its attachment's.
             return [*listed] if listed and node.kind == "file" and not node.question else [own, *listed]
 
         materials: list[Item | str] = []
@@ -116,7 +116,7 @@ class Checklist(Sequence[Row[Item]]):
                 self._items += items
 
     def position(self, item: Item | None) -> int:
-        """Where a row of an earlier checklist now is."""
+        """Find the index that a row of an earlier checklist has in this one."""
         for index, each in enumerate(self._items if item else ()):
             if item and item.place == (("node", each, "") if isinstance(each, str) else each.place):
                 return index
@@ -158,7 +158,7 @@ class Checklist(Sequence[Row[Item]]):
             return Row(wire_label(request, request.canvas.wires[item.other], palette), item, switched)
         if item.kind == "attachment":
             attachment = next(each for each in node.attachments if each.id == item.other)
-            name = [("  " * (node.kind == "turn"), style), box, (attachment.label, style)]
+            name = [("  " if node.kind == "turn" else "", style), box, (attachment.label, style)]
             return Row(
                 name, item, price if item.on else switched if attachment.text else [("no text", palette.dim)]
             )

@@ -1,4 +1,4 @@
-"""Keeping the mirrors of the canvas on screen up to date."""
+"""This keeps the mirrors of the canvas on screen up to date as their sessions grow."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Follower:
         self._ended = False
 
     async def ensure(self) -> None:
-        """Call it whenever the subscriptions may have changed."""
+        """Start or update the watcher. Call this whenever the subscriptions may have changed."""
         async with self._changing:
             if self.watcher:
                 self.watcher.look_again()

@@ -1,4 +1,4 @@
-"""How a node is named in a row."""
+"""This gives a node its heading, gist and badges, for the graph and for other lists."""
 
 import re
 
@@ -31,7 +31,7 @@ def gist(answer: str) -> str:
 
 
 def label(node: Node, palette: Palette) -> list[Piece]:
-    """For lists outside the graph."""
+    """Label a node for a list outside the graph."""
     mark = [(f"{MARK_GLYPHS[node.version.mark]} ", palette.warning)] if node.version.mark else []
     branch = [(f"[{node.branch}] ", palette.reference)] if node.branch else []
     return [
@@ -47,7 +47,9 @@ def badges(node: Node, stale: bool, palette: Palette) -> list[Piece]:
     version, source = node.version, node.source
     unanswered = version.status == "done" and node.kind == "turn" and not version.answer
     page = node.anchor.page if node.anchor else 0
-    files = len(node.attachments) - bool(page) if node.kind == "turn" and not source else 0
+    files = 0
+    if node.kind == "turn" and not source:
+        files = len(node.attachments) - 1 if page else len(node.attachments)
     shown = [
         (STATUS_BADGES.get(version.status), palette.accent if version.status == "running" else palette.error),
         (version.status == "done" and version.notice and "! check", palette.warning),

@@ -1,4 +1,4 @@
-"""The inspector's Recall tab: a card for each thing that memory brought, or could."""
+"""The inspector's Recall tab shows a card for each thing that memory brought or could bring."""
 
 from typing import Literal, NamedTuple
 
@@ -20,21 +20,20 @@ class Cards(NamedTuple):
 def cards(
     recall: Recall, gauge: Gauge, palette: Palette, actions: dict[Action, tuple[str, str]]
 ) -> list[Row[Card]]:
-    """`actions` gives each one's title, and its present state."""
+    """Build the tab's rows. `actions` gives the title and the present state of each action."""
 
     def heading(text: str, right: str = "") -> Row[Card]:
         return Row([(text, palette.heading)], right=[(right, palette.muted)])
 
     def card(item: Item) -> list[Row[Card]]:
         sent = item.state == "sent"
-        title = f"{'Dossier: ' * (item.kind == 'dossier')}{item.title}"
+        title = f"Dossier: {item.title}" if item.kind == "dossier" else item.title
         price = f"{'' if sent else '+'}{short(gauge.price(item.tokens))}"
         left = [checkbox(sent, palette), (title, palette.text if sent else palette.dim)]
         lines = [line for line in item.text[:1000].split("\n") if line.strip()][1:]
         shown = [(one_line(line, 200), palette.muted) for line in lines[: 2 if sent else 0]]
-        shown += [(item.reason, palette.warning if sent else palette.dim)] * bool(
-            item.reason and (item.state != "struck" or item.reason.startswith(WITHDRAWN))
-        )
+        if item.reason and (item.state != "struck" or item.reason.startswith(WITHDRAWN)):
+            shown.append((item.reason, palette.warning if sent else palette.dim))
         return [
             Row(left, item, [(price, palette.muted)]),
             *(Row([("    ", palette.dim), line]) for line in shown),
@@ -59,7 +58,7 @@ def cards(
 
 
 def place_of(rows: list[Row[Card]], card: Card | None) -> int:
-    """Where a card of an earlier list now is."""
+    """Find the index that a card of an earlier list has in `rows`."""
 
     def name(each: Card | None) -> object:
         return each.id if isinstance(each, Item) else each

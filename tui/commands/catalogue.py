@@ -1,4 +1,7 @@
-"""Every command, in the order of the help."""
+"""This lists every command in the order of the help.
+
+It also holds the doctor command, whose checks need that list.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -70,7 +73,7 @@ GROUPS = (
 
 
 def diagnose(paths: Paths, connect: bool, tick: Callable[[], object] = lambda: None) -> "list[Finding]":
-    """It adds the checks that only the workspace can make, since it alone knows every command."""
+    """Run the doctor, with the checks that only the workspace can make, since it knows every command."""
     from ...services.doctor.checks import examine
     from ...services.doctor.findings import ok, settings_or_defaults
     from ..terminal import checks

@@ -1,4 +1,4 @@
-"""The table of what was spent, and setting the budget from it."""
+"""This shows a table of what was spent, from which the user can set the budget."""
 
 import asyncio
 from collections.abc import Callable
@@ -44,7 +44,7 @@ _LIMITS = {
 
 @dataclass
 class _View:
-    """What outlasts the dialog while a budget is typed."""
+    """This holds the table's state, which outlasts the dialog while a budget is typed."""
 
     by: Grouping = "day"
     canvas: CanvasEntry | None = None  # None for all of them
@@ -120,7 +120,7 @@ class Spending(Dialog[Line | _Limit]):
 
     def _total(self, width: int) -> tuple[Pieces, Pieces]:
         strong = self.workbench.palette.strong
-        return [(" In all" * bool(self._sums), strong)], [(f"{self._sums} ", strong)]
+        return [(" In all" if self._sums else "", strong)], [(f"{self._sums} ", strong)]
 
     def hints(self) -> Hints:
         view = self._view
@@ -174,7 +174,7 @@ async def usage(page: Page) -> None:
     if isinstance(page, CanvasPage):
         view.here = CanvasEntry(page.state.workspace.id, page.state.workspace.name, "")
     while True:
-        # Another process may have set it.
+        # Another process may have changed the budget.
         app.settings.budget = (await asyncio.to_thread(load_settings, app.paths)).budget
         chosen = await page.ask(Spending(app.services, app.settings.budget, view))
         if not isinstance(chosen, _Limit):

@@ -1,4 +1,4 @@
-"""Choosing one thing from a list."""
+"""These dialogs let the user choose one row, from a short menu or from a list that typing narrows."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -55,7 +55,8 @@ class Menu(Dialog[_T]):
         self.list.styles.height = max(1, min(self._height, height - intro - (len(self.children) - 2)))
 
     def hints(self) -> Hints:
-        return [*[("space", self.space)] * bool(self.space), ("enter", self.enter), ("j/k", "move")]
+        space = [("space", self.space)] if self.space else []
+        return [*space, ("enter", self.enter), ("j/k", "move")]
 
     async def press(self, key: str) -> bool:
         if chosen := [row for row in self._rows if row.key == key]:
@@ -116,7 +117,8 @@ class Picker(Menu[_T]):
         return True
 
     def _type(self, text: str) -> None:
-        self.typed, self.list.empty = text, "Nothing matches." * bool(text)
+        self.typed = text
+        self.list.empty = "Nothing matches." if text else ""
         self.list.show(self._narrow(text) if text.strip() else self._rows, slow=self._slow)
         self._entry.repaint()
 
@@ -140,6 +142,6 @@ class Picker(Menu[_T]):
 
 
 async def choose(page: Page, title: str, rows: Sequence[Row[_T]], always: bool = False) -> _T | None:
-    """With only one row it does not ask, unless `always`."""
+    """Let the user choose a row. A single row is chosen without asking, unless `always` is set."""
     menu = Menu(title, rows)
     return await page.ask(menu) if rows[1:] or always else rows[0].value

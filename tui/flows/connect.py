@@ -1,4 +1,4 @@
-"""Connecting a model. No endpoint is called before the user has picked it."""
+"""These dialogs connect a model or pick another. No endpoint is called before the user has picked it."""
 
 import asyncio
 import os
@@ -76,7 +76,7 @@ async def connect(page: Page) -> bool:
 
 
 async def pick_other_model(page: Page, title: str) -> str | None:
-    """A model's spec, or the empty one that means whichever is connected."""
+    """Return the chosen model's spec. An empty spec means whichever model is connected."""
     if not (endpoints := _endpoint_rows(page)):
         raise Problem(f"No model is connected. {page.key('connect')} connects one.")
     rows: list[Row[Endpoint | str]] = [Row([("Whichever is connected", page.palette.text)], ""), *endpoints]
@@ -147,7 +147,7 @@ async def _set_up(page: Page, preset: Preset) -> Endpoint | None:
         Row([(text, page.palette.text)], way) for way, text in ways.items() if isinstance(text, str) and text
     ]
     way = await page.ask(
-        Menu(f"{preset.title}: the key", rows, index=int(bool(usual) and usual not in os.environ))
+        Menu(f"{preset.title}: the key", rows, index=1 if usual and usual not in os.environ else 0)
     )
     if way == "paste":
         key = await _line(page, "The key", masked=True)

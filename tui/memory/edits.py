@@ -1,4 +1,6 @@
-"""Writing by hand: the profile's lines and a dossier's sentences."""
+"""This edits the profile and the dossiers by hand, accepts or rejects proposed changes, and shows or undoes
+past ones.
+"""
 
 import asyncio
 from collections.abc import Iterable
@@ -162,7 +164,8 @@ async def changelog(page: MemoryPage) -> None:
     paths, palette, blocks = page.workbench.paths, page.palette, list[Block]()
 
     def note(what: str, time: str, undone: bool, removed: Iterable[str], added: Iterable[str]) -> None:
-        blocks.append(ruled((what + " (undone)" * undone, palette.heading), (moment(time), palette.muted)))
+        title = f"{what} (undone)" if undone else what
+        blocks.append(ruled((title, palette.heading), (moment(time), palette.muted)))
         for sign, texts, style in (("− ", removed, palette.error), ("+ ", added, palette.good)):
             shown = palette.dim if undone else style
             blocks.extend(Block(((text, shown),), margin=(sign, shown), hanging=True) for text in texts)
@@ -184,7 +187,10 @@ async def changelog(page: MemoryPage) -> None:
 
 
 async def undo(page: MemoryPage) -> None:
-    """What was done on this page; then the changelog of the document in view, which outlasts a restart."""
+    """Undo the last step taken on this page.
+
+    With none left, use the changelog of the document in view, which outlasts a restart.
+    """
     paths, place, project = page.workbench.paths, page.place, page.project
     if place.steps:
         message, step = place.steps.pop()

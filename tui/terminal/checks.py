@@ -1,4 +1,4 @@
-"""The terminal, tmux, and the programs that the workspace hands work to."""
+"""These are the doctor's checks of the terminal, tmux, and the programs that the workspace hands work to."""
 
 import os
 import re
@@ -106,7 +106,7 @@ def locale() -> Iterator[Finding]:
             "Set LANG to a UTF-8 locale, such as C.UTF-8, and unset LC_ALL.",
         )
     else:
-        yield ok("UTF-8" + ", but TDAG_ASCII asks for ASCII symbols" * wants_ascii(encoding))
+        yield ok("UTF-8, but TDAG_ASCII asks for ASCII symbols" if wants_ascii(encoding) else "UTF-8")
 
 
 def multiplexer(tmux: Tmux | None) -> Iterator[Finding]:

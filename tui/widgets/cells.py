@@ -1,4 +1,7 @@
-"""Styled text as terminal cells. All one-line text is sanitised here, and none is read as markup."""
+"""This fits styled text into terminal cells, and formats counts, meters and times.
+
+All one-line text is sanitised here, and none is read as markup.
+"""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -28,7 +31,7 @@ def width_of(pieces: Pieces) -> int:
 
 
 def _within(pieces: Pieces, room: int) -> tuple[list[Segment], int]:
-    """As much as fits, with an ellipsis if that is not all, and the room that is left."""
+    """Return as much as fits, with an ellipsis if it was cut, and the room that is left."""
     segments = []
     for text, style in pieces:
         text = _clean(text[: 4 * room + 4])
@@ -43,7 +46,7 @@ def _within(pieces: Pieces, room: int) -> tuple[list[Segment], int]:
 
 
 def fit(left: Pieces, right: Pieces, width: int) -> Strip:
-    """One line. The left side gives way to the right."""
+    """Lay out one line. If both sides do not fit, the left one is cut first."""
     width = max(width, 0)
     ending, room = _within(right, width)
     gap = 1 if ending and room else 0
@@ -86,7 +89,7 @@ def meter(tokens: int, window: int | None, palette: Palette, cells: int = 8) -> 
         return [(f"≈{short(tokens)} tokens", palette.text), (" · window unknown", palette.dim)]
     share = tokens / window
     style = palette.error if share >= 1 else palette.warning if share >= CROWDED else palette.accent
-    filled = int(share * cells) + bool(tokens)
+    filled = int(share * cells) + 1 if tokens else 0
     return [
         (f"≈{short(tokens)} tokens", palette.text if share < CROWDED else style),
         (f" of {short(window)} ", palette.muted),

@@ -1,4 +1,4 @@
-"""The one text input. Imported on first use, since the first frame does not need it."""
+"""This is the only text input. It is imported on first use, since the first frame does not need it."""
 
 from rich.text import Text
 from textual.geometry import Region
@@ -28,7 +28,7 @@ class Field(TextArea):
 
     @property
     def value(self) -> str:
-        """Loading a text evens out its line ends, which must not count as an edit."""
+        """Return the text, as it was given if it is unedited, since loading it evens out its line ends."""
         return self._given if self.text == self._loaded else storable(self.text)
 
     def render_lines(self, crop: Region) -> list[Strip]:

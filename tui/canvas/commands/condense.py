@@ -1,4 +1,4 @@
-"""Condensing, as it is reached from the canvas."""
+"""These commands open the condense review from the canvas, and work on the condensed copy that it builds."""
 
 import asyncio
 from functools import partial
@@ -98,7 +98,7 @@ async def compare(page: CanvasPage) -> None:
         f"It is asked twice, from {edits.quoted(state.node)}: with ≈{priced.original.tokens:,} tokens "
         f"of the original, and with ≈{priced.condensed.tokens:,} of the condensed tree."
     )
-    # Before the question is typed, which a refusal would throw away.
+    # Approval comes before the question is typed, since a refusal would throw it away.
     if not await approved(page, priced):
         return
     if not (question := await page.ask(Prompt("Ask both trees", about=about))):
@@ -125,7 +125,7 @@ async def archive_original(page: CanvasPage) -> None:
 
 
 async def distil_again(page: CanvasPage) -> None:
-    """What regenerating means for a distill node. As in the review, nothing changes until it is approved."""
+    """Regenerate a distill node. As in the review, nothing changes until the user approves."""
     from ....core.condense import twins
     from ....services.condense import redistiller
     from ..condense.distillers import choose_distiller, hold
@@ -154,15 +154,18 @@ async def _approved(page: CanvasPage, run: "Run", distillate: "Distillate") -> b
 
     palette = page.palette
     found = await asyncio.to_thread(check, run, distillate.text)
+    longer = "It is longer than its run." if found.longer else ""
     notes = {
         "Not carried over": " · ".join(loss.value.text for loss in found.missing),
         "Not in the run": " · ".join(value.text for value in found.invented),
-        "Warning": " ".join(filter(None, (distillate.notice, "It is longer than its run." * found.longer))),
+        "Warning": " ".join(filter(None, (distillate.notice, longer))),
     }
     blocks = [
         paragraph((f"{name}: ", palette.warning), (text, palette.text))
         for name, text in notes.items()
         if text
     ]
-    blocks += [BLANK] * bool(blocks) + markdown(run.with_highlights(distillate.text))
+    if blocks:
+        blocks.append(BLANK)
+    blocks += markdown(run.with_highlights(distillate.text))
     return bool(await page.ask(Pager("Use this distillate?", blocks, [("y", "approve")])))

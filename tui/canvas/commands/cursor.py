@@ -1,4 +1,4 @@
-"""Getting around: panes, views, folds, the selection and search."""
+"""These commands move the cursor, switch panes and views, fold, select and search."""
 
 import asyncio
 from collections.abc import Sequence
@@ -156,7 +156,7 @@ async def search(page: CanvasPage) -> None:
         return Row(
             [
                 title,
-                ("…" * (start > 24) + before, palette.muted),
+                (f"…{before}" if start > 24 else before, palette.muted),
                 (found, palette.highlight),
                 (after, palette.muted),
             ],

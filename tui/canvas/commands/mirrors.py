@@ -1,4 +1,4 @@
-"""Mirrored turns' tool calls and secrets, and handing a context to an agent."""
+"""These commands choose a mirrored turn's tool calls, mask secrets, and hand a context to an agent."""
 
 import asyncio
 from functools import partial
@@ -110,7 +110,7 @@ async def hand_off(page: CanvasPage) -> None:
             Row(
                 [(text, palette.text)],
                 way,
-                [("not installed", palette.dim)] * (not programs.get(way, 1)),
+                [] if programs.get(way, 1) else [("not installed", palette.dim)],
                 key,
             )
             for way, (key, text) in ways.items()

@@ -1,4 +1,4 @@
-"""What can be done in the review."""
+"""These are the condense review's commands, which choose, distil and approve runs and build the copy."""
 
 from __future__ import annotations
 
@@ -106,7 +106,7 @@ async def stop(page: CondensePage) -> None:
 
 
 async def _move_on(page: CondensePage) -> None:
-    """To the next run that awaits a verdict."""
+    """Move to the next run that awaits a verdict."""
     review, here = page.review, page.runs.index
     waiting = [
         index
@@ -158,7 +158,7 @@ async def redistil(page: CondensePage) -> None:
     if not await ensure_model(page):
         return
     make = partial(condense.distiller, page.services, page.review, [run], page.services.connections.resolve())
-    # It comes before the note is typed, which a refusal would throw away.
+    # This is checked before the note is typed, since a refusal would throw the note away.
     if not await allowed(page, priced := make()):
         return
     about = f"What should the model do differently? This sends ≈{priced.plan.tokens:,} tokens."
@@ -204,7 +204,8 @@ async def build_tree(page: CondensePage) -> None:
     approved = review.approved()
     unreviewed = sum(review.entry(run).checked for run in review.runs) - len(approved)
     notes = [note for run, _ in approved for note in run.carried if "not carried over" in note]
-    notes += [f"Not approved, and so copied whole: {count(unreviewed, 'checked run')}."] * bool(unreviewed)
+    if unreviewed:
+        notes.append(f"Not approved, and so copied whole: {count(unreviewed, 'checked run')}.")
     blocks = [paragraph((note, palette.text)) for note in notes]
     if approved and notes and not await page.ask(Pager("Build?", blocks, [("enter", "build")], tall=False)):
         return

@@ -1,4 +1,4 @@
-"""Two answers to one question, side by side."""
+"""This dialog shows one question's answers from the original and from the condensed copy, side by side."""
 
 from rich.style import Style
 from textual.app import ComposeResult
@@ -13,7 +13,7 @@ from ...widgets.footer import Hints
 
 
 class SideBySide(Dialog[str]):
-    """Its result is `archive` if the user retires the original."""
+    """Its result is `archive` if the user chooses to archive the original."""
 
     def __init__(self, comparison: Comparison) -> None:
         super().__init__(comparison.original.draft.question, tall=True)
@@ -30,12 +30,11 @@ class SideBySide(Dialog[str]):
         self.set_interval(0.1, self.show)
 
     def hints(self) -> Hints:
-        offered = self.ended and self._comparison.condensed.answered
-        return [
-            *[("x", "archive the original")] * offered,
-            *[("S", "stop")] * (not self.ended),
-            ("j/k", "scroll"),
-        ]
+        if not self.ended:
+            return [("S", "stop"), ("j/k", "scroll")]
+        if self._comparison.condensed.answered:
+            return [("x", "archive the original"), ("j/k", "scroll")]
+        return [("j/k", "scroll")]
 
     async def press(self, key: str) -> bool:
         if key == "x" and self.ended and self._comparison.condensed.answered:

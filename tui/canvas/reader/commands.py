@@ -1,4 +1,4 @@
-"""The reader's keys that do something with the passage or the document."""
+"""These commands act on the reader's passage or document, for example to ask, highlight or clip."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ commands = Commands("In the reader", "reader")
 
 
 async def _stored(page: CanvasPage, ahead: TypeAhead | None = None) -> Reading | None:
-    """The document, once all of it is on the canvas. None if the user will not wait."""
+    """Wait until the whole document is on the canvas. Return None if the user will not wait."""
     from ...flows.waits import waited_for
 
     if not reading_of(page).document.node and (intake := page.state.intake):
@@ -153,7 +153,7 @@ async def threads(page: CanvasPage) -> None:
     if not found:
         raise Problem("Nothing has been asked, clipped or highlighted here yet.")
     rows = [
-        Row(left, (reading.place_of(number), text), [(f"p.{number}", palette.dim)] * bool(number))
+        Row(left, (reading.place_of(number), text), [(f"p.{number}", palette.dim)] if number else [])
         for left, number, text in sorted(found, key=lambda each: each[1])
     ]
     if chosen := await page.ask(Picker(f"In {reading.document.name}", rows)):

@@ -1,4 +1,4 @@
-"""Blame: setting its test, and watching its trials."""
+"""This asks for the test by which blame judges an answer, and shows the trials as they run."""
 
 import asyncio
 from functools import partial
@@ -32,7 +32,7 @@ _GLYPHS = {"good": ("✓ passes", "good"), "bad": ("✗ fails", "error"), "uncle
 
 
 class Trials(Dialog[bool]):
-    """Stepping out stops it. Its result is True if the user goes on to repair."""
+    """Stepping out stops the trials. The result is True if the user goes on to repair."""
 
     def __init__(self, blame: Blame, judge: Judge | None, test: str) -> None:
         super().__init__(f"Blame {edits.quoted(blame.canvas.nodes[blame.target])}", tall=True)
@@ -65,7 +65,9 @@ class Trials(Dialog[bool]):
     def hints(self) -> Hints:
         if self._awaited:
             return [("y", "right"), ("n", "the same error"), ("u", "wrong otherwise"), ("j/k", "scroll")]
-        return [*[("enter", "repair")] * bool(self.finding and self._blame.culprits), ("j/k", "scroll")]
+        if self.finding and self._blame.culprits:
+            return [("enter", "repair"), ("j/k", "scroll")]
+        return [("j/k", "scroll")]
 
     async def press(self, key: str) -> bool:
         if self._awaited and key in _VERDICTS:

@@ -1,4 +1,4 @@
-"""Choosing a repair, and running it."""
+"""This lets the user choose a repair, runs it, and asks the question again to compare the answers."""
 
 import asyncio
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ _NEXT: dict[Action, Action] = {"keep": "drop", "drop": "recompute", "recompute":
 
 
 async def begin(page: CanvasPage, bad: str, target: str = "", suspects: Sequence[str] = ()) -> None:
-    """`suspects` are known to carry the error, whether or not they echo a value."""
+    """Offer the repairs. `suspects` are known to carry the error, whether or not they echo a value."""
     state = page.state
     if state.replaying:
         raise Problem(f"Turns are being asked again. Wait for that, or stop it with {page.key('stop')}.")
@@ -166,7 +166,7 @@ async def _run(page: CanvasPage, recipe: Recipe, warning: str) -> None:
     if repair.plan.calls and not (await ensure_model(page) and await approved(page, repair)):
         return
     state.repaired = bool(recipe.target)
-    again = f" {page.key('ask_again')} asks again and compares." * state.repaired
+    again = f" {page.key('ask_again')} asks again and compares." if state.repaired else ""
     done = f"Repaired.{again} {page.key('undo')} undoes it. {warning.replace('would ', '')}".strip()
     await page.sync(recipe.target)
     start_replay(page, repair, (done, "warning" if warning else "good"), "repair")
