@@ -96,3 +96,11 @@ def test_erasing_leaves_no_text_behind(cli, fake, paths, tmp_path, monkeypatch):
     assert len(files_holding(paths, b"violet")) >= 6
     cli.ok("delete", "c", "--forever", "--yes")
     assert files_holding(paths, b"violet") == []
+
+
+def test_an_export_with_memory_leaves_out_what_was_forgotten(cli, fake):
+    fake.reply = "Noted."
+    cli.ask(QUESTION)
+    assert "30 parts" in cli.ok("export", "c", "--with-memory")
+    cli.ok("forget", "s")
+    assert "30 parts" not in cli.ok("export", "c", "--with-memory")
