@@ -1,4 +1,4 @@
-"""`python -m thoughtdag.cli`."""
+"""This lets `python -m thoughtdag.cli` run the command line."""
 
 from .main import main
 

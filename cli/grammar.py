@@ -1,4 +1,4 @@
-"""How a command declares its arguments."""
+"""Commands declare their arguments with these helpers, and `Parser` reads a command line by them."""
 
 from __future__ import annotations
 

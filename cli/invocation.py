@@ -1,4 +1,7 @@
-"""One run of a command has its services, and prints its result in the form that was asked for."""
+"""An `Invocation` is one run of a command.
+
+It holds the services, and prints the result as text or as JSON.
+"""
 
 from ..services.home import Services
 from . import output

@@ -1,4 +1,4 @@
-"""Writing to stdout and stderr. What is meant for a person is first made safe for a terminal."""
+"""This writes to stdout and stderr. What is meant for a person is first made safe for a terminal."""
 
 from __future__ import annotations
 

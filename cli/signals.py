@@ -1,4 +1,4 @@
-"""Ctrl-C, `kill` and a closed terminal all ask for the same thing: an orderly stop."""
+"""This treats Ctrl-C, `kill` and a closed terminal alike, as a request for an orderly stop."""
 
 from __future__ import annotations
 

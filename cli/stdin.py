@@ -1,4 +1,4 @@
-"""Reading stdin: a text in place of an argument, or an approval."""
+"""This reads stdin, for a text that is given in place of an argument or for the user's approval."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Commands that give coding agents the history: the MCP server, and registering it."""
+"""These commands give coding agents the history: one runs the MCP server, and one registers it."""
 
 import os
 from typing import get_args

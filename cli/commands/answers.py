@@ -1,4 +1,4 @@
-"""Commands that call a model."""
+"""These commands call a model to answer a question, regenerate an answer or replay stale turns."""
 
 import asyncio
 from functools import partial

@@ -1,4 +1,4 @@
-"""Commands that back everything up, and bring it back."""
+"""These commands back everything up, and restore a backup."""
 
 import os
 from pathlib import Path
@@ -85,6 +85,9 @@ def run_restore(run: Invocation, args: Args) -> None:
         aside = put_in_place(run.services, unpacked)
     finally:
         unpacked.discard()
+    lines = [f"Restored the backup of {day}: {backups.contents(unpacked.canvases)}."]
+    if aside:
+        lines.append(f"What was here is in {aside}. With TDAG_HOME set to that folder, it opens as it was.")
     run.report(
         {
             "created": unpacked.created,
@@ -92,9 +95,7 @@ def run_restore(run: Invocation, args: Args) -> None:
             "left_out": unpacked.notes,
             "set_aside": aside and str(aside),
         },
-        f"Restored the backup of {day}: {backups.contents(unpacked.canvases)}.",
-        *[f"What was here is in {aside}. With TDAG_HOME set to that folder, it opens as it was."]
-        * bool(aside),
+        *lines,
         *unpacked.notes,
         f"{LEFT_OUT} `thoughtdag connect` sets up any that are missing.",
     )

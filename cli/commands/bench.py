@@ -1,4 +1,4 @@
-"""The command that runs, scores and shows the repair benchmark."""
+"""This command runs, scores and shows the repair benchmark."""
 
 import sys
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Commands on the list of canvases."""
+"""These commands create, list, rename and delete canvases."""
 
 from collections.abc import Sequence
 

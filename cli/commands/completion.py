@@ -1,4 +1,7 @@
-"""Shell completion. The script asks this program at each Tab, so it knows whatever the parsers declare."""
+"""This completes commands in the shell.
+
+The shell's script asks this program at each Tab, so it offers whatever the parsers declare.
+"""
 
 import os
 from argparse import SUPPRESS, Action, Namespace
@@ -52,7 +55,10 @@ class _Finder(argcomplete.CompletionFinder):
         if os.environ.get("_ARGCOMPLETE_SHELL") != "bash" or cword_prequote:
             return quoted
         # argcomplete leaves these bare, and bash would read a comment, or somebody's home folder.
-        return ["\\" * (each[:1] == "#" or (each[:1] == "~" and "/" not in each)) + each for each in quoted]
+        return [
+            "\\" + each if each[:1] == "#" or (each[:1] == "~" and "/" not in each) else each
+            for each in quoted
+        ]
 
 
 def _with_completers(parser: Parser) -> Parser:
@@ -81,4 +87,4 @@ def _entries(prefix: str, only_folders: bool) -> Iterator[str]:
             if entry.name.startswith(start) and (start or not entry.name.startswith(".")):
                 is_folder = os.path.isdir(entry)  # noqa: PTH112 (Path.is_dir can raise)
                 if is_folder or not only_folders:
-                    yield folder + slash + entry.name + "/" * is_folder
+                    yield folder + slash + entry.name + ("/" if is_folder else "")

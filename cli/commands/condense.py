@@ -1,4 +1,4 @@
-"""Commands that condense a canvas, and test the result."""
+"""These commands condense a canvas, and test the result."""
 
 from functools import partial
 from pathlib import Path

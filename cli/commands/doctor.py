@@ -1,4 +1,4 @@
-"""The command that checks the setup."""
+"""This command checks the setup, and prints the findings."""
 
 import shutil
 import sys
@@ -22,7 +22,10 @@ def run_doctor(run: Invocation, args: Args) -> None:
     findings = diagnose(run.paths, args.connect)
     sound = all(each.status != "broken" for each in findings)
     document = {"ok": sound, "findings": [each._asdict() for each in findings]}
-    run.report(document, *_lines(findings), *[verdict(findings)] * sound)
+    lines = list(_lines(findings))
+    if sound:
+        lines.append(verdict(findings))
+    run.report(document, *lines)
     if not sound:
         raise Problem(verdict(findings))
 

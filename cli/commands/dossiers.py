@@ -1,4 +1,4 @@
-"""The command that prints, writes and reviews a topic's dossier."""
+"""This command prints, writes and reviews a topic's dossier."""
 
 from collections.abc import Sequence
 
@@ -115,7 +115,7 @@ def _show(
     }
     lines = []
     if dossier and not args.review:
-        lines.append(topic.name + " (extractive: sentences picked by rule)" * dossier.extractive)
+        lines.append(topic.name + (" (extractive: sentences picked by rule)" if dossier.extractive else ""))
         for title, sentences in sections.items():
             lines += output.section(title, "\n".join(map(_line, sentences)))
         if applied and (
@@ -148,7 +148,7 @@ def _changelog(run: Invocation, topic: Topic) -> None:
     ]
     lines = []
     for entry in entries:
-        lines.append(f"{entry.time}  {entry.summary}{' (undone)' * entry.undone}")
+        lines.append(f"{entry.time}  {entry.summary}{' (undone)' if entry.undone else ''}")
         lines += [f"  {line}" for each in entry.applied for line in _diff(each)]
     run.report({"changelog": document}, *(lines or ["Nothing has changed yet."]))
 

@@ -1,4 +1,4 @@
-"""Commands that change one node."""
+"""These commands edit a canvas's nodes and wires, and undo or redo an edit."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""Commands that bring canvases in from files and write them out."""
+"""These commands import canvases and chats from files, and export canvases."""
 
 import sys
 from collections.abc import Iterator, Sequence

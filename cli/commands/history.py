@@ -1,4 +1,4 @@
-"""Commands that query the history. Agents run them before each edit, so this imports little."""
+"""These commands query the history. Agents run them before each edit, so this module imports little."""
 
 # ruff: noqa: PTH119
 
@@ -123,8 +123,8 @@ def run_sessions(run: Invocation, args: Args) -> None:
             excerpt(each.id, 200),
             count(each.turns, "turn"),
             excerpt(os.path.basename(each.cwd), 24),
-            "(sub-thread) " * (each.kind == "subthread")
-            + "(its log is gone) " * each.gone
+            ("(sub-thread) " if each.kind == "subthread" else "")
+            + ("(its log is gone) " if each.gone else "")
             + excerpt(each.title, 80),
         )
         for each in found

@@ -1,4 +1,4 @@
-"""Commands that look after the history index."""
+"""These commands build the history index, report on it, and decide what it holds."""
 
 import os
 import sys
@@ -53,7 +53,13 @@ def _report_status(run: Invocation, full: bool) -> None:
         for name, tally in found.runners.items()
     ]
     errors = [f"{path}: {error}" for path, error in found.errors.items()]
-    more = len(errors) - _LISTED_ERRORS
+    if (more := len(errors) - _LISTED_ERRORS) > 0:
+        errors = [*errors[:_LISTED_ERRORS], f"and {more:,} more"]
+    notes = []
+    if found.gone.sessions:
+        notes.append(f"{_unique(found)} outlived their logs, and are only here.")
+    if not found.sessions:
+        notes.append("No logs were found. `thoughtdag sources` says where they are looked for.")
     run.report(
         document,
         f"{count(found.sessions, 'session')}, {count(found.turns, 'turn')}, "
@@ -61,12 +67,11 @@ def _report_status(run: Invocation, full: bool) -> None:
         *output.table(rows),
         f"Besides: {count(found.subthreads, 'sub-thread')} and {count(found.memory_files, 'memory file')}. "
         f"The index takes {found.bytes / 1e6:,.1f} MB.",
-        *[f"{_unique(found)} outlived their logs, and are only here."] * bool(found.gone.sessions),
-        *["No logs were found. `thoughtdag sources` says where they are looked for."] * (not found.sessions),
+        *notes,
         *output.section(
             "Skipped", "\n".join(f"{number:>7,}  {reason}" for reason, number in found.skipped.items())
         ),
-        *output.section("Not read", "\n".join(errors[:_LISTED_ERRORS] + [f"and {more:,} more"] * (more > 0))),
+        *output.section("Not read", "\n".join(errors)),
     )
 
 

@@ -1,4 +1,4 @@
-"""Commands for files and web pages on a canvas."""
+"""These commands put files and web pages on a canvas, and list, refresh, read, clip and digest them."""
 
 import sys
 from collections.abc import Callable
@@ -144,7 +144,7 @@ class _Listed(NamedTuple):
 def run_materials(run: Invocation, args: Args) -> None:
     listed = []
     for node in sorted(run.workspace(args.canvas).canvas.nodes.values(), key=lambda node: node.order):
-        own = [("", node.title, node.question_tokens)] * (node.kind == "link")
+        own = [("", node.title, node.question_tokens)] if node.kind == "link" else []
         origins = snapshots.origins_of(node)
         for file in own + [(each.id, each.label, each.tokens) for each in node.attachments if not each.kind]:
             origin = origins.get(file[0], Snapshot("", "", ""))
@@ -179,7 +179,7 @@ def run_refresh(run: Invocation, args: Args) -> None:
         try:
             extract = _read(partial(read_material, origin.location, selection), args.password_file)
         except Problem as problem:
-            hint = " --pages or --lines chooses others." * is_past_the_end(problem)
+            hint = " --pages or --lines chooses others." if is_past_the_end(problem) else ""
             if args.node is not None:
                 raise Problem(f"{problem}{hint}") from None
             output.tell(f"warning: {node.id} keeps its snapshot. {problem}{hint}")

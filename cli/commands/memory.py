@@ -1,4 +1,4 @@
-"""Commands that search memory, and show or change what an ask brings in from it."""
+"""These commands search memory, and show or change what a question brings in from it."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""Commands that bring agents' sessions onto canvases, and take context back to agents."""
+"""These commands bring agents' sessions onto canvases, and take context back to agents."""
 
 import sys
 from functools import partial

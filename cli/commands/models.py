@@ -1,4 +1,4 @@
-"""Commands that connect models."""
+"""These commands connect models, and list those that are connected."""
 
 import asyncio
 import os

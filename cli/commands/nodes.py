@@ -1,4 +1,4 @@
-"""Commands that show what a canvas holds."""
+"""These commands show and search what a canvas holds."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any

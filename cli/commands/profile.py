@@ -1,4 +1,4 @@
-"""The command that reads and changes Preferences and Identity."""
+"""This command reads and changes the profile, which consists of Preferences and Identity."""
 
 from pathlib import Path
 
@@ -115,7 +115,7 @@ def _report(run: Invocation, entry: profile.Entry | None) -> None:
 
 def _change_lines(entry: profile.Entry) -> list[str]:
     return [
-        f"{entry.id}  {entry.time}  {entry.name}  by {entry.by}{'  (undone)' * entry.undone}",
+        f"{entry.id}  {entry.time}  {entry.name}  by {entry.by}{'  (undone)' if entry.undone else ''}",
         *(f"  - {line}" for line in entry.removed),
         *(f"  + {line}" for line in entry.added),
     ]

@@ -1,4 +1,4 @@
-"""Commands that find what spoiled an answer, and repair it."""
+"""These commands find what spoiled an answer, repair it, and check a canvas for faults."""
 
 import asyncio
 import sys
@@ -153,12 +153,13 @@ def run_blame(run: Invocation, args: Args) -> None:
         "calls": blame.consultant.calls,
         "finding": finding,
     }
-    first = next((each.id for each in blame.culprits if not each.recalled), "")
+    lines = [f"{each.id}  {each.title}" for each in blame.culprits]
+    if first := next((each.id for each in blame.culprits if not each.recalled), ""):
+        lines.append(f"`thoughtdag repair {workspace.id} {first} --for {id}` shows the repairs.")
     run.report(
         document | {"conclusion": blame.conclusion(finding), "trials": trials},
         f"{blame.conclusion(finding)} {CAVEAT}",
-        *(f"{each.id}  {each.title}" for each in blame.culprits),
-        *[f"`thoughtdag repair {workspace.id} {first} --for {id}` shows the repairs."] * bool(first),
+        *lines,
     )
 
 
@@ -203,10 +204,13 @@ def run_checkup(run: Invocation, args: Args) -> None:
         workspace.commit(fix_all)
     fixed = before - len(workspace.canvas.wires)
     found = repairs.findings(run.services, workspace)
-    lines = [f"{count(len(found), 'finding')}." + f" Removed {count(fixed, 'wire')}." * args.fix]
+    removed = f" Removed {count(fixed, 'wire')}." if args.fix else ""
+    lines = [f"{count(len(found), 'finding')}.{removed}"]
     for kind, title in TITLES.items():
         rows = [
-            f"{each.node}  {each.text}{'  (--fix)' * bool(each.fix)}" for each in found if each.kind == kind
+            f"{each.node}  {each.text}{'  (--fix)' if each.fix else ''}"
+            for each in found
+            if each.kind == kind
         ]
         lines += output.section(title, "\n".join(rows))
     run.report(

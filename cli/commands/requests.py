@@ -1,4 +1,4 @@
-"""Commands that show requests: the one that would be sent, and those that were."""
+"""These commands show and compare requests, both the one that would be sent and those that were."""
 
 import json
 from typing import Any

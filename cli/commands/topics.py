@@ -1,4 +1,4 @@
-"""Commands for topics, and for the facts that wait for one."""
+"""These commands manage topics, and the inbox of facts that wait for a topic."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -115,12 +115,16 @@ def run_topics(run: Invocation, args: Args) -> None:
 
 
 def _state(project: overview.Project) -> str:
-    states = (
-        f"{project.new:,} new" * bool(project.new) if project.built else "no dossier",
-        f"{count(project.facts, 'fact')} waiting" * bool(project.facts),
-        f"{project.review:,} to review" * bool(project.review),
-    )
-    return ", ".join(filter(None, states)) or "up to date"
+    states = []
+    if not project.built:
+        states.append("no dossier")
+    elif project.new:
+        states.append(f"{project.new:,} new")
+    if project.facts:
+        states.append(f"{count(project.facts, 'fact')} waiting")
+    if project.review:
+        states.append(f"{project.review:,} to review")
+    return ", ".join(states) or "up to date"
 
 
 def _consult(run: Invocation, args: Args, action: str) -> tuple[dict[str, object], list[str]]:

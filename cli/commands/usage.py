@@ -64,4 +64,4 @@ def _table(lines: list[spending.Line], whole: spending.Tally, by: spending.Group
         f"{row}  {label}".replace("\n", " ")
         for row, label in zip(figures, [by, *labels, "in all"], strict=True)
     ]
-    return rows + [whole.legend] * bool(whole.legend)
+    return [*rows, whole.legend] if whole.legend else rows

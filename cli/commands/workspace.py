@@ -1,4 +1,4 @@
-"""Commands that open the workspace."""
+"""These commands open the workspace, on the user's canvas or on the example."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""The history's tools, served over stdio with the MCP SDK."""
+"""This serves the history's tools over stdio, with the MCP SDK."""
 
 import asyncio
 import signal

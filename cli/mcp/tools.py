@@ -1,4 +1,7 @@
-"""The tools that an agent can call. A class's docstring and fields are what the agent is told of it."""
+"""These are the tools that an agent can call.
+
+Each class's docstring and fields are sent to the agent as the tool's description.
+"""
 
 import json
 from typing import Annotated, Any, Literal
