@@ -1,1 +1,1 @@
-"""Outside formats in, core types out."""
+"""This package converts between other programs' formats and the core's types."""

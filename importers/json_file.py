@@ -1,4 +1,4 @@
-"""Reading a JSON file that came from elsewhere."""
+"""This reads a JSON file that came from elsewhere, and so may be malformed."""
 
 import json
 from pathlib import Path

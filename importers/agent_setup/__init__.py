@@ -1,1 +1,1 @@
-"""Telling coding agents about the history, in files that belong to the user."""
+"""This package tells coding agents about the history, in files that belong to the user."""

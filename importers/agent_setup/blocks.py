@@ -1,6 +1,7 @@
-"""Adding lines to the end of a file so that taking them out again leaves what was there.
+"""This appends a block to a file so that removing it restores the file exactly.
 
-The line ends around the block record whether the file existed, and whether it ended in one.
+The line ends around the block record whether the file existed, and whether it ended in one. It also makes and
+recognises the MCP server's entry.
 """
 
 import sys

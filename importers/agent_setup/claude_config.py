@@ -1,7 +1,7 @@
-"""The server's entry in Claude Code's `.mcp.json`, edited as text so that the rest keeps its layout.
+"""This edits the server's entry in Claude Code's `.mcp.json` as text, so that the rest keeps its layout.
 
-An object that was made to hold the entry opens with white space, and one that was there, empty, does
-not. That tells `removed` how much to take away.
+An object that was made to hold the entry opens with white space, whereas an empty one that was already there
+does not. That tells `removed` how much to take away.
 """
 
 import json

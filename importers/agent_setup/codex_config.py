@@ -1,4 +1,4 @@
-"""The server's table in Codex's `config.toml`."""
+"""This adds the server's table to Codex's `config.toml`, and removes it again."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Which files `setup` looks after, and changing them all or not at all."""
+"""This decides which files `setup` looks after, reports their state, and changes all of them or none."""
 
 import os
 import re

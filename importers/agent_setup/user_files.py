@@ -1,4 +1,7 @@
-"""Changing several of the user's files together, and nothing about them but the text that was meant."""
+"""This changes several of the user's files together.
+
+Apart from the edited text, each file stays as it was.
+"""
 
 import codecs
 import json

@@ -1,1 +1,1 @@
-"""Coding agents' logs, which are only ever read."""
+"""This package indexes and mirrors coding agents' logs, which it only reads, and starts agents."""

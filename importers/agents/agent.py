@@ -1,4 +1,4 @@
-"""What a module in `runners/` provides."""
+"""This defines what each module in `runners/` provides, and finds the agents and their log folders."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping

@@ -1,6 +1,6 @@
-"""A tool call's arguments, diff and output, for a mirror.
+"""This extracts a tool call's arguments, diff and output for a mirror.
 
-These take JSON of any shape and never raise, so a log has the same turns in detail as in the index.
+These functions take JSON of any shape and never raise, so a log has the same turns in detail as in the index.
 """
 
 import json

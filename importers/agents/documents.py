@@ -1,4 +1,4 @@
-"""What is indexed besides logs: canvases, ours and ThoughtDAG's, and agents' memory files."""
+"""This reads what is indexed besides logs: our canvases, ThoughtDAG's, and agents' memory files."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

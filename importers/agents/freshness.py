@@ -1,4 +1,7 @@
-"""The index, brought up to date. When nothing has changed, that takes a stat of each log and no more."""
+"""This opens the index and brings it up to date.
+
+When nothing has changed, that costs only a stat of each log.
+"""
 
 import os
 import sqlite3

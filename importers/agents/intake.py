@@ -1,4 +1,4 @@
-"""Putting files into the index. Each log is saved together with how far it was read."""
+"""This puts files into the index. Each log is saved with how far it was read, so the next read can resume."""
 
 import sqlite3
 import time

@@ -1,4 +1,4 @@
-"""Starting an agent's own program. Its arguments are a list, and no shell ever reads them."""
+"""This starts an agent's own program. The arguments are passed as a list, so no shell ever reads them."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Reading one log, from where the last read ended."""
+"""This reads one log, starting where the last read ended."""
 
 import os
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Mirroring sessions onto canvases, and bringing mirrors up to date. Logs are only read."""
+"""This mirrors sessions onto canvases, and brings mirrors up to date. Logs are only read."""
 
 import sqlite3
 from collections.abc import Callable

@@ -1,7 +1,7 @@
-"""Reading what has changed into the index, by the shortest way that misses nothing.
+"""This reads what has changed into the index, by the shortest way that misses nothing.
 
-While an agent works, its log grows between any two queries. That case imports neither the settings nor the
-other agents' readers, and lists no folder.
+While an agent works, its log grows between any two queries. To stay fast, that case imports neither the
+settings nor the other agents' readers, and lists no folder.
 """
 
 import marshal

@@ -1,4 +1,4 @@
-"""The thorough refresh: the settings are applied, and every source is searched."""
+"""This is the thorough refresh, which applies the settings and searches every source."""
 
 import os
 import sqlite3

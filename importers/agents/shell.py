@@ -1,4 +1,4 @@
-"""The files that a shell command plainly read. What it changed cannot be told from its text."""
+"""This finds the files that a shell command plainly read. What it changed cannot be told from its text."""
 
 import re
 from collections.abc import Iterator

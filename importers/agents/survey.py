@@ -1,4 +1,4 @@
-"""Looking at files. All that was looked at is noted, so that the next run can tell if any of it changed."""
+"""This finds files and notes a stamp of each, so that the next run can tell whether any has changed."""
 
 import marshal
 import os

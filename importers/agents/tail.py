@@ -1,4 +1,7 @@
-"""The turns that a session's ledger has not seen: from its logs, or from the index once they are gone."""
+"""This reads the turns that a session's ledger has not seen.
+
+They come from the logs, or from the index once the logs are gone.
+"""
 
 import sqlite3
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""What tool calls did to files, in the same form for every agent."""
+"""This describes what tool calls did to files, in the same form for every agent."""
 
 import posixpath
 

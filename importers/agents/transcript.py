@@ -1,7 +1,8 @@
-"""A session while its log is read. It is saved between reads, so that only what was appended is read again.
+"""A `Transcript` holds a session while its log is read, and is saved so that the next read covers only what
+was appended.
 
-What is saved is small: the newest turns and links. A line that reaches further back raises `Reread`, and
-the log is read from its start, with nothing left out. So any way of cutting a log up gives the same result.
+Only the newest turns and links are saved. A line that reaches further back raises `Reread` and the log is
+read from its start, so the result does not depend on where the reads ended.
 """
 
 from datetime import UTC, datetime

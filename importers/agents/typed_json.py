@@ -1,4 +1,6 @@
-"""Typed JSON, quickly, with a slower way for the lines that the quick one refuses."""
+"""This decodes JSON into typed records quickly, and falls back to a slower way for lines that the quick one
+refuses.
+"""
 
 import json
 from functools import cache

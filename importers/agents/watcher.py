@@ -1,4 +1,4 @@
-"""Following a canvas's mirrors while it is open, in a thread of its own."""
+"""This keeps an open canvas's mirrors up to date, in a thread of its own."""
 
 import logging
 import os

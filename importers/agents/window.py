@@ -1,7 +1,7 @@
-"""What runs in a new tmux window: it starts an agent in the environment of whoever asked for it.
+"""This script runs in a new tmux window, and starts an agent in the environment of whoever asked for it.
 
-A new window gets the tmux server's environment. Ours comes over a private socket, since keys must not stand
-on a command line or in a file. This is run as a script, and imports nothing of the package.
+A new window gets the tmux server's environment, so ours comes over a private socket: keys must not stand on a
+command line or in a file. The script imports nothing of the package.
 """
 
 import json

@@ -1,1 +1,1 @@
-"""The folders of the Context Repair Benchmark: cases, gold answers, suites and runs."""
+"""This package reads and writes the Context Repair Benchmark's cases, gold answers, suites and runs."""

@@ -1,4 +1,6 @@
-"""A folder of `cases/`, `gold/` and `suites/`."""
+"""This reads and writes a library, which is a folder of `cases/`, `gold/` and `suites/`, and picks cases from
+it.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

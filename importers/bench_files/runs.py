@@ -1,4 +1,6 @@
-"""A run's folder: `envelope.json`, `traces/`, and for our own runs a copy of the cases."""
+"""This reads and writes a run's folder, which holds `envelope.json`, `traces/` and, for our own runs, a copy
+of the cases.
+"""
 
 import os
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""ThoughtDAG's canvas file, `*.thoughtdag.json`."""
+"""This package reads and writes ThoughtDAG's canvas file, `*.thoughtdag.json`."""
 
 from .reader import read_canvas
 from .writer import write_canvas

@@ -1,4 +1,4 @@
-"""Automatic backups: a canvas file for each day on which a canvas changed.
+"""This writes the automatic backups, one canvas file for each day on which a canvas changed.
 
 The folder is the user's. A file there is ours only if we remember writing it and it has not changed since,
 and no other file is ever replaced or deleted.
@@ -128,7 +128,8 @@ def _write(folder: Path, entry: CanvasEntry, text: str, earlier: list[_Generatio
     day = date.today().isoformat()
     earlier = [each for each in earlier if "/" not in each.file and (folder / each.file).exists()]
     stem = f"{file_stem(entry.name)}.{file_stem(entry.id)}.{day}"
-    names = (stem + f".{number}" * (number > 1) + SUFFIXES["thoughtdag"] for number in count(1))
+    suffix = SUFFIXES["thoughtdag"]
+    names = (f"{stem}.{number}{suffix}" if number > 1 else stem + suffix for number in count(1))
     name = next(
         name
         for name in names

@@ -1,4 +1,4 @@
-"""From a canvas file to a canvas. The whole file is checked before anything is stored."""
+"""This turns a canvas file into a canvas. The whole file is checked before anything is stored."""
 
 import math
 import re
@@ -287,7 +287,8 @@ def _attachment(table: dict[str, Any], what: str, blobs: dict[str, str]) -> Atta
         image=image,
         snapshot=ours.snapshot and replace(ours.snapshot, outline=outline),
     )
-    return replace(attachment, tokens=attachment_tokens(attachment, text) + ours.image_tokens * image)
+    image_tokens = ours.image_tokens if image else 0
+    return replace(attachment, tokens=attachment_tokens(attachment, text) + image_tokens)
 
 
 def _wire(table: dict[str, Any], order: int, on: bool) -> tuple[Wire, float]:

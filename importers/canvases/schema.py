@@ -1,4 +1,4 @@
-"""The fields of the file that we understand. Any other field is carried along as it is."""
+"""This declares the fields of a canvas file that we understand. Any other field is carried along as it is."""
 
 from typing import Annotated, Any
 

@@ -1,4 +1,4 @@
-"""From a canvas to a canvas file."""
+"""This turns a canvas into a canvas file that ThoughtDAG can open too."""
 
 from typing import Any
 
@@ -152,7 +152,7 @@ def _attachment(canvas: Canvas, attachment: Attachment) -> dict[str, Any]:
         fields[schema.OURS] = schema.OurAttachment(
             msgspec.structs.replace(snapshot, outline=""),
             msgspec.json.decode(outline, type=tuple[Heading, ...]),
-            (attachment.tokens - attachment_tokens(attachment, text)) * attachment.image,
+            attachment.tokens - attachment_tokens(attachment, text) if attachment.image else 0,
             marked != text,
         )
     elif marked != text:

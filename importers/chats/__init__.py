@@ -1,1 +1,1 @@
-"""The conversations that ChatGPT and Claude.ai export."""
+"""This package imports the chats that ChatGPT and Claude.ai export."""

@@ -1,4 +1,4 @@
-"""Storing conversations, each on the one canvas that is its own."""
+"""This stores each chat on a canvas of its own. Importing the chat again adds what is new to that canvas."""
 
 import json
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Each service's conversation as one shape: a tree of messages."""
+"""This reads a ChatGPT or Claude.ai chat into one common shape, a tree of messages."""
 
 import re
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""Going through an export: once to check and list it, and again for the conversations that are wanted."""
+"""This goes through an export twice: once to check and list it, and again to read the chosen chats."""
 
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path

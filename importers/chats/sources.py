@@ -1,4 +1,6 @@
-"""The text of an export, a piece at a time, from a JSON file or from inside a zip."""
+"""This streams the items of an export from a JSON file or from inside a zip, so that a large one need not fit
+in memory.
+"""
 
 import codecs
 import json

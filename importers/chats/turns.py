@@ -1,4 +1,4 @@
-"""From a tree of messages to a tree of turns."""
+"""This turns a chat's tree of messages into a tree of turns."""
 
 from heapq import heappop, heappush
 from typing import NamedTuple

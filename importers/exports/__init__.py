@@ -1,4 +1,4 @@
-"""A canvas, a part of one or a request, in the formats that other programs read."""
+"""This package writes a canvas, a part of one or a request in the formats that other programs read."""
 
 from .formats import OF_ONE_NODE, SUFFIXES, Export, Format, Masking, export, file_name, file_stem
 from .markdown import canvas_markdown, canvas_mermaid, request_markdown

@@ -1,4 +1,6 @@
-"""One export, as it stands and with its secrets masked."""
+"""This makes one export in a chosen format, either as it stands or with its secrets masked, and names its
+file.
+"""
 
 import json
 import re

@@ -1,4 +1,6 @@
-"""A node's context as a document for another agent, and the command that starts one with it."""
+"""This writes a node's context as a document for another agent, and makes the command that starts one with
+it.
+"""
 
 import os
 from functools import partial

@@ -1,4 +1,7 @@
-"""Nodes and requests as Markdown, in which their texts stay text."""
+"""This writes nodes, highlights and requests as Markdown, and a canvas's graph as Mermaid.
+
+Texts are escaped or quoted, so that they cannot change the page around them.
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -60,7 +63,10 @@ def _section(heading: str, text: str) -> list[str]:
 
 def _file(canvas: Canvas, attachment: Attachment) -> Iterator[str]:
     yield f"**{escaped(f'File: {attachment.name}')}**"
-    if facts := _file_facts(attachment) + ["no text"] * (not attachment.text):
+    facts = _file_facts(attachment)
+    if not attachment.text:
+        facts.append("no text")
+    if facts:
         yield fact_line(facts)
     if attachment.text:
         yield contained(canvas.blobs[attachment.text])
@@ -77,7 +83,8 @@ def _file_facts(attachment: Attachment) -> list[str]:
     if snapshot := attachment.snapshot:
         unit = "pages" if attachment.mime == PDF else "lines"
         if snapshot.selection not in ("", AS_PAGE):
-            facts.append(f"{unit} {snapshot.selection}" + f" of {snapshot.total:,}" * bool(snapshot.total))
+            of_total = f" of {snapshot.total:,}" if snapshot.total else ""
+            facts.append(f"{unit} {snapshot.selection}{of_total}")
         elif snapshot.total > 1 and attachment.mime == PDF:
             facts.append(f"all {snapshot.total:,} pages")
         facts.append(f"read on {snapshot.taken[:10]}")
@@ -92,7 +99,8 @@ def anchor_fact(canvas: Canvas, node: Node) -> str:
         return ""
     names = [each.name for each in holder.attachments if each.id == node.anchor.attachment]
     source = names[0] if names else holder.url
-    return source and f"from {source}" + f", p.{node.anchor.page}" * bool(node.anchor.page)
+    page = f", p.{node.anchor.page}" if node.anchor.page else ""
+    return source and f"from {source}{page}"
 
 
 def _facts(canvas: Canvas, node: Node) -> list[str]:
@@ -184,7 +192,9 @@ def _of_node(canvas: Canvas, node: Node) -> Iterator[Highlight]:
 
 def highlights_markdown(canvas: Canvas, name: str, only: Collection[str] = ()) -> str:
     found = highlights_of(canvas, only)
-    blocks = [f"# Highlights: {escaped(name)}", *["There are none."] * (not found)]
+    blocks = [f"# Highlights: {escaped(name)}"]
+    if not found:
+        blocks.append("There are none.")
     for id, group in groupby(found, key=lambda each: each.node):
         node = canvas.nodes[id]
         blocks.append(f"## {escaped(node.title)}")

@@ -1,4 +1,4 @@
-"""A copy of a canvas without its secrets, in which nothing has become stale."""
+"""This copies a canvas without its secrets, in such a way that masking makes no answer stale."""
 
 import base64
 from collections.abc import Callable, Iterator

@@ -1,4 +1,6 @@
-"""Taking out of a canvas what is the user's own and no part of the conversation: memory, and local paths."""
+"""This takes memory and local paths out of a canvas, since they are the user's own and no part of the
+conversation.
+"""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""A condense review as a Markdown file, to edit by hand and apply."""
+"""This writes a condense review as a Markdown file for the user to edit, and applies the edited file."""
 
 import re
 from pathlib import Path
@@ -39,7 +39,9 @@ def write_review(review: Review) -> str:
             "Not in the run": [value.text for value in found.invented],
         }
         notes = [f"{count(len(run.ids), 'turn')}, ≈{run.tokens:,} tokens; saves ≈{review.saving(run):,}."]
-        notes += ["The distillate is longer than the run."] * found.longer + run.carried
+        if found.longer:
+            notes.append("The distillate is longer than the run.")
+        notes += run.carried
         notes += [distillate.notice] if distillate and distillate.notice else []
         notes += [f"{name}: {' · '.join(values)}" for name, values in lists.items() if values]
         original = "\n\n".join(f"{part.role}: {part.content}" for part in run.parts)

@@ -1,7 +1,7 @@
-"""The secrets of many texts together.
+"""This finds and hides secrets across many texts.
 
-The rules know a password by the words around it. An answer that repeats it, or a highlight of it, has
-none of them. So every text is read first, and what was found in one is then hidden in all.
+The rules know a password by the words around it, which an answer or a highlight that repeats it lacks. So
+every text is read first, and what was found in one is then hidden in all.
 """
 
 import re

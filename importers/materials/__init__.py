@@ -1,1 +1,1 @@
-"""Reading a file, a web page or stdin into an `Extract`."""
+"""This package reads a file, a web page or stdin into an `Extract`."""

@@ -1,8 +1,8 @@
-"""Running a reader in a process of its own, which can hang, crash or be stopped without harm.
+"""This runs a job in a process of its own, which can hang, crash or be stopped without harm.
 
-A job is a generator function at the top of a module. It imports its heavy libraries in its body, so that
-only the child loads them. The job and its arguments are pickled. What it yields comes back as MessagePack,
-which cannot run code, because the child has read a stranger's file.
+A job is a generator function at the top of a module, which is pickled with its arguments and imports its
+heavy libraries in its body, so that only the child loads them. Because the child has read a stranger's file,
+what it yields comes back as MessagePack, which cannot run code.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""HTML and Word documents as an `Extract` of Markdown."""
+"""This reads HTML, Word documents and plain text into an `Extract`. The first two become Markdown."""
 
 import io
 import re
@@ -116,7 +116,7 @@ def text_of(data: bytes, source: str, charset: str) -> Decoded:
 
 
 def with_lines(head: Extract, text: str, selection: str) -> Extract:
-    total = text.count("\n") + (not text.endswith("\n"))
+    total = text.count("\n") + (0 if text.endswith("\n") else 1)
     numbers = parse_range(selection, total, "line") if selection.strip() else []
     if len(numbers) in (0, total):
         return replace(head, text=text, total=total)

@@ -1,4 +1,4 @@
-"""Telling a file's format from its first bytes, and unpacking gzip within the limit for that format."""
+"""This tells a file's format from its first bytes, checks its size, unpacks gzip and reads images."""
 
 import base64
 import gzip

@@ -1,4 +1,7 @@
-"""How large a material may be, and how long reading it may take. docs/documents.md lists these."""
+"""These limits say how large a file may be, and how long reading it may take.
+
+docs/documents.md lists them.
+"""
 
 from ...core.base.errors import Problem
 from ...core.base.files import MEGABYTE

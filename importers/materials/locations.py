@@ -1,4 +1,6 @@
-"""Paths and addresses as people type or paste them, and whether a file still holds what was read."""
+"""This interprets paths and addresses as people type or paste them, and tells whether a file has changed
+since it was read.
+"""
 
 import os
 import re

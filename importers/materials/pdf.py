@@ -1,4 +1,4 @@
-"""A PDF as an `Extract`: the pages that a child process streams, and what to warn of."""
+"""This gathers the pages that a child process reads from a PDF into an `Extract`, with any warnings."""
 
 import re
 from collections import defaultdict

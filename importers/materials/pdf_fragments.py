@@ -1,4 +1,4 @@
-"""The runs of text on a PDF's page, with their places and their characters mended."""
+"""This collects the runs of text on a PDF's page with their places, and mends their characters."""
 
 import re
 import unicodedata
@@ -92,12 +92,15 @@ def _fragment(line: Any, direction: tuple[int, int], order: int) -> Fragment | N
         total += length
         # Code and a run-in heading have sizes of their own, which are not the line's.
         sizes[span["size"]] += length * (1 if span["flags"] & _BOLD or _is_monospaced(span) else 4)
-        bold += length * bool(span["flags"] & _BOLD)
-        monospaced += length * _is_monospaced(span)
+        if span["flags"] & _BOLD:
+            bold += length
+        if _is_monospaced(span):
+            monospaced += length
     size = sizes.most_common(1)[0][0]
     first = spans[0]
-    if first["size"] < 0.95 * size and first["origin"][1] < spans[-1]["origin"][1] - 0.2 * size:
-        first["text"] += " " * (first["font"] != _OCR_FONT)  # a footnote's number
+    raised = first["size"] < 0.95 * size and first["origin"][1] < spans[-1]["origin"][1] - 0.2 * size
+    if raised and first["font"] != _OCR_FONT:
+        first["text"] += " "  # a footnote's number must not run into its first word
     text = _mended("".join(_raised(span, max(sizes)) for span in line["spans"]))
     if not text.strip():
         return None

@@ -1,4 +1,4 @@
-"""Putting a page's fragments in reading order: columns, then rows, then the cells of a row."""
+"""This puts a page's fragments in reading order: columns, then rows, then the cells of a row."""
 
 from collections import Counter
 from collections.abc import Iterator

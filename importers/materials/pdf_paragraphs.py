@@ -1,4 +1,7 @@
-"""A page's rows as text: a paragraph on one line, while lists, tables and code keep theirs."""
+"""This turns a page's rows into text.
+
+A paragraph becomes one line, while lists, tables and code keep their lines.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -47,7 +50,7 @@ def reflow(directions: list[list[Fragment]]) -> str:
             if last and _runs_on(last, lines[0]):
                 text = _join(text, column, words)
             else:
-                text += "\n\n" * bool(text) + column
+                text += "\n\n" + column if text else column
             last = lines[-1]
     return text.replace("\xad", "-").replace(GLUE, "").replace(_CELL, " | ").replace("\n | ", "\n| ")
 

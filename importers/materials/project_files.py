@@ -1,4 +1,4 @@
-"""The names of a project's files, for completion."""
+"""This lists the names of a project's files, for completion."""
 
 import os
 import subprocess

@@ -1,4 +1,7 @@
-"""From a path, an address or bytes to an `Extract`. It blocks, so the workspace calls it in a thread."""
+"""This reads a path, an address or bytes into an `Extract`.
+
+It blocks, so the workspace calls it in a thread.
+"""
 
 import hashlib
 import os

@@ -1,1 +1,1 @@
-"""A module for each agent. Each defines `AGENT`, and is found by being here."""
+"""Each module here that defines `AGENT` reads one agent's logs, and needs no registration."""

@@ -1,4 +1,8 @@
-"""Claude Code: a tree of records, in which much that no person typed is logged as the user's."""
+"""This reads Claude Code's logs.
+
+A log is a tree of records, and much that no person typed is logged as the user's, so questions have to be
+told from the rest.
+"""
 
 import io
 import re

@@ -1,4 +1,7 @@
-"""The fields of Claude Code's records that matter. All others, tool output above all, are skipped unread."""
+"""This declares the fields that we need of Claude Code's records, and reads the tool calls in them.
+
+All other fields, tool output above all, are skipped unread.
+"""
 
 from typing import Any
 

@@ -1,4 +1,6 @@
-"""Codex's rollouts, in three generations: bare items, legacy events and paginated items."""
+"""This reads Codex's rollouts, which come in three generations: bare items, legacy events and paginated
+items.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping

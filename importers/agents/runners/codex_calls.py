@@ -1,7 +1,8 @@
-"""Codex's tool calls. One may be logged as the model asked for it, as it was carried out, or both.
+"""This reads Codex's tool calls, which may be logged as asked for, as carried out, or both.
 
-In `Transcript.notes`: `cwd`; `answered`, the ids of the latest calls that have their output; and
-`scripts`, the files that each running script has yet to patch. In detail also `attempts`, their diffs.
+`Transcript.notes` holds `cwd`; `answered`, the ids of the latest calls that have their output; and
+`scripts`, the files that each running script has yet to patch. A reading in detail adds `attempts`,
+which holds their diffs.
 """
 
 import re

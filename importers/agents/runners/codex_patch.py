@@ -1,4 +1,4 @@
-"""What an `apply_patch` call does to files, from its text or from Codex's report of it."""
+"""This works out what an `apply_patch` call does to files, from its text or from Codex's report of it."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The fields of Codex's records that the index needs, and the types of record that it does not."""
+"""This declares the fields of Codex's records that we read, and the types of record that we skip."""
 
 from typing import Annotated
 

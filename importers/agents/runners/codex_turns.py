@@ -1,7 +1,7 @@
-"""Where Codex's turns begin and end, and which of them a record belongs to.
+"""This decides where Codex's turns begin and end, and which of them a record belongs to.
 
 A task is one run of the model. It may have no question, or several if the user typed while it ran.
-`Transcript.links` leads from a task to its newest turn. In `Transcript.notes`:
+`Transcript.links` leads from a task to its newest turn. `Transcript.notes` holds:
 
 - `task`, `asked`: the running task's id, and how many questions it has had
 - `steered`: the position and time of the latest questions that were typed mid-turn

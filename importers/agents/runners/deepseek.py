@@ -1,4 +1,4 @@
-"""DeepSeek Harness: a header, then a list of events."""
+"""This reads DeepSeek Harness's logs, which hold a header and then a list of events."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping

@@ -1,4 +1,4 @@
-"""Gemini CLI's chats: once a single JSON object, now lines that may revise earlier ones.
+"""This reads Gemini CLI's logs, which were once one JSON object and are now lines that may revise others.
 
 `Transcript.notes` has `messages`, what each message gave to its turn (a `_Share`, by id), so that a
 revision can replace just that. Of older messages only digests are saved, in `forgotten`: enough to tell a new

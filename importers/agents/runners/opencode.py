@@ -1,4 +1,4 @@
-"""OpenCode's SQLite database, whose rows change in place."""
+"""This reads OpenCode's sessions from its SQLite database, whose rows change in place."""
 
 import re
 import shutil

@@ -1,4 +1,4 @@
-"""Pi: a header, then a tree of entries, of which the last is the live leaf."""
+"""This reads Pi's logs, which hold a header and then a tree of entries. The last entry is the live leaf."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
