@@ -1,4 +1,6 @@
-"""The example canvas: a wrong turn whose error spreads, a fork, a merge and a reference."""
+"""This builds the example canvas, which has a wrong turn whose error spreads, a fork, a merge and a
+reference.
+"""
 
 from ..core.graph.canvas import Canvas, Change
 from ..core.graph.model import Mark, Node, Version, Wire, WireKind

@@ -1,4 +1,4 @@
-"""Every check, in the order of the report."""
+"""This runs every check, in the order of the report."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial

@@ -1,4 +1,7 @@
-"""What a check finds."""
+"""This defines a finding and the verdict on all findings.
+
+It also checks the settings, the themes and `models.toml`.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -49,8 +52,9 @@ def short(path: Path | str) -> str:
 def verdict(findings: Sequence[Finding]) -> str:
     if failed := [each.check for each in findings if each.status == "broken"]:
         return f"Broken: {', '.join(dict.fromkeys(failed))}. The findings say how to mend each."
-    advised = sum(each.status == "advice" for each in findings)
-    return "Nothing is broken." + f" {count(advised, 'finding')} with advice." * bool(advised)
+    if advised := [each for each in findings if each.status == "advice"]:
+        return f"Nothing is broken. {count(len(advised), 'finding')} with advice."
+    return "Nothing is broken."
 
 
 def settings_or_defaults(paths: Paths) -> Settings:
@@ -69,13 +73,15 @@ def config_file(paths: Paths) -> Iterator[Finding]:
 
 def themes(paths: Paths) -> Iterator[Finding]:
     chosen = settings_or_defaults(paths).theme.strip().lower()
-    for name in [chosen] * bool(chosen) + [each for each in theme_files(paths) if each != chosen]:
+    others = [each for each in theme_files(paths) if each != chosen]
+    for name in [chosen, *others] if chosen else others:
         try:
             load_palette(paths, name)
         except Problem as problem:
             yield from_problem(problem, "broken" if name == (chosen or "dark") else "advice")
         else:
-            yield from [ok(name)] * (name == chosen)
+            if name == chosen:
+                yield ok(name)
 
 
 def models_file(paths: Paths) -> Iterator[Finding]:

@@ -1,4 +1,7 @@
-"""Whether the models that are set up can be asked. A key is read, and never shown."""
+"""These check that the models that are set up can be asked, and that OCR is installed.
+
+A key is read, but never shown.
+"""
 
 import asyncio
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The agents' folders, the index of them, and whether changes to them are reported."""
+"""These check the agents' folders, the index of them, and whether the system reports changes to them."""
 
 import os
 from collections.abc import Iterator

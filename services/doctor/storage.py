@@ -1,4 +1,4 @@
-"""The data folder, its disk and the SQLite files in it."""
+"""These check the data folder, its disk, the SQLite files in it and the backups."""
 
 import os
 import shlex
@@ -61,7 +61,7 @@ def disk(paths: Paths) -> Iterator[Finding]:
         report = broken if free < FULL_BYTES else advice
         yield report(f"Only {free / 1e6:,.0f} MB is free.", f"Make room, {_ELSEWHERE}")
     else:
-        yield ok(f"{free / 1e9:,.1f} GB free" + f", on {kind}" * bool(kind))
+        yield ok(f"{free / 1e9:,.1f} GB free" + (f", on {kind}" if kind else ""))
 
 
 def sqlite(paths: Paths) -> Iterator[Finding]:
