@@ -1,1 +1,1 @@
-"""Colour palettes."""
+"""This package holds the colour palettes."""

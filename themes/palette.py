@@ -1,4 +1,4 @@
-"""Loading a theme: one of ours, or a TOML file in the user's `themes` folder."""
+"""This loads a theme, which is one of ours or a TOML file in the user's `themes` folder."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
