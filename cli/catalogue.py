@@ -4,7 +4,7 @@ from argparse import SUPPRESS
 
 from .grammar import Command, Parser
 
-# By module. The command NAME is that module's `run_NAME`.
+# Commands are grouped by module. The command NAME is that module's `run_NAME`.
 COMMANDS = {
     "workspace": {
         "open": "open the workspace at a canvas, a canvas file or a session",
@@ -143,7 +143,7 @@ def parser_of(name: str) -> Parser:
 
 
 def split_at_command(words: list[str]) -> tuple[list[str], list[str]]:
-    """Up to the command's name, and the rest. The options before that name take no values."""
+    """It splits the words after the command's name. The options before that name take no values."""
     end = next((index + 1 for index, word in enumerate(words) if not word.startswith("-")), len(words))
     return words[:end], words[end:]
 

@@ -89,7 +89,7 @@ class Parser(argparse.ArgumentParser):
             epilog=epilog,
             # Every argument makes a formatter, and one that measures the terminal imports shutil.
             formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=80),
-            allow_abbrev=False,  # or a new flag could break a script
+            allow_abbrev=False,  # a new flag could make a script's abbreviation ambiguous
         )
         self.add_argument("--json", action="store_true", help="print one JSON document")
 

@@ -54,7 +54,7 @@ def perform(job: Job[_T], quiet: bool = False) -> _T:
 
 
 def fail(run: Invocation, document: object, message: str) -> NoReturn:
-    """A script still learns what was saved."""
+    """It prints the document before it fails, so that a script still learns what was saved."""
     with suppress(output.ReaderGone):
         run.report(document)
     raise Problem(message)

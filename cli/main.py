@@ -20,16 +20,16 @@ if TYPE_CHECKING:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """0 on success, 1 with one line on stderr, 2 for wrong usage."""
+    """It returns 0 on success, 1 on a failure, with one line on stderr, and 2 for wrong usage."""
     try:
         with OnEndingSignals(_interrupt):
-            if "_ARGCOMPLETE" in os.environ:  # a shell asks, and has the words in other variables
+            if "_ARGCOMPLETE" in os.environ:  # a shell wants completions, and passes the words in variables
                 from .commands.completion import complete
 
                 complete()
             else:
                 _dispatch(list(sys.argv[1:] if argv is None else argv))
-    except SystemExit as ending:  # argparse's, or the workspace's
+    except SystemExit as ending:  # argparse or the workspace raised it
         return int(ending.code or 0)
     except output.ReaderGone:  # `log | head` has all that it wants
         return 0

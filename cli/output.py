@@ -40,7 +40,7 @@ def write_lines(*lines: str) -> None:
 
 
 def write_exact(text: str) -> None:
-    """For another program to read: unchanged, and UTF-8 whatever the locale."""
+    """It writes for another program to read, so the text is unchanged and UTF-8 whatever the locale."""
     if is_terminal(sys.stdout):
         write(text)
     else:
@@ -48,7 +48,7 @@ def write_exact(text: str) -> None:
 
 
 def write_utf8(text: str) -> None:
-    """For another program, which may well show it: control characters are symbols here too."""
+    """It writes for another program that may show the text, so control characters become symbols."""
     write_exact(visible(text))
 
 
@@ -61,7 +61,7 @@ def write_json(document: object) -> None:
 
 
 def tell(line: str, end: str = "\n") -> None:
-    """One line on stderr, whatever the text holds."""
+    """It writes one line on stderr, whatever the text holds."""
     from contextlib import suppress
 
     with suppress(OSError):
@@ -110,7 +110,7 @@ def bar(done: int, total: int) -> str:
 
 
 def progress_bar(done: int, total: int) -> None:
-    """For indexing. A little work is over before a bar could be read."""
+    """It shows the progress of indexing, unless the work would be over before a bar could be read."""
     if not is_terminal(sys.stderr):
         return
     if not total:

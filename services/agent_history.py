@@ -36,7 +36,7 @@ def why_file(services: Services, target: str, project: str, include_read: bool) 
 
 
 def find_phrase(services: Services, phrase: str, within: str, project: str) -> list[Hit]:
-    """It gives one more than can be shown, at most. The index's own count would confirm a guessed secret."""
+    """It gives at most one hit more than can be shown, since a full count would confirm a guessed secret."""
     fields = [FIELDS[letter] for letter in within]
     hits: list[Hit] = []
     seen, limit = set(), MOST_HITS + 1

@@ -28,7 +28,7 @@ def asker(services: Services, workspace: Workspace) -> Asker:
 
 
 def gauge(services: Services, workspace: Workspace, node: Node | None = None) -> Gauge:
-    """It is that of the node's model, or else of the default one. A price needs neither."""
+    """It uses the node's model, or else the default one. A request can be priced without either."""
     try:
         found = asker(services, workspace)
     except Problem:
@@ -62,7 +62,7 @@ def replay(services: Services, workspace: Workspace) -> "Replay":
 
 
 def citation_warning(workspace: Workspace, id: str) -> tuple[list[int], str]:
-    """The pages that an answer cites although they were not sent, and a sentence about them."""
+    """It gives the pages that an answer cites although they were not sent, and a warning."""
     node = workspace.canvas.nodes.get(id)
     if node is None or "p." not in node.answer.lower():
         return [], ""

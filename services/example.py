@@ -90,5 +90,5 @@ def example() -> Change:
 
 
 def open_example(store: Store) -> CanvasEntry:
-    """The example canvas as the user left it, or a new one if they renamed or deleted it."""
+    """It opens the example as the user left it, or a new one if they renamed or deleted it."""
     return store.find_or_add(NewCanvas(NAME, example()))

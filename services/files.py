@@ -36,7 +36,7 @@ def read_canvas(path: Path) -> NewCanvas:
 
 
 def import_once(services: Services, path: Path, node: str | None = None) -> CanvasEntry:
-    """The canvas that these same bytes were opened as before, or else a new one."""
+    """It gives the canvas that these same bytes were opened as before, or else a new one."""
     store, canvas, key = services.store, read_canvas(path), ""
     if path.is_file():  # a pipe cannot be read twice
         with path.open("rb") as file:
@@ -53,7 +53,7 @@ def import_once(services: Services, path: Path, node: str | None = None) -> Canv
 
 
 def chat_homes(services: Services, chats: "Sequence[Listed]") -> "dict[str, Home]":
-    """Where those that were imported before are, by their keys."""
+    """It gives the canvases of the chats that were imported before, by the chats' keys."""
     from ..importers.chats.importer import homes
 
     return homes(services.store, [each.key for each in chats])
@@ -88,7 +88,7 @@ def erase_canvas(services: Services, id: str) -> None:
 
 
 def canvas_names(services: Services, deleted: bool) -> list[str]:
-    """For completion, which must neither write nor wait."""
+    """This serves completion, so it must neither write nor wait."""
     from ..core.store.store import FILE, names_in
 
     return names_in(services.paths.data / FILE, deleted)

@@ -153,7 +153,7 @@ def outline(
 
 
 def link(services: Services, old: str, new: str | None) -> None:
-    """By default the project is now in the working folder's."""
+    """By default, the project's new place is the project of the working folder."""
     from ..core.base.projects import project_of
     from ..core.history.links import link
 

@@ -58,7 +58,7 @@ class Services:
         from ..core.store.store import Store
 
         store = Store(self.paths)
-        restore_lock.hold(self.folder)  # which may not have been there before
+        restore_lock.hold(self.folder)  # the folder may not have existed before
         self._opened_at = store.writes()
         return store
 
@@ -90,7 +90,7 @@ class Services:
         return workspace
 
     def release(self, workspace: Workspace) -> None:
-        """Whoever opened it has saved it, or rescued its text."""
+        """The caller must already have saved the canvas, or rescued its text."""
         self._workspaces.pop(workspace.id, None)
 
     def _screened(self, recall: Recall) -> Recall:

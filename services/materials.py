@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def change_of(snapshot: Snapshot) -> str:
-    """`changed`, `missing` or nothing."""
+    """It returns `changed`, `missing` or an empty string."""
     from ..importers.materials.locations import has_changed
 
     return has_changed(snapshot.location, snapshot.sha256) if snapshot.location.startswith("/") else ""

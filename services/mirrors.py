@@ -29,7 +29,7 @@ def mirror(
     again: bool = False,
     tick: Callable[[], object] = lambda: None,
 ) -> Mirror:
-    """It raises `Remirror` for what needs `again`."""
+    """It raises `Remirror` if the session can be mirrored only with `again`."""
     with Index(services, as_it_is=True) as index:
         session = resolve_session(index, f"{session.runner}:{session.id}")
         return mirrors.mirror(services.store, index, session, turn=turn, into=into, again=again, tick=tick)
@@ -60,7 +60,7 @@ def open_session(
 
 
 def is_followed(services: Services, canvas: str) -> bool:
-    """Whether a canvas has a mirror, or has made a hand-off whose session may come back."""
+    """A canvas is followed if it has a mirror, or has made a hand-off whose session may come back."""
     return services.store.remembers(canvas, LEDGER, DEPARTURE)
 
 

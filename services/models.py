@@ -47,7 +47,7 @@ def at_address(endpoint: Endpoint, typed: str) -> Endpoint:
 
 
 async def test(services: Services, model: Model) -> Tested:
-    """It spends a few tokens."""
+    """It sends the model a real request, which spends a few tokens."""
     return Tested(await check_connection(model, check_counter(services.store)), await find_window(model))
 
 

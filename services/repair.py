@@ -29,7 +29,7 @@ def repair(services: Services, workspace: Workspace, recipe: Recipe) -> Repair:
 
 
 def tainted_sentences(services: Services, workspace: Workspace, damage: Damage) -> list[tuple[str, str]]:
-    """The topic and the text of each sentence in a dossier that rests on the damage."""
+    """It gives the topic and the text of each dossier sentence that rests on the damage."""
     return sentences_on(services.paths, workspace.id, workspace.canvas, [damage.bad, *damage.echoes])
 
 

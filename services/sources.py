@@ -56,7 +56,7 @@ def status(services: Services) -> upkeep.Status:
 
 def warning_of_excluding(services: Services, folder: str, progress: Progress | None = None) -> str:
     """It is empty unless sessions would be lost that no log could bring back."""
-    # A log that was deleted a moment ago has to be known to be gone.
+    # The refresh notices a log that was deleted a moment ago.
     refresh(services, progress)
     folders = spellings([folder])
     with Index(services, as_it_is=True) as index:
@@ -65,7 +65,7 @@ def warning_of_excluding(services: Services, folder: str, progress: Progress | N
 
 
 def lost_by_forgetting(services: Services, session: SessionEntry) -> int:
-    """How many of its turns no log could bring back."""
+    """It counts the session's turns that no log could bring back."""
     with Index(services, as_it_is=True) as index:
         return upkeep.only_in_index(index, session.row)
 

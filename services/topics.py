@@ -85,7 +85,7 @@ def turns_of(
 
 
 def sources(services: Services) -> tuple[dict[str, upkeep.Tally], list[Hit]]:
-    """What memory draws on: the sessions of each runner, and the agents' memory files."""
+    """It gives what memory draws on: the sessions of each runner, and the agents' memory files."""
     with Index(services, as_it_is=True) as index:
         return upkeep.by_runner(index), memory_files(index)
 

@@ -102,7 +102,7 @@ def load_palette(paths: Paths, name: str) -> Palette:
 
 
 def without_colour(palette: Palette) -> Palette:
-    """For `NO_COLOR`: what only a colour told apart gets a weight or a line."""
+    """Under `NO_COLOR`, a weight or a line tells apart what otherwise differs only in colour."""
     bold = Style(bold=True)
     return palette._replace(
         name="no colour",

@@ -53,7 +53,7 @@ def run_ask(run: Invocation, args: Args) -> None:
     workspace = run.workspace(args.canvas)
     parents = tuple(map(workspace.canvas.resolve, args.parents))
     question = edits.SYNTHESIS if args.synthesis else edits.require_text(text_of(args.question), "question")
-    # Piped text is someone else's as often as not, and several lines in an argument were not typed there.
+    # Piped text is often someone else's, and an argument of several lines was probably pasted.
     pasted = args.question in (None, STDIN) or "\n" in question.strip()
     draft = Draft(question, parents, args.passage, args.model, pasted=pasted)
     if args.pages is not None:
@@ -120,7 +120,7 @@ def run_regenerate(run: Invocation, args: Args) -> None:
 @command(CANVAS, flag("--yes", "go ahead without asking"))
 def run_replay(run: Invocation, args: Args) -> None:
     workspace = run.workspace(args.canvas)
-    if not workspace.canvas.stale:  # which needs no model to tell
+    if not workspace.canvas.stale:  # this can be told without a model
         run.report({"replayed": []}, "Nothing is stale.")
         return
     replay = answers.replay(run.services, workspace)
@@ -184,7 +184,7 @@ class _Echo:
 
 
 def _begin(run: Invocation, job: Answer) -> Generation:
-    """Running the command is the approval."""
+    """It asks for no approval, since running the command is the approval."""
     approve(run, job, given=True)
     return asyncio.run(job.begin())
 

@@ -50,7 +50,7 @@ def run_backup(run: Invocation, args: Args) -> None:
 
 
 def _path(typed: str) -> Path:
-    """The shell leaves the tilde of `--folder=~/backups` alone."""
+    """It expands the tilde, which the shell leaves alone in `--folder=~/backups`."""
     return Path(os.path.expanduser(typed))  # noqa: PTH111  (it never raises)
 
 

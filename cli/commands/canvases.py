@@ -69,7 +69,7 @@ def run_delete(run: Invocation, args: Args) -> None:
 
 
 def _to_erase(run: Invocation, name: str) -> CanvasEntry:
-    """A deleted canvas may share its name with others, and erasing is no time to guess."""
+    """It refuses to guess, since a deleted canvas may share its name and erasing cannot be undone."""
     entries = run.services.store.canvases() + run.services.store.canvases(deleted=True)
     try:
         found = run.services.store.find(name, deleted=True)

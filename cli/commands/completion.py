@@ -27,7 +27,7 @@ _FOLDERS, _FILES = {"DIR", "PROJECT", "OLD", "NEW"}, {"FILE", "PATH"}
 
 @command(value("shell", "the shell that will load it", choices=("bash", "zsh", "fish")), only_looks=True)
 def run_completion(run: Invocation, args: Args) -> None:
-    # Without the shell's own fallback, which would offer files where a node or a question goes.
+    # The shell's own fallback is off, since it would offer files where a node or a question goes.
     script = argcomplete.shellcode(PROGRAMS, use_defaults=False, shell=args.shell)
     if run.json:
         output.write_json({"shell": args.shell, "script": script})

@@ -78,7 +78,7 @@ def _steps(run: Invocation, canvas: Canvas, node: Node, args: Args) -> Iterator[
 
 
 def _together(canvas: Canvas, steps: Sequence[edits.Edit]) -> Change:
-    """Several edits to one node as one: all or none of them are saved, and they undo together."""
+    """It joins several edits to one node, so that all or none are saved and they undo together."""
     changes = []
     for step in steps:
         changes.append(step(canvas))

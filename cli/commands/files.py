@@ -120,7 +120,7 @@ def _import_chats(run: Invocation, listed: Sequence[Listed], name: str, restore:
 
 @contextmanager
 def _progress(doing: str) -> Iterator[Progress]:
-    """A bar on a terminal; elsewhere a line for each tenth. A small file is done before either is read."""
+    """It shows a bar on a terminal, and elsewhere a line for each tenth. A small file needs neither."""
     terminal, width, tenths = output.is_terminal(sys.stderr), 0, 0
 
     def show(done: int, total: int) -> None:

@@ -163,7 +163,10 @@ def _project(args: Args) -> str | None:
 
 
 def _time(option: str, text: str | None) -> str | None:
-    """As the index writes times, and no more precise than it was given, so that `--until` takes in a day."""
+    """It writes a time as the index does.
+
+    The precision stays as given, so that `--until` takes in a whole day.
+    """
     if text is None:
         return None
     from datetime import UTC, datetime

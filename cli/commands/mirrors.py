@@ -60,7 +60,7 @@ def run_mirror(run: Invocation, args: Args) -> None:
 
 
 def _target(run: Invocation, name: str | None) -> CanvasEntry | None:
-    """One that does not exist yet has no id."""
+    """A canvas that does not exist yet is returned without an id."""
     try:
         return None if name is None else run.services.store.find(name)
     except Problem:
@@ -136,7 +136,7 @@ def run_resume(run: Invocation, args: Args) -> None:
 
 
 def _start(run: Invocation, launch: Launch) -> bool:
-    """True if it runs in a window of its own; otherwise it has ended."""
+    """It returns True if the agent runs in a window of its own. Otherwise the agent has ended."""
     if launch.in_new_window():
         return True
     # While the agent has the terminal, ctrl+c is meant for it.

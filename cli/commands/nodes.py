@@ -50,7 +50,7 @@ def run_show(run: Invocation, args: Args) -> None:
         run.report({"id": found[0].id, "name": found[0].name, "text": text}, text)
         return
     if args.version is not None:
-        canvas = canvas.apply(edits.show_version(canvas, id, args.version))  # tried, not saved
+        canvas = canvas.apply(edits.show_version(canvas, id, args.version))  # this is not saved
     node = canvas.nodes[id]
     document = _node_json(canvas, node) | {
         "reasoning": node.version.reasoning,
@@ -161,7 +161,7 @@ _WHOLE = 12  # an id up to this long may be a word, and is not cut
 
 
 def short_ids(ids: Iterable[str]) -> dict[str, str]:
-    """For each id, a start of it that no other id has."""
+    """It shortens each id to a prefix that no other id has."""
     ordered = sorted(ids)
     short = {}
     for index, id in enumerate(ordered):

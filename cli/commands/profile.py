@@ -76,7 +76,7 @@ def _show(run: Invocation, names: list[profile.Name]) -> None:
 
 
 def _answer(run: Invocation, names: list[profile.Name], id: str | None, accepted: bool) -> None:
-    """With no id, the newest."""
+    """Without an id, it takes the newest."""
     waiting = [each for each in profile.proposals(run.paths) if each.name in names and id in (None, each.id)]
     if not waiting:
         raise Problem("No such proposal is waiting. `thoughtdag profile` lists those that are.")

@@ -90,7 +90,7 @@ def run_demo(run: Invocation, args: Args) -> None:
 
 
 def _check_can_start(run: Invocation) -> None:
-    """Before anything is imported or created."""
+    """This runs first, so that nothing is imported or created for a workspace that cannot start."""
     if not (output.is_terminal(sys.stdin) and output.is_terminal(sys.stdout)):
         raise Problem("The workspace needs a terminal. `thoughtdag --help` lists the commands that do not.")
     _ = run.services.settings

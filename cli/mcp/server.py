@@ -29,7 +29,7 @@ _READ_ONLY = types.ToolAnnotations(
 
 
 def serve(project: str) -> None:
-    """Until stdin closes."""
+    """It serves until stdin closes."""
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_described(name, tool) for name, tool in TOOLS.items()])

@@ -23,7 +23,7 @@ def append(file: UserFile, block: str) -> str:
 
 
 def cut(text: str, start: int, end: int) -> str | None:
-    """Without the block at `start:end`; None if the file was made for it."""
+    """It gives the text without the block at `start:end`, or None if the file was made for the block."""
     before, after = text[:start], text[end:]
     if not after:
         return _without_newline(_without_newline(before)) if before else None

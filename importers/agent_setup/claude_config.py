@@ -78,7 +78,7 @@ def _entry(file: UserFile) -> Entry | None:
 
 
 def _members(text: str, opening: int) -> list[_Member]:
-    """Of the object that opens at that offset, in valid JSON."""
+    """It gives the members of the object that opens at that offset. The text must be valid JSON."""
 
     def skip(offset: int) -> int:
         return between.end() if (between := _BETWEEN.match(text, offset)) else offset

@@ -67,7 +67,7 @@ def _entry(file: UserFile) -> Entry | None:
 
 
 def _restructured(file: UserFile, entry: Entry | None) -> str:
-    """For an entry that is already there, and for tables that are inline or spread out."""
+    """This handles an entry that is already there, and tables that are inline or spread out."""
     with suppress(TOMLKitError, ValueError):
         document: Any = tomlkit.parse(file.text or "")
         servers = document.setdefault(_SERVERS, tomlkit.inline_table())

@@ -25,11 +25,11 @@ class Agent:
     mention: str = "{}"  # how that prompt names the file
 
     def folders(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
-        """Where its logs are: folders to search at any depth, or single files. They need not exist."""
+        """Its logs are in these folders, at any depth, or are these single files. They need not exist."""
         raise NotImplementedError
 
     def recognises(self, path: Path, head: bytes) -> bool:
-        """By content: `head` is the first megabyte, decompressed, and may end inside a line."""
+        """It judges by content. `head` is the first megabyte, decompressed, and may end inside a line."""
         raise NotImplementedError
 
     def read_line(self, log: Transcript, line: bytes) -> None:
@@ -51,7 +51,7 @@ class Agent:
         return []
 
     def read_titles(self, path: Path) -> dict[str, str]:
-        """By session id."""
+        """It gives the titles by session id."""
         return {}
 
     def memory_files(self, home: Path, environ: Mapping[str, str]) -> list[Path]:
@@ -59,7 +59,7 @@ class Agent:
         return []
 
     def project_memory_files(self, project: Path, logs: Iterable[Path]) -> Iterator[Path]:
-        """Likewise for one project, given the logs that it wrote there."""
+        """It gives the agent's notes for one project, given the logs that it wrote there."""
         return iter(())
 
 
@@ -72,7 +72,7 @@ def agents() -> dict[str, Agent]:
 
 
 def agent_named(runner: str) -> Agent | None:
-    """Without importing the others, if its module is named after it."""
+    """It avoids importing the other agents if this one's module is named after it."""
     if (name := runner.replace("-", "_")).isidentifier():
         with suppress(ModuleNotFoundError, AttributeError):
             agent: Agent = import_module(f"{runners.__name__}.{name}").AGENT
@@ -96,7 +96,7 @@ def expanded(folder: str) -> str:
 
 
 def spellings(folders: Iterable[str]) -> list[str]:
-    """As written, and with symlinks resolved, which is how agents record a working folder."""
+    """It gives the path as written and with symlinks resolved, as agents record a working folder."""
     written = set(map(expanded, folders))
     return sorted(written | set(map(os.path.realpath, written)))
 

@@ -83,7 +83,7 @@ def asked(call: ToolCall | None, arguments: object, cwd: str) -> None:
 
 
 def edited(call: ToolCall | None, diff: str, cwd: str) -> None:
-    """The log's own hunks for an edit of one file, in place of what was attempted."""
+    """It puts the log's own hunks for an edit of one file in place of the attempted diff."""
     if call and call.diff and call.touches and (hunks := hunks_in(diff)):
         _set_diff(call, hunks, cwd)
 
@@ -94,13 +94,16 @@ def returned(call: ToolCall | None, result: object) -> None:
 
 
 def text_of(result: object) -> str:
-    """Of a text, a part of a message, or a list of parts."""
+    """It takes a string, a part of a message, or a list of parts."""
     parts = result if isinstance(result, list) else [result]
     return "\n".join(filter(None, map(_part_text, parts)))
 
 
 def limited(text: str) -> str:
-    """The start and the end. A piece of a secret cannot be masked, so lines, or else words, stay whole."""
+    """It keeps the start and the end.
+
+    Lines, or else words, stay whole, since half a secret cannot be masked.
+    """
     if len(text) <= LIMIT:
         return text
     half = (LIMIT - _MARKER_ROOM) // 2
@@ -166,7 +169,7 @@ def between(old: str, new: str) -> str:
 
 
 def hunk(lines: list[str], old_start: int = 1, new_start: int = 1, heading: str = "") -> str:
-    """From lines that already begin with their sign."""
+    """It makes a hunk from lines that already begin with their sign."""
     if not lines:
         return ""
     old, new = (sum(line[:1] not in (sign, "\\") for line in lines) for sign in "+-")
@@ -175,7 +178,7 @@ def hunk(lines: list[str], old_start: int = 1, new_start: int = 1, heading: str 
 
 
 def hunks_in(diff: str) -> str:
-    """Without the heading, which each agent writes in its own way."""
+    """It leaves out the diff's heading, which each agent writes in its own way."""
     start = f"\n{diff}".find("\n@@")
     return diff[start:] if start >= 0 else ""
 

@@ -56,7 +56,10 @@ class Intake:
         return within(cwd, self._excluded) or within(project, self._excluded)
 
     def _lose(self, path: str, but: Sequence[str] = ()) -> None:
-        """Agents delete their logs unasked. A canvas or a memory file is deleted on purpose."""
+        """A session outlives its log, which agents delete unasked.
+
+        A canvas or a memory file is deleted on purpose.
+        """
         if not but and self._files.is_the_users_own(path):
             self._drop(path)
         else:
@@ -158,7 +161,7 @@ class Intake:
 
 
 def parts_of(path: str) -> list[str]:
-    """A database's newest rows are in its write-ahead log."""
+    """A database's write-ahead log counts as a part of it, since the newest rows are there."""
     return [path, f"{path}-wal"] if path.endswith(".db") else [path]
 
 

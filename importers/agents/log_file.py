@@ -57,7 +57,7 @@ class _Lines:
         for line in iter(read, b""):
             if line[-1] != 10:
                 if not held and len(line) < LINE_LIMIT and _is_whole(line):
-                    yield line  # an editor or a copy has dropped the last newline
+                    yield line  # an editor or a copy has lost the last newline
                     break
                 held += len(line)
                 if len(line) < LINE_LIMIT:  # torn: its end has yet to be written
@@ -121,7 +121,7 @@ class _Record(msgspec.Struct):
 
 
 def _is_whole(line: bytes) -> bool:
-    """No piece of a JSON object is one itself."""
+    """A line that parses is whole, since no cut-off piece of a JSON object is valid itself."""
     if not line.rstrip().endswith(b"}"):
         return False
     try:
@@ -197,7 +197,7 @@ def _read_lines(agent: Agent, log: Transcript, path: Path, file: BinaryIO, lines
 
 
 def _fingerprint(file: BinaryIO, offset: int) -> bytes:
-    """Of what was read, so that a file that shrank or was replaced is read again."""
+    """It covers what was read, so that a file that shrank or was replaced is read again."""
     handle, edge = file.fileno(), min(offset, _EDGE)
     ends = os.pread(handle, edge, 0) + os.pread(handle, edge, offset - edge)
     return blake2b(b"%d %b" % (os.fstat(handle).st_ino, ends), digest_size=12).digest()

@@ -22,7 +22,7 @@ Tick = Callable[[], object]
 
 
 class Remirror(Problem):
-    """The session has a mirror, or had one. Another takes `again`."""
+    """The session has a mirror, or had one. Making another requires `again`."""
 
 
 class Mirror(NamedTuple):
@@ -52,7 +52,7 @@ def mirror(
     """
     if session.runner == "canvas":
         raise Problem(f"{excerpt(session.id, 80)} is a canvas already. `thoughtdag open` opens it.")
-    # Or two commands at once would each find no mirror, and each make one.
+    # Without the lock, two commands at once would each find no mirror and make one.
     with locked(store.database.path.with_name("mirrors.lock")):
         return _mirror(store, index, session, turn, into, again, tick)
 
@@ -114,7 +114,7 @@ def catch_up(workspace: Workspace, index: sqlite3.Connection, tick: Tick = lambd
 
 
 def append_new(workspace: Workspace, index: sqlite3.Connection, tick: Tick = lambda: None) -> int:
-    """From the logs that the index knows, which need not be up to date."""
+    """It reads the logs that the index knows, so the index need not be up to date."""
     return sum(
         _sync(workspace, index, each.runner, each.session, tick) for each in ledgers.subscriptions(workspace)
     )

@@ -87,7 +87,7 @@ class Rescan(Intake):
             for path in agent.title_files(Path.home(), os.environ):
                 if self.survey.watch(str(path)) and not within(str(path), self._disabled):
                     with self._noting_errors(str(path)):
-                        # Only of sessions that are here: an excluded one's title stays out too.
+                        # Only indexed sessions get titles, so that an excluded one's title stays out too.
                         titles = agent.read_titles(path)
                         ids = self._files.session_ids(runner)
                         self._writer.name(runner, {id: titles[id] for id in ids if id in titles})

@@ -32,7 +32,7 @@ class Survey:
         self._visited: set[tuple[object, ...]] = set()
 
     def watch(self, path: str) -> Stamp:
-        """Taken before the file is read, so that a write during the read shows next time."""
+        """The stamp is taken before the file is read, so that a write during the read shows next time."""
         if path not in self.stamps:
             self.stamps[path] = stamp(path)
         return self.stamps[path]
@@ -85,7 +85,7 @@ def stamp(path: str) -> Stamp:
 
 
 def circumstances(variables: list[str]) -> list[object]:
-    """What decides where logs are looked for."""
+    """It gives everything that decides where logs are looked for."""
     return [__version__, config_folder(), os.path.expanduser("~"), *map(os.environ.get, variables)]
 
 

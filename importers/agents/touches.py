@@ -31,7 +31,7 @@ def moved(old: str, new: str, cwd: str) -> Touch:
 
 
 def replaced(path: str, cwd: str, old: str, new: str, kind: TouchKind = "edit") -> Touch:
-    """From a text before and after. Lines that are in both were only context."""
+    """It compares the text before and after. Lines that are in both were only context."""
     if not old:
         first = _first([new.lstrip().partition("\n")[0]])
         return Touch(kind, absolute(path, cwd), "", first, marks_of_text(new, MARKED_LINES))
@@ -46,7 +46,7 @@ def changed(path: str, cwd: str, removed: list[str], added: list[str], kind: Tou
 
 
 def from_diff(path: str, cwd: str, lines: list[str], kind: TouchKind = "edit") -> Touch:
-    """From a unified diff, or the hunks of one."""
+    """It takes a unified diff, or the hunks of one."""
     start = next((index for index, line in enumerate(lines) if line.startswith("@@")), 0)
     removed, added = ([line[1:] for line in lines[start:] if line[:1] == sign] for sign in "-+")
     return changed(path, cwd, removed, added, kind)

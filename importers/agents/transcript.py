@@ -28,7 +28,7 @@ class Transcript(Struct):
     turns: list[Turn] = []  # from the position `first` on
     first: int = 0
     links: dict[str, int] = {}  # from an id of the agent's to a turn's position, or -1 for before any turn
-    partial: bool = False  # older turns or links have been dropped
+    partial: bool = False  # older turns or links are no longer in memory
     waiting: dict[str, tuple[int, int]] = {}  # calls with no result yet: a position, and a place in its calls
     compaction: str | None = None  # given to the next turn
     notes: dict[str, Any] = {}  # for the agent's module. Small, and JSON's types only: it is saved each time
@@ -111,7 +111,7 @@ class Transcript(Struct):
         self.skip(reason if reason in self.skipped or len(self.skipped) < 100 else "other unknown records")
 
     def shrink(self) -> None:
-        """Drop all but what the next lines are likely to need."""
+        """Keep only what the next lines are likely to need."""
         old_turns, old_links = max(0, len(self.turns) - _KEPT_TURNS), max(0, len(self.links) - _KEPT_LINKS)
         self.partial = self.partial or bool(old_turns or old_links)
         self.first, self.turns = self.first + old_turns, self.turns[old_turns:]

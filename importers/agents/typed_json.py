@@ -75,7 +75,7 @@ class LenientRecords(Generic[_T]):
 
 
 def _pruned(value: object, kind: Any) -> object:
-    """Without the parts that do not fit; `_UNFIT` if nothing does."""
+    """It leaves out the parts that do not fit the type, and returns `_UNFIT` if nothing fits."""
     for option in get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,):
         if isinstance(value, list) and get_origin(option) in (list, tuple):
             return [kept for each in value if (kept := _pruned(each, get_args(option)[0])) is not _UNFIT]

@@ -79,7 +79,7 @@ def write_library(folder: Path, library: Library) -> None:
 
 
 def find_case(library: Library, name: str) -> Item:
-    """By its id, or by a part that only one id holds."""
+    """It finds a case by its id, or by a part that only one id holds."""
     found = [name] if name in library.items else [id for id in library.items if name in id]
     if len(found) != 1:
         cause = f"{len(found)} cases match" if found else "No case matches"
@@ -130,7 +130,7 @@ def write_record(path: Path, record: object) -> None:
 
 
 def files(folder: Path, pattern: str) -> list[Path]:
-    """Without hidden ones, such as the `._` twins that macOS leaves in an archive."""
+    """It skips hidden files, such as the `._` twins that macOS leaves in a zip or a tar file."""
     return sorted(path for path in folder.glob(pattern) if not path.name.startswith("."))
 
 

@@ -71,7 +71,7 @@ class Recorded(NamedTuple):
 
 
 def _hash(items: Sequence[Item]) -> str:
-    """Of what is asked. The gold answers are left out, so that one can be corrected after a run."""
+    """It covers only what is asked, so that a gold answer can be corrected after a run."""
     cases = {case.id: (case.graph, case.conditions) for case, _ in items}
     return sha256(msgspec.json.encode(cases, order="sorted")).hexdigest()
 

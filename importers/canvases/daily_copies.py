@@ -33,7 +33,7 @@ class _Generation(Struct):
 
 
 class _Record(Struct):
-    """Of one canvas in one folder."""
+    """This records the backups of one canvas in one folder."""
 
     revision: int = -1
     name: str = ""
@@ -95,7 +95,7 @@ def _back_up(
             folder / record.generations[-1].file
         ).exists():
             continue
-        # Making it would put the backups on this disk, in the place of one that is not mounted.
+        # A missing folder is not made, since it may belong on a disk that is not mounted.
         if not folder.is_dir():
             raise Problem(f"The backup folder {folder} is missing. Bring it back, or choose another.")
         from ..exports import export

@@ -192,7 +192,7 @@ def _check_numbers(ours: schema.OurData, what: str) -> None:
 
 
 def _priced(recall: Recall) -> Recall:
-    """By its texts, whatever the file says: the price is shown, and held against the window."""
+    """The price is shown and held against the window, so it comes from the texts and not from the file."""
     items = (replace(item, tokens=item_tokens(item.kind, item.text)) for item in recall.items)
     return replace(recall, items=tuple(items))
 
@@ -316,7 +316,7 @@ def _in_context_order(ranked: list[tuple[Wire, float]]) -> list[Wire]:
 
 
 def _refuse_cycle(canvas: Canvas) -> None:
-    """Only paths can make one, since a reference brings no references of its own."""
+    """Only paths can form a cycle, since a reference brings no references of its own."""
     edges = [
         (each.source, each.target)
         for each in canvas.wires.values()

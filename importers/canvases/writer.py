@@ -128,9 +128,9 @@ def _ours(canvas: Canvas, node: Node) -> schema.OurData:
         )
         for index, version in enumerate(node.versions)
     ]
-    # What is masked on the canvas does not travel.
+    # What is masked on the canvas is left out of the file.
     source = node.source and msgspec.structs.replace(node.source, secret="")
-    # Nor does history that was only offered.
+    # History that recall offered but did not send is left out too.
     recall = Recall(recall_of(canvas, node.id).sent) if node.recall else None
     model = "" if node.model_suggested else node.model
     return schema.OurData(

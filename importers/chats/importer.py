@@ -22,7 +22,7 @@ from .reader import Listed, conversations
 from .sources import Progress
 from .turns import Conversation, Turn
 
-# A transaction for each conversation would spend its time waiting for the disk, and one for all of them
+# A transaction for each chat would spend its time waiting for the disk, and one for all of them
 # would lock other writers out.
 _BATCH_BYTES = 4 * MEGABYTE
 _WORDS = {
@@ -55,7 +55,7 @@ class _Imported(Struct):
 
 
 def homes(store: Store, keys: Sequence[str]) -> dict[str, Home]:
-    """The canvases of those of the conversations that were imported before."""
+    """It gives the canvases of those chats that were imported before."""
     return {
         key.removeprefix(_PREFIX): Home(CanvasEntry(*entry), bool(deleted))
         for key, *entry, deleted in store.database.query(
@@ -182,7 +182,10 @@ def grow(canvas: Canvas, conversation: Conversation, seen: Mapping[str, int]) ->
 
 
 def _complete(change: Change, node: Node, turn: Turn, imported: int | None) -> None:
-    """An answer that has gone on since is filled in, unless it was edited here. An older export cuts none."""
+    """An answer that has grown is filled in, unless it was edited here.
+
+    An older export never shortens one.
+    """
     answer = turn.answer
     for index, version in enumerate(node.versions):
         untouched = version.origin == "import" and digest(version.question, version.answer) == imported

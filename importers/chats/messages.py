@@ -14,7 +14,7 @@ _ROLES: dict[str, Literal["user", "assistant"]] = {"user": "user", "human": "use
 
 
 class MalformedError(Exception):
-    """What is wrong with one conversation."""
+    """It says what is wrong with one chat."""
 
 
 class Message(NamedTuple):
@@ -151,7 +151,7 @@ def _joined(texts: list[str]) -> str:
 
 
 def _time(value: Any) -> str:
-    """From seconds, milliseconds or ISO 8601. A time is not worth losing a conversation for."""
+    """It reads seconds, milliseconds or ISO 8601. A bad time is ignored, so that the chat is not lost."""
     try:
         try:
             seconds = float(value)

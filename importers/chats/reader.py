@@ -11,7 +11,7 @@ from .sources import Broken, Items, Progress, foreign, texts
 from .turns import Conversation, conversation_of
 
 CONVERSATION_LIMIT = 200_000
-_PATIENCE = 100  # items that are no conversation, before a file is taken for something else
+_PATIENCE = 100  # after this many items that are not chats, a file is taken for something else
 
 
 class Listed(NamedTuple):
@@ -27,7 +27,7 @@ class Listed(NamedTuple):
 
 class Survey(NamedTuple):
     conversations: list[Listed]
-    skipped: list[str]  # a line for each malformed conversation
+    skipped: list[str]  # a line for each malformed chat
 
 
 def survey(path: Path, progress: Progress = lambda done, total: None) -> Survey:

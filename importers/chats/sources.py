@@ -122,7 +122,7 @@ _LONGEST_TOKEN = 12  # an error this near the end may only be where a piece was 
 
 
 class Broken(NamedTuple):
-    """In place of an item that is not valid JSON, but whose brackets match."""
+    """This stands in for an item that is not valid JSON, but whose brackets match."""
 
     reason: str
 

@@ -84,7 +84,7 @@ class Export:
         return Content(masked, secrets.hide(name), secrets.hide_json(foreign))
 
     def count_secrets(self, masking: Masking = "all") -> int:
-        """How many different ones that masking takes out."""
+        """It counts the different secrets that masking takes out."""
         secrets = self._learned(masking)
         if not secrets.found:
             return 0
@@ -93,7 +93,7 @@ class Export:
         return secrets.count_gone(self.text("none"), self.text(masking))
 
     def _learned(self, masking: Masking) -> Secrets:
-        """Of the whole canvas: what one node calls a password is a password in the others too."""
+        """It learns from the whole canvas, since one node's password is a password in the others too."""
         from .masked_canvas import learn_canvas
 
         if masking not in self._secrets:
@@ -133,7 +133,7 @@ class Export:
 
 
 def export(workspace: Workspace, format: Format) -> str:
-    """Whole, as a backup needs it."""
+    """It exports the whole canvas, as a backup needs it."""
     return Export(workspace, format, memory=True, paths=True).text("none")
 
 

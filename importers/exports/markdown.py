@@ -73,7 +73,7 @@ def _file(canvas: Canvas, attachment: Attachment) -> Iterator[str]:
 
 
 def address_of(attachment: Attachment) -> str:
-    """Its URL. A local path would tell the reader about this machine, and nothing about the file."""
+    """It gives only a URL. A local path would reveal the user's folders and not help a reader."""
     location = attachment.snapshot.location if attachment.snapshot else ""
     return location if location.lower().startswith(("http://", "https://")) else ""
 
@@ -176,7 +176,7 @@ class Highlight(NamedTuple):
 
 
 def highlights_of(canvas: Canvas, only: Collection[str] = ()) -> list[Highlight]:
-    """Those of versions that are not in use too."""
+    """It includes the highlights of versions that are not in use."""
     return [each for id in in_order(canvas, only) for each in _of_node(canvas, canvas.nodes[id])]
 
 

@@ -107,7 +107,7 @@ def _json_texts(canvas: Canvas) -> Iterator[str]:
 
 
 def masked_canvas(secrets: Secrets, canvas: Canvas, whole: bool, originals: bool) -> Canvas:
-    """With `originals`, a file keeps its original unless a secret was found."""
+    """With `originals`, an attachment keeps its original unless a secret was found."""
     return _Masker(secrets, canvas, whole, originals and not secrets.found).masked()
 
 

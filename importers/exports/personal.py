@@ -62,7 +62,10 @@ def _content(content: Any) -> Any:
 
 
 def without_paths(canvas: Canvas) -> Canvas:
-    """Where its files lie and where its agents worked. `folders_in` has what its texts say of that."""
+    """It removes the paths of files and of agents' working folders.
+
+    `folders_in` serves for those in texts.
+    """
 
     def file(attachment: Attachment) -> Attachment:
         if (snapshot := attachment.snapshot) and snapshot.location.startswith("/"):

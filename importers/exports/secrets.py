@@ -110,7 +110,7 @@ class Secrets:
         return MASK if not _is_word(piece) and piece in self._joined else piece
 
     def hide_excerpt(self, excerpt: str, whole: str) -> str:
-        """Hidden as it is where it stands in `whole`, so that it can still be found there."""
+        """It masks an excerpt just as it is masked within `whole`, so that it can still be found there."""
         hidden, start = self._without_secrets(whole) if self.found else whole, whole.find(excerpt)
         if start < 0 or hidden == whole:
             return self.hide(excerpt)
@@ -147,7 +147,10 @@ class Secrets:
 
     @cached_property
     def _spreading(self) -> list[str]:
-        """Longest first. The password `postgres` is hidden only where it is given as one."""
+        """These values are hidden everywhere, longest first.
+
+        A password like `postgres` is hidden only where it is given as one.
+        """
         values = (each for each in self.found if len(each) >= _SHORTEST_SPREAD and not _is_word(each))
         return sorted(values, key=lambda value: (-len(value), value))
 

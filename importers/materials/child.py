@@ -113,7 +113,7 @@ def _exchange(process: subprocess.Popen[bytes], request: bytes, progress: Progre
 
 
 def allow(seconds: float) -> None:
-    """In a job: the time left until its next item. The kernel enforces it, since C code holds the GIL."""
+    """A job sets the time left until its next item. The kernel enforces it, since C code holds the GIL."""
     signal.setitimer(signal.ITIMER_REAL, seconds)
 
 

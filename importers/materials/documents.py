@@ -20,7 +20,10 @@ _HTML_START = re.compile(r"(?is)(?:\s|<\?xml.*?>|<!--.*?-->)*+<(?:!doctype\s+htm
 
 
 def is_web_page(text: str, served_as: str) -> bool:
-    """Of what a server sent. A fragment could as well be Markdown, so it needs the server to say so."""
+    """It judges what a server sent.
+
+    A fragment could be Markdown, so it counts only if the server says HTML.
+    """
     if served_as.lower().startswith(("text/html", "application/xhtml")):
         return bool(_HTML_START.match(text[:_SNIFF]) or re.search(r"</\w+>|<(?:p|br)\b", text, re.IGNORECASE))
     # Source that is served as plain text, as a repository's raw files are, is source.

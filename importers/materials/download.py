@@ -97,7 +97,7 @@ def _body(response: httpx.Response, source: str) -> bytes:
     if stated > limits.FILE_BYTES:
         raise limits.too_large(source, limits.FILE_BYTES)
     body, head = io.BytesIO(), b""
-    # Raw, since httpx would unpack a chunk whole, however large it grows.
+    # The chunks are read raw, since httpx would unpack a chunk whole, however large it grows.
     for chunk in response.iter_raw():
         body.write(chunk)
         head += chunk[: HEAD_BYTES - len(head)]

@@ -69,14 +69,14 @@ def locate(typed: str) -> str:
     paths = [os.path.expanduser(each) for each in spellings]  # noqa: PTH111
     path = Path(next(filter(os.path.lexists, reversed(paths)), paths[0]))
     try:
-        # `..` after a symbolic link cannot be dropped by looking at the text.
+        # `..` after a symbolic link cannot be resolved by looking at the text.
         return os.path.realpath(path) if ".." in path.parts else str(path.absolute())
     except OSError:
         raise Problem("The working folder is gone. Give the whole path.") from None
 
 
 def has_changed(location: str, sha256: str) -> Literal["", "changed", "missing"]:
-    """Empty too when it cannot be told, as for an address, stdin or a file that may not be read."""
+    """The result is also empty when it cannot be told, as for an address, stdin or an unreadable file."""
     path = Path(location)
     if not sha256 or not path.is_absolute():
         return ""

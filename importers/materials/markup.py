@@ -63,7 +63,7 @@ class _Converter(MarkdownConverter):
 
 
 def _parse(source: str) -> Any:
-    # Old pages never close their tags. By default the parser would drop whatever lies deeper than 256.
+    # Old pages never close their tags. By default the parser would lose whatever lies deeper than 256.
     parser = html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
     return html.document_fromstring(
         b"<html>" + re.sub(r"(?i)</(?:body|html)\s*>", "", source).encode(), parser
@@ -73,7 +73,7 @@ def _parse(source: str) -> Any:
 def _markdown(element: Any) -> str:
     for table in list(element.iter("table")):
         cells = table.xpath("./tr/*|./*/tr/*")
-        # One that lays out a page cannot be written as a table, whose cells hold a line each.
+        # A table that lays out a page cannot become a Markdown table, whose cells hold a line each.
         if (
             len(cells) < 2
             or table.get("role") == "presentation"
@@ -112,7 +112,7 @@ def _main_part(page: Any) -> Any:
     chosen = trafilatura.extract(deepcopy(page), include_comments=False, favor_recall=True) or ""
     known = set(_shingles(chosen))
     weights: Counter[Any] = Counter()
-    # Not links: a menu repeats the words of the headings.
+    # Links are skipped, since a menu repeats the words of the headings.
     for text in page.xpath("//text()[not(ancestor::a[@href])]"):
         shingles = list(_shingles(text))
         if shingles and sum(each in known for each in shingles) > 0.8 * len(shingles):

@@ -101,7 +101,7 @@ def _languages() -> Iterator[str]:
 
 
 def _check_whole(data: bytes, source: str) -> None:
-    """MuPDF would open what is there, or an earlier revision, without a word."""
+    """It refuses a cut-off file, of which MuPDF would silently open a part or an earlier revision."""
     end = max(data.rfind(b"%%EOF"), data.rfind(b"startxref"))
     if end < 0 or re.compile(rb"\d\s+obj\b").search(data, end):
         raise Problem(f"{source} is cut short: its end is missing. Download or copy it again.")

@@ -131,7 +131,7 @@ def _is_monospaced(span: Any) -> bool:
 
 
 def _raised(span: Any, size: float) -> str:
-    """Without a sign, 2 to the power of 32 would read as 232."""
+    """It marks a superscript, since 2 to the power of 32 would otherwise read as 232."""
     text: str = span["text"]
     if not (span["flags"] & _SUPERSCRIPT and span["size"] < 0.85 * size) or span["font"] == _OCR_FONT:
         return text

@@ -14,7 +14,7 @@ _CELL_LINES = 12
 
 
 def rows_of(fragments: list[Fragment]) -> list[Row]:
-    """Those that share a baseline, from the top and from the left."""
+    """It groups fragments that share a baseline, from the top and from the left."""
     rows: list[Row] = []
     anchor = None
     for each in sorted(fragments, key=lambda each: each.baseline):
@@ -73,7 +73,7 @@ def _sides(rows: list[Row], gutter: float) -> tuple[list[Fragment], list[Fragmen
 
 
 def _are_columns(left: list[Fragment], right: list[Fragment]) -> bool:
-    """As opposed to a table, which is read across."""
+    """It tells columns of text from a table, which is read across."""
     if len(left) < 4 or not right or right[0].baseline > left[-1].baseline:
         return False
     if min(each.left for each in right) - median(each.right for each in left) < 0.5 * left[0].size:

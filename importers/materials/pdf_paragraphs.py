@@ -193,7 +193,7 @@ def _block(lines: list[_Line], edge: float, margin: float, words: set[str]) -> s
 
 
 def _on_grid(line: _Line, grid: tuple[float, ...]) -> list[str]:
-    """With its empty cells, or a value would stand under the wrong heading."""
+    """It fills in a line's empty cells, or a value would stand under the wrong heading."""
     places = [min(range(len(grid)), key=lambda at: abs(grid[at] - stop)) for stop in line.stops]
     cells = line.text.split(_CELL)
     aligned = all(abs(grid[at] - stop) < 2 * line.size for at, stop in zip(places, line.stops, strict=True))
@@ -243,7 +243,7 @@ def _is_broken_word(above: _Line, line: _Line) -> bool:
 
 
 def _join(text: str, more: str, words: set[str]) -> str:
-    """Two lines of a paragraph. The page's other words tell a compound from a broken word."""
+    """It joins two lines of a paragraph. The page's other words tell a compound from a broken word."""
     last = text[-80:].rsplit(" ", 1)[-1]
     if last.endswith(("\xad", GLUE)):
         return text[:-1] + more

@@ -35,7 +35,7 @@ def project_files(folder: Path) -> list[str]:
 
 
 def _walk(folder: Path) -> Iterator[str]:
-    """Level by level, so that one deep folder cannot use up the limit."""
+    """It goes level by level, so that one deep folder cannot use up the limit."""
     queue = [""]
     for parent in islice(queue, _FOLDERS):
         _, folders, names = next(os.walk(folder / parent), ("", [], []))

@@ -57,7 +57,7 @@ def examine(
 
 
 def _outcome(check: Check) -> Iterator[Finding]:
-    """One check's failure must not cost the others."""
+    """It turns a check's failure into a finding, so that the other checks still run."""
     try:
         yield from check()
     except Problem as problem:

@@ -64,7 +64,7 @@ def index(paths: Paths) -> Iterator[Finding]:
 
 
 def watching(paths: Paths) -> Iterator[Finding]:
-    """By trying: the limits alone do not say how much of them other programs have taken."""
+    """It tries a watch, since the limits do not say how much of them other programs have taken."""
     import watchfiles
 
     if not (folders := [each.folder for each in _enabled(paths) if _is_there(each)]):

@@ -27,7 +27,7 @@ _ELSEWHERE = "or set TDAG_HOME to another folder."
 
 
 def _nearest(path: Path) -> Path:
-    """The path, or else the place where it would be made."""
+    """It gives the path if that exists, or else the place where it would be made."""
     return next(each for each in (path, *path.parents) if os.path.lexists(each))
 
 
@@ -88,7 +88,7 @@ def sound_format(path: Path, application: int, newest: int, if_damaged: str) -> 
         except sqlite3.DatabaseError as error:
             if isinstance(error, sqlite3.OperationalError):
                 raise Problem(f"Cannot read {short(path)}: {error}. Check the disk, and try again.") from None
-            if stamp(str(path)) == before:  # or else a writer came meanwhile, and the fault may be none
+            if stamp(str(path)) == before:  # a write during the check could look like a fault
                 raise Problem(
                     f"{short(path)} is damaged: {one_line(str(error), 100)}. {if_damaged}"
                 ) from None

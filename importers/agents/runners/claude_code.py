@@ -157,7 +157,7 @@ def _identify(log: Transcript, record: Record) -> None:
 
 
 def _loose_position(log: Transcript, record: Record) -> int:
-    """For a record whose parent is not at hand. If that was lost, it stays with the newest turn."""
+    """It places a record whose parent is not at hand. If the parent was lost, the newest turn gets it."""
     if parent := record.parent_uuid or record.logical_parent_uuid:
         position = log.position(parent)
         return log.last if position is None else position
@@ -221,7 +221,7 @@ def _system(log: Transcript, record: Record, position: int) -> None:
 
 
 def _typed(content: str | list[Block]) -> str:
-    """A message without the context that an editor or Claude Code put before it."""
+    """It strips the context that an editor or Claude Code put before a message."""
     if isinstance(content, str):
         start = 0
         while found := _CONTEXT.match(content, start):
@@ -234,7 +234,7 @@ def _typed(content: str | list[Block]) -> str:
 
 
 def _prompt(log: Transcript, record: Record, position: int, text: str, origin: Origin | None) -> int:
-    """Text in the user's name: a question, unless it is one of the look-alikes."""
+    """Text in the user's name counts as a question, unless it only looks like one."""
     notes, start = log.notes, text.lstrip()
     sender = origin.kind if origin and origin.kind else "human"
     if start.startswith(_COMMAND):

@@ -96,7 +96,7 @@ class Record(Struct, rename="camel", gc=False):
 
 
 def read_results(log: Transcript, record: object) -> None:
-    """Before the record is read, while the calls still wait."""
+    """Call it before the record is read, while the calls still wait for their results."""
     blocks = [each for each in objects_at(record, "message", "content") if each.get("type") == "tool_result"]
     for block in blocks:
         call = log.pending(text_at(block, "tool_use_id"))
@@ -109,7 +109,7 @@ def read_results(log: Transcript, record: object) -> None:
 
 
 def read_calls(log: Transcript, record: object) -> None:
-    """After the record is read."""
+    """Call it after the record is read."""
     for block in objects_at(record, "message", "content"):
         if block.get("type") == "tool_use":
             details.asked(log.pending(text_at(block, "id")), block.get("input"), log.session.cwd)

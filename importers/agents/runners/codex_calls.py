@@ -141,7 +141,7 @@ def _command(command: str | list[str], cwd: str) -> tuple[str, str, list[Touch]]
 
 
 def _unwrapped(command: str | list[str], cwd: str) -> tuple[str, str | None]:
-    """As one text, and if it is a patch, its folder: older models send patches through the shell."""
+    """It gives the command as one text, and a patch's folder. Older models send patches through the shell."""
     if isinstance(command, list):
         if len(command) == 3 and command[1] in ("-lc", "-c"):
             command = command[2]

@@ -48,7 +48,7 @@ def change_touches(changes: dict[str, Change], cwd: str) -> list[Touch]:
 
 
 def patch_diffs(text: str, cwd: str, root: str) -> dict[str, str]:
-    """By path. Their headings name files from `root`."""
+    """It gives the diffs by path. Their headings name files relative to `root`."""
     found: dict[str, str] = {}
     for action, name, destination, body in _sections(text):
         path, hunks = touches.absolute(name.strip(), cwd), []

@@ -28,7 +28,7 @@ class ParsedCommand(Struct, gc=False):
 
 
 class Arguments(Struct, gc=False):
-    """Of a function call, or the `action` of a built-in tool."""
+    """These are the arguments of a function call, or the `action` of a built-in tool."""
 
     command: str | list[str] = ""
     cmd: str | list[str] = ""
@@ -42,7 +42,10 @@ class Arguments(Struct, gc=False):
 
 
 class Item(Struct, gc=False):
-    """Of `item_completed`. The older `*_end` events have the same fields, with `call_id` for `id`."""
+    """This is the item of `item_completed`.
+
+    Older `*_end` events have the same fields, with `call_id` for `id`.
+    """
 
     type: str = ""
     id: str = ""
@@ -69,7 +72,7 @@ class Item(Struct, gc=False):
 
 
 class Payload(Struct, gc=False):
-    """One shape for every type, so that a line is decoded once, even if its type is new."""
+    """One shape serves every type, so that a line is decoded once even if its type is new."""
 
     type: str = ""
     turn_id: str | None = None
@@ -124,7 +127,7 @@ class Header(Struct):
 
 
 class Envelope(Struct):
-    """For decoding a rare record again, as its own type."""
+    """This lets a rare record be decoded again, as its own type."""
 
     type: str = ""
     payload: Raw = Raw()

@@ -132,7 +132,7 @@ class GeminiCli(Agent):
             return []
         log = Transcript(Session(self.runner), detail=bool(detail))
         _read_metadata(log, _METADATA.decode(path.read_bytes()))
-        # Old chats name their project only by its hash, but their tools took absolute paths.
+        # Old sessions name their project only by its hash, but their tools took absolute paths.
         files = {touch.path for turn in log.turns for call in turn.calls for touch in call.touches}
         _find_project(log, {str(folder) for file in files for folder in PurePosixPath(file).parents})
         self.finish(log, path)
@@ -222,7 +222,7 @@ def _read_message(log: Transcript, message: _Message) -> None:
 
 
 def _place(log: Transcript, message: _Message, text: str) -> _Share:
-    """Where a new message goes. A question begins a turn."""
+    """It decides where a new message goes. A question begins a turn."""
     position, role = _live(log), "other"
     if message.type == "gemini":
         role = "other" if text == _SUMMARY_RECEIPT or position < 0 else "reply"
@@ -291,14 +291,14 @@ def _read_patch(log: Transcript, patch: _Patch) -> None:
             continue
         if (share := _share(log, update.id)) and share.digest != _digest(text):
             _revise(log, update.id, share, text, None)
-    # Taking off the newest questions is a rewind. Older ones go when a chat is compacted, and did happen.
+    # Taking off the newest questions is a rewind. Older ones go in a compaction, and did happen.
     removed = set(patch.remove_ids)
     while removed and _live(log) >= 0 and (turn := log.turn(_live(log))).source_id in removed:
         log.session.leaf = -1 if turn.parent is None else turn.parent
 
 
 def _rewind(log: Transcript, id: str) -> None:
-    """That message goes too."""
+    """The message that is named is removed too."""
     if share := _share(log, id):
         position = log.turn(share.position).parent if share.role == "question" else share.position
         log.session.leaf = -1 if position is None else position

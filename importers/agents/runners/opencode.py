@@ -149,7 +149,10 @@ class OpenCode(Agent):
 
 @contextmanager
 def _opened(path: Path, head: bytes) -> Iterator[sqlite3.Connection]:
-    """With all that was committed. `mode=ro` alone would create `-wal` and `-shm` files, and write to one."""
+    """It shows all that was committed.
+
+    Plain `mode=ro` would create `-wal` and `-shm` files, and write to one.
+    """
     path = path.resolve()
     wal = Path(f"{path}-wal")
     try:
