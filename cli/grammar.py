@@ -1,4 +1,4 @@
-"""How a command declares its arguments."""
+"""Commands declare their arguments with these helpers, and `Parser` reads a command line by them."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ class Parser(argparse.ArgumentParser):
             epilog=epilog,
             # Every argument makes a formatter, and one that measures the terminal imports shutil.
             formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=80),
-            allow_abbrev=False,  # or a new flag could break a script
+            allow_abbrev=False,  # a new flag could make a script's abbreviation ambiguous
         )
         self.add_argument("--json", action="store_true", help="print one JSON document")
 

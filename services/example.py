@@ -1,4 +1,6 @@
-"""The example canvas: a wrong turn whose error spreads, a fork, a merge and a reference."""
+"""This builds the example canvas, which has a wrong turn whose error spreads, a fork, a merge and a
+reference.
+"""
 
 from ..core.graph.canvas import Canvas, Change
 from ..core.graph.model import Mark, Node, Version, Wire, WireKind
@@ -88,5 +90,5 @@ def example() -> Change:
 
 
 def open_example(store: Store) -> CanvasEntry:
-    """The example canvas as the user left it, or a new one if they renamed or deleted it."""
+    """It opens the example as the user left it, or a new one if they renamed or deleted it."""
     return store.find_or_add(NewCanvas(NAME, example()))

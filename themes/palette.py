@@ -1,4 +1,4 @@
-"""Loading a theme: one of ours, or a TOML file in the user's `themes` folder."""
+"""This loads a theme, which is one of ours or a TOML file in the user's `themes` folder."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -102,7 +102,7 @@ def load_palette(paths: Paths, name: str) -> Palette:
 
 
 def without_colour(palette: Palette) -> Palette:
-    """For `NO_COLOR`: what only a colour told apart gets a weight or a line."""
+    """Under `NO_COLOR`, a weight or a line tells apart what otherwise differs only in colour."""
     bold = Style(bold=True)
     return palette._replace(
         name="no colour",

@@ -1,4 +1,4 @@
-"""Commands that change one node."""
+"""These commands edit a canvas's nodes and wires, and undo or redo an edit."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -78,7 +78,7 @@ def _steps(run: Invocation, canvas: Canvas, node: Node, args: Args) -> Iterator[
 
 
 def _together(canvas: Canvas, steps: Sequence[edits.Edit]) -> Change:
-    """Several edits to one node as one: all or none of them are saved, and they undo together."""
+    """It joins several edits to one node, so that all or none are saved and they undo together."""
     changes = []
     for step in steps:
         changes.append(step(canvas))

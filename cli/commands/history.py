@@ -1,4 +1,4 @@
-"""Commands that query the history. Agents run them before each edit, so this imports little."""
+"""These commands query the history. Agents run them before each edit, so this module imports little."""
 
 # ruff: noqa: PTH119
 
@@ -123,8 +123,8 @@ def run_sessions(run: Invocation, args: Args) -> None:
             excerpt(each.id, 200),
             count(each.turns, "turn"),
             excerpt(os.path.basename(each.cwd), 24),
-            "(sub-thread) " * (each.kind == "subthread")
-            + "(its log is gone) " * each.gone
+            ("(sub-thread) " if each.kind == "subthread" else "")
+            + ("(its log is gone) " if each.gone else "")
             + excerpt(each.title, 80),
         )
         for each in found
@@ -163,7 +163,10 @@ def _project(args: Args) -> str | None:
 
 
 def _time(option: str, text: str | None) -> str | None:
-    """As the index writes times, and no more precise than it was given, so that `--until` takes in a day."""
+    """It writes a time as the index does.
+
+    The precision stays as given, so that `--until` takes in a whole day.
+    """
     if text is None:
         return None
     from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""The command that reads and changes Preferences and Identity."""
+"""This command reads and changes the profile, which consists of Preferences and Identity."""
 
 from pathlib import Path
 
@@ -76,7 +76,7 @@ def _show(run: Invocation, names: list[profile.Name]) -> None:
 
 
 def _answer(run: Invocation, names: list[profile.Name], id: str | None, accepted: bool) -> None:
-    """With no id, the newest."""
+    """Without an id, it takes the newest."""
     waiting = [each for each in profile.proposals(run.paths) if each.name in names and id in (None, each.id)]
     if not waiting:
         raise Problem("No such proposal is waiting. `thoughtdag profile` lists those that are.")
@@ -115,7 +115,7 @@ def _report(run: Invocation, entry: profile.Entry | None) -> None:
 
 def _change_lines(entry: profile.Entry) -> list[str]:
     return [
-        f"{entry.id}  {entry.time}  {entry.name}  by {entry.by}{'  (undone)' * entry.undone}",
+        f"{entry.id}  {entry.time}  {entry.name}  by {entry.by}{'  (undone)' if entry.undone else ''}",
         *(f"  - {line}" for line in entry.removed),
         *(f"  + {line}" for line in entry.added),
     ]

@@ -1,4 +1,4 @@
-"""Commands that open the workspace."""
+"""These commands open the workspace, on the user's canvas or on the example."""
 
 import os
 import re
@@ -90,7 +90,7 @@ def run_demo(run: Invocation, args: Args) -> None:
 
 
 def _check_can_start(run: Invocation) -> None:
-    """Before anything is imported or created."""
+    """This runs first, so that nothing is imported or created for a workspace that cannot start."""
     if not (output.is_terminal(sys.stdin) and output.is_terminal(sys.stdout)):
         raise Problem("The workspace needs a terminal. `thoughtdag --help` lists the commands that do not.")
     _ = run.services.settings

@@ -1,6 +1,7 @@
-"""Adding lines to the end of a file so that taking them out again leaves what was there.
+"""This appends a block to a file so that removing it restores the file exactly.
 
-The line ends around the block record whether the file existed, and whether it ended in one.
+The line ends around the block record whether the file existed, and whether it ended in one. It also makes and
+recognises the MCP server's entry.
 """
 
 import sys
@@ -22,7 +23,7 @@ def append(file: UserFile, block: str) -> str:
 
 
 def cut(text: str, start: int, end: int) -> str | None:
-    """Without the block at `start:end`; None if the file was made for it."""
+    """It gives the text without the block at `start:end`, or None if the file was made for the block."""
     before, after = text[:start], text[end:]
     if not after:
         return _without_newline(_without_newline(before)) if before else None

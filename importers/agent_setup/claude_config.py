@@ -1,7 +1,7 @@
-"""The server's entry in Claude Code's `.mcp.json`, edited as text so that the rest keeps its layout.
+"""This edits the server's entry in Claude Code's `.mcp.json` as text, so that the rest keeps its layout.
 
-An object that was made to hold the entry opens with white space, and one that was there, empty, does
-not. That tells `removed` how much to take away.
+An object that was made to hold the entry opens with white space, whereas an empty one that was already there
+does not. That tells `removed` how much to take away.
 """
 
 import json
@@ -78,7 +78,7 @@ def _entry(file: UserFile) -> Entry | None:
 
 
 def _members(text: str, opening: int) -> list[_Member]:
-    """Of the object that opens at that offset, in valid JSON."""
+    """It gives the members of the object that opens at that offset. The text must be valid JSON."""
 
     def skip(offset: int) -> int:
         return between.end() if (between := _BETWEEN.match(text, offset)) else offset

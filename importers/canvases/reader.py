@@ -1,4 +1,4 @@
-"""From a canvas file to a canvas. The whole file is checked before anything is stored."""
+"""This turns a canvas file into a canvas. The whole file is checked before anything is stored."""
 
 import math
 import re
@@ -192,7 +192,7 @@ def _check_numbers(ours: schema.OurData, what: str) -> None:
 
 
 def _priced(recall: Recall) -> Recall:
-    """By its texts, whatever the file says: the price is shown, and held against the window."""
+    """The price is shown and held against the window, so it comes from the texts and not from the file."""
     items = (replace(item, tokens=item_tokens(item.kind, item.text)) for item in recall.items)
     return replace(recall, items=tuple(items))
 
@@ -287,7 +287,8 @@ def _attachment(table: dict[str, Any], what: str, blobs: dict[str, str]) -> Atta
         image=image,
         snapshot=ours.snapshot and replace(ours.snapshot, outline=outline),
     )
-    return replace(attachment, tokens=attachment_tokens(attachment, text) + ours.image_tokens * image)
+    image_tokens = ours.image_tokens if image else 0
+    return replace(attachment, tokens=attachment_tokens(attachment, text) + image_tokens)
 
 
 def _wire(table: dict[str, Any], order: int, on: bool) -> tuple[Wire, float]:
@@ -315,7 +316,7 @@ def _in_context_order(ranked: list[tuple[Wire, float]]) -> list[Wire]:
 
 
 def _refuse_cycle(canvas: Canvas) -> None:
-    """Only paths can make one, since a reference brings no references of its own."""
+    """Only paths can form a cycle, since a reference brings no references of its own."""
     edges = [
         (each.source, each.target)
         for each in canvas.wires.values()

@@ -1,4 +1,4 @@
-"""From a canvas to a canvas file."""
+"""This turns a canvas into a canvas file that ThoughtDAG can open too."""
 
 from typing import Any
 
@@ -128,9 +128,9 @@ def _ours(canvas: Canvas, node: Node) -> schema.OurData:
         )
         for index, version in enumerate(node.versions)
     ]
-    # What is masked on the canvas does not travel.
+    # What is masked on the canvas is left out of the file.
     source = node.source and msgspec.structs.replace(node.source, secret="")
-    # Nor does history that was only offered.
+    # History that recall offered but did not send is left out too.
     recall = Recall(recall_of(canvas, node.id).sent) if node.recall else None
     model = "" if node.model_suggested else node.model
     return schema.OurData(
@@ -152,7 +152,7 @@ def _attachment(canvas: Canvas, attachment: Attachment) -> dict[str, Any]:
         fields[schema.OURS] = schema.OurAttachment(
             msgspec.structs.replace(snapshot, outline=""),
             msgspec.json.decode(outline, type=tuple[Heading, ...]),
-            (attachment.tokens - attachment_tokens(attachment, text)) * attachment.image,
+            attachment.tokens - attachment_tokens(attachment, text) if attachment.image else 0,
             marked != text,
         )
     elif marked != text:

@@ -1,4 +1,6 @@
-"""The text of an export, a piece at a time, from a JSON file or from inside a zip."""
+"""This streams the items of an export from a JSON file or from inside a zip, so that a large one need not fit
+in memory.
+"""
 
 import codecs
 import json
@@ -120,7 +122,7 @@ _LONGEST_TOKEN = 12  # an error this near the end may only be where a piece was 
 
 
 class Broken(NamedTuple):
-    """In place of an item that is not valid JSON, but whose brackets match."""
+    """This stands in for an item that is not valid JSON, but whose brackets match."""
 
     reason: str
 

@@ -1,4 +1,6 @@
-"""Taking out of a canvas what is the user's own and no part of the conversation: memory, and local paths."""
+"""This takes memory and local paths out of a canvas, since they are the user's own and no part of the
+conversation.
+"""
 
 import os
 import re
@@ -74,7 +76,10 @@ def _content(content: Any) -> Any:
 
 
 def without_paths(canvas: Canvas) -> Canvas:
-    """Where its files lie and where its agents worked. `folders_in` has what its texts say of that."""
+    """It removes the paths of files and of agents' working folders.
+
+    `folders_in` serves for those in texts.
+    """
 
     def file(attachment: Attachment) -> Attachment:
         if (snapshot := attachment.snapshot) and snapshot.location.startswith("/"):

@@ -1,4 +1,4 @@
-"""HTML and Word documents as an `Extract` of Markdown."""
+"""This reads HTML, Word documents and plain text into an `Extract`. The first two become Markdown."""
 
 import io
 import re
@@ -20,7 +20,10 @@ _HTML_START = re.compile(r"(?is)(?:\s|<\?xml.*?>|<!--.*?-->)*+<(?:!doctype\s+htm
 
 
 def is_web_page(text: str, served_as: str) -> bool:
-    """Of what a server sent. A fragment could as well be Markdown, so it needs the server to say so."""
+    """It judges what a server sent.
+
+    A fragment could be Markdown, so it counts only if the server says HTML.
+    """
     if served_as.lower().startswith(("text/html", "application/xhtml")):
         return bool(_HTML_START.match(text[:_SNIFF]) or re.search(r"</\w+>|<(?:p|br)\b", text, re.IGNORECASE))
     # Source that is served as plain text, as a repository's raw files are, is source.
@@ -116,7 +119,7 @@ def text_of(data: bytes, source: str, charset: str) -> Decoded:
 
 
 def with_lines(head: Extract, text: str, selection: str) -> Extract:
-    total = text.count("\n") + (not text.endswith("\n"))
+    total = text.count("\n") + (0 if text.endswith("\n") else 1)
     numbers = parse_range(selection, total, "line") if selection.strip() else []
     if len(numbers) in (0, total):
         return replace(head, text=text, total=total)

@@ -1,4 +1,4 @@
-"""A PDF as an `Extract`: the pages that a child process streams, and what to warn of."""
+"""This gathers the pages that a child process reads from a PDF into an `Extract`, with any warnings."""
 
 import re
 from collections import defaultdict
@@ -101,7 +101,7 @@ def _languages() -> Iterator[str]:
 
 
 def _check_whole(data: bytes, source: str) -> None:
-    """MuPDF would open what is there, or an earlier revision, without a word."""
+    """It refuses a cut-off file, of which MuPDF would silently open a part or an earlier revision."""
     end = max(data.rfind(b"%%EOF"), data.rfind(b"startxref"))
     if end < 0 or re.compile(rb"\d\s+obj\b").search(data, end):
         raise Problem(f"{source} is cut short: its end is missing. Download or copy it again.")

@@ -1,4 +1,7 @@
-"""A page's rows as text: a paragraph on one line, while lists, tables and code keep theirs."""
+"""This turns a page's rows into text.
+
+A paragraph becomes one line, while lists, tables and code keep their lines.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -47,7 +50,7 @@ def reflow(directions: list[list[Fragment]]) -> str:
             if last and _runs_on(last, lines[0]):
                 text = _join(text, column, words)
             else:
-                text += "\n\n" * bool(text) + column
+                text += "\n\n" + column if text else column
             last = lines[-1]
     return text.replace("\xad", "-").replace(GLUE, "").replace(_CELL, " | ").replace("\n | ", "\n| ")
 
@@ -190,7 +193,7 @@ def _block(lines: list[_Line], edge: float, margin: float, words: set[str]) -> s
 
 
 def _on_grid(line: _Line, grid: tuple[float, ...]) -> list[str]:
-    """With its empty cells, or a value would stand under the wrong heading."""
+    """It fills in a line's empty cells, or a value would stand under the wrong heading."""
     places = [min(range(len(grid)), key=lambda at: abs(grid[at] - stop)) for stop in line.stops]
     cells = line.text.split(_CELL)
     aligned = all(abs(grid[at] - stop) < 2 * line.size for at, stop in zip(places, line.stops, strict=True))
@@ -240,7 +243,7 @@ def _is_broken_word(above: _Line, line: _Line) -> bool:
 
 
 def _join(text: str, more: str, words: set[str]) -> str:
-    """Two lines of a paragraph. The page's other words tell a compound from a broken word."""
+    """It joins two lines of a paragraph. The page's other words tell a compound from a broken word."""
     last = text[-80:].rsplit(" ", 1)[-1]
     if last.endswith(("\xad", GLUE)):
         return text[:-1] + more

@@ -1,4 +1,4 @@
-"""The data folder, its disk and the SQLite files in it."""
+"""These check the data folder, its disk, the SQLite files in it and the backups."""
 
 import os
 import shlex
@@ -27,7 +27,7 @@ _ELSEWHERE = "or set TDAG_HOME to another folder."
 
 
 def _nearest(path: Path) -> Path:
-    """The path, or else the place where it would be made."""
+    """It gives the path if that exists, or else the place where it would be made."""
     return next(each for each in (path, *path.parents) if os.path.lexists(each))
 
 
@@ -61,7 +61,7 @@ def disk(paths: Paths) -> Iterator[Finding]:
         report = broken if free < FULL_BYTES else advice
         yield report(f"Only {free / 1e6:,.0f} MB is free.", f"Make room, {_ELSEWHERE}")
     else:
-        yield ok(f"{free / 1e9:,.1f} GB free" + f", on {kind}" * bool(kind))
+        yield ok(f"{free / 1e9:,.1f} GB free" + (f", on {kind}" if kind else ""))
 
 
 def sqlite(paths: Paths) -> Iterator[Finding]:
@@ -88,7 +88,7 @@ def sound_format(path: Path, application: int, newest: int, if_damaged: str) -> 
         except sqlite3.DatabaseError as error:
             if isinstance(error, sqlite3.OperationalError):
                 raise Problem(f"Cannot read {short(path)}: {error}. Check the disk, and try again.") from None
-            if stamp(str(path)) == before:  # or else a writer came meanwhile, and the fault may be none
+            if stamp(str(path)) == before:  # a write during the check could look like a fault
                 raise Problem(
                     f"{short(path)} is damaged: {one_line(str(error), 100)}. {if_damaged}"
                 ) from None

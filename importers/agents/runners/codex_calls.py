@@ -1,7 +1,8 @@
-"""Codex's tool calls. One may be logged as the model asked for it, as it was carried out, or both.
+"""This reads Codex's tool calls, which may be logged as asked for, as carried out, or both.
 
-In `Transcript.notes`: `cwd`; `answered`, the ids of the latest calls that have their output; and
-`scripts`, the files that each running script has yet to patch. In detail also `attempts`, their diffs.
+`Transcript.notes` holds `cwd`; `answered`, the ids of the latest calls that have their output; and
+`scripts`, the files that each running script has yet to patch. A reading in detail adds `attempts`,
+which holds their diffs.
 """
 
 import re
@@ -140,7 +141,7 @@ def _command(command: str | list[str], cwd: str) -> tuple[str, str, list[Touch]]
 
 
 def _unwrapped(command: str | list[str], cwd: str) -> tuple[str, str | None]:
-    """As one text, and if it is a patch, its folder: older models send patches through the shell."""
+    """It gives the command as one text, and a patch's folder. Older models send patches through the shell."""
     if isinstance(command, list):
         if len(command) == 3 and command[1] in ("-lc", "-c"):
             command = command[2]
