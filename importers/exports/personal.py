@@ -48,7 +48,9 @@ def without_withdrawn(canvas: Canvas) -> Canvas:
 def _without_sent_memory(blobs: Blobs, node: Node) -> Node:
     if not node.recall:
         return node
-    versions = (replace(each, receipt=each.receipt and _receipt(blobs, each.receipt)) for each in node.versions)
+    versions = (
+        replace(each, receipt=each.receipt and _receipt(blobs, each.receipt)) for each in node.versions
+    )
     return replace(node, versions=tuple(versions))
 
 
