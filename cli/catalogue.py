@@ -45,10 +45,14 @@ COMMANDS = {
         "receipt": "print what an answer was asked with",
         "diff": "compare two versions of a turn: answers and requests",
     },
+    "quick": {
+        "q": "ask a quick question, with files and piped text, on this project's quick canvas",
+    },
     "answers": {
         "ask": "ask a question and stream the answer",
         "regenerate": "answer a turn again",
         "replay": "answer the stale turns again, in dependency order",
+        "keep": "accept stale answers as they are",
     },
     "edits": {
         "wire": "add, change, switch or remove a wire",

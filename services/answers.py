@@ -1,5 +1,6 @@
 """These make the jobs that answer turns, and price a request for the model that would answer it."""
 
+from collections.abc import Container
 from typing import TYPE_CHECKING, Any
 
 from ..core.answers.answer import Answer
@@ -55,10 +56,10 @@ def regeneration(
     return Answer.again(asker(services, workspace), id, model, sibling)
 
 
-def replay(services: Services, workspace: Workspace) -> "Replay":
+def replay(services: Services, workspace: Workspace, only: Container[str] | None = None) -> "Replay":
     from ..core.answers.replay import Replay, schedule_replay
 
-    return Replay(asker(services, workspace), schedule_replay(workspace.canvas))
+    return Replay(asker(services, workspace), schedule_replay(workspace.canvas, only))
 
 
 def citation_warning(workspace: Workspace, id: str) -> tuple[list[int], str]:

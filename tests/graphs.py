@@ -160,6 +160,6 @@ def _attempt(random, canvas, answering):
             lambda: edits.add_turn(canvas, text, [a, b] if flip else [a]),
             lambda: edits.add_sibling(canvas, a),
             lambda: edits.rewrite(canvas, a, answer=text),
-            lambda: edits.keep_answer(canvas, a),
+            lambda: edits.keep_answers(canvas, [a]),
         ]
     return pick(choices)()

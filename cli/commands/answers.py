@@ -1,26 +1,22 @@
 """These commands call a model to answer a question, regenerate an answer or replay stale turns."""
 
-import asyncio
 from functools import partial
 
 from msgspec.structs import replace
 
-from ...core.answers.answer import Answer
-from ...core.answers.generation import Generation
+from ...core.answers.replay import sent_to
 from ...core.base.errors import Problem
 from ...core.base.text import count
 from ...core.graph import edits
-from ...core.materials.citations import numbered
-from ...core.materials.drafts import Draft, keep_unsent
-from ...core.store.workspace import Workspace
-from ...services import answers
+from ...core.graph.canvas import Canvas
+from ...core.materials.drafts import Draft
+from ...services import answers, repository
 from .. import output
-from ..grammar import CANVAS, MODEL, NODE, Args, UsageError, command, flag, one_of, value
+from ..asking import RECALL, answer, ask, begin, with_changed_files, with_recall
+from ..grammar import CANVAS, MODEL, NODE, Args, UsageError, command, flag, value
 from ..invocation import Invocation
 from ..jobs import approve, fail, perform
 from ..stdin import STDIN, text_of
-
-_KEPT = "The question is kept as a draft, which the workspace's composer offers."
 
 
 @command(
@@ -39,11 +35,15 @@ _KEPT = "The question is kept as a draft, which the workspace's composer offers.
     value("--pages", "of the PDF that is asked from, send only these, such as 2-5,9", metavar="RANGE"),
     flag("--synthesis", "in place of a question, ask for a synthesis of the --from nodes"),
     flag("--unanswered", "save the question and call no model"),
-    one_of(
-        flag("--no-recall", "bring in no dossier and no excerpt; your profile still comes"),
-        flag("--recall", "recall although the settings switch that off"),
+    value(
+        "--without",
+        "leave a material or a turn out, from this turn on; may be repeated",
+        action="append",
+        default=[],
+        metavar="NODE",
     ),
-    flag("--everywhere", "recall from every project, not only the canvas's"),
+    flag("--fresh", "send files that changed on disk as they are now, from this turn on"),
+    *RECALL,
 )
 def run_ask(run: Invocation, args: Args) -> None:
     if (args.question is not None) == args.synthesis:
@@ -60,53 +60,29 @@ def run_ask(run: Invocation, args: Args) -> None:
         from ...core.materials.drafts import about_pages
 
         draft = about_pages(workspace.canvas, draft, args.pages)
+    draft = _without(workspace.canvas, draft, args.without)
+    if args.fresh:
+        draft = with_changed_files(workspace, draft)
+    elif changed := repository.changed_files(workspace, draft.preview(workspace.canvas)):
+        names = ", ".join(each.name for each in changed)
+        output.tell(f"warning: Changed on disk, and sent as it was: {names}. --fresh sends the new text.")
     if args.unanswered:
-        draft = _with_recall(run, workspace, draft, args) if args.recall else draft
+        draft = with_recall(run, workspace, draft, args) if args.recall else draft
         id = workspace.commit(partial(answers.unanswered, run.services, draft)).subject
         run.report({"id": id, "answer": ""}, id)
         return
-    try:
-        run.services.connections.resolve(args.model)
-        draft = _with_recall(run, workspace, draft, args)
-        job = answers.question(run.services, workspace, draft)
-        generation = _begin(run, job)
-    except KeyboardInterrupt:
-        keep_unsent(workspace, draft)
-        raise
-    except Problem as problem:
-        keep_unsent(workspace, draft)  # a bad models.toml is met before the asker could keep it
-        raise Problem(f"{problem} {_KEPT}") from None
-    _answer(run, job, generation)
-    if not pasted:
-        _learn(run, workspace, generation.node)
+    ask(run, workspace, draft, args)
 
 
-def _with_recall(run: Invocation, workspace: Workspace, draft: Draft, args: Args) -> Draft:
-    from ...services.recall import for_question
-
-    on = False if args.no_recall else args.recall or None
-    try:
-        recall = for_question(run.services, workspace, draft.question, on, args.everywhere, model=args.model)
-    except Problem as problem:
-        raise Problem(f"Recall failed, and --no-recall asks without it. {problem}") from None
-    if recall.sent:
-        output.tell(f"Memory brings {recall.summary}. `thoughtdag recalled` shows that, and strikes any.")
-    if recall.elsewhere:
-        output.tell(f"{recall.left_elsewhere} --everywhere brings them.")
-    if recall.warning:
-        output.tell(f"warning: {recall.warning}")
-    return replace(draft, recall=recall)
-
-
-def _learn(run: Invocation, workspace: Workspace, id: str) -> None:
-    from ...services.recall import learn
-
-    try:
-        for learned in asyncio.run(learn(run.services, workspace, id)):
-            hint = f" `thoughtdag profile accept {learned.proposal.id}` adds it." if learned.proposal else ""
-            output.tell(learned.message + hint)
-    except Problem as problem:  # the answer is saved
-        output.tell(f"warning: {problem}")
+def _without(canvas: Canvas, draft: Draft, prefixes: list[str]) -> Draft:
+    ids = tuple(map(canvas.resolve, prefixes))
+    sent = draft.preview(canvas).nodes if ids else []
+    for id in ids:
+        if id not in sent:
+            raise Problem(
+                f"{edits.quoted(canvas.nodes[id])} would not be sent, so it cannot be left out. Check --from."
+            )
+    return replace(draft, without=ids)
 
 
 @command(CANVAS, NODE, flag("--sibling", "as a new turn beside it, in place of a new version"), MODEL)
@@ -114,16 +90,22 @@ def run_regenerate(run: Invocation, args: Args) -> None:
     workspace = run.workspace(args.canvas)
     id = workspace.canvas.resolve(args.node)
     job = answers.regeneration(run.services, workspace, id, args.model, args.sibling)
-    _answer(run, job, _begin(run, job))
+    answer(run, job, begin(run, job))
 
 
-@command(CANVAS, flag("--yes", "go ahead without asking"))
+@command(
+    CANVAS,
+    value("--for", "answer only this turn and what it is sent", dest="target", metavar="NODE"),
+    flag("--yes", "go ahead without asking"),
+)
 def run_replay(run: Invocation, args: Args) -> None:
     workspace = run.workspace(args.canvas)
-    if not workspace.canvas.stale:  # this can be told without a model
+    canvas = workspace.canvas
+    only = None if args.target is None else sent_to(canvas, canvas.resolve(args.target))
+    if not canvas.stale:  # this can be told without a model
         run.report({"replayed": []}, "Nothing is stale.")
         return
-    replay = answers.replay(run.services, workspace)
+    replay = answers.replay(run.services, workspace, only)
     left_out = replay.schedule.left_out
     if not replay.total:
         run.report({"replayed": []}, left_out or "Nothing is stale.")
@@ -144,79 +126,22 @@ def run_replay(run: Invocation, args: Args) -> None:
         output.tell(f"warning: {id}: {notice}")
 
 
-class _Echo:
-    """Writes an answer to stdout as it grows, and stops it when nothing more can be written."""
-
-    def __init__(self, generation: Generation) -> None:
-        self._generation = generation
-        self._shown = 0
-        self._restarted = False
-        self._in_a_line = False
-        self.problem: Problem | None = None
-
-    def update(self) -> None:
-        if (call := self._generation.call) is None:
-            return
-        # A late </think> shows that the text so far was reasoning, and the answer starts over.
-        if call.transcript.restarted and not self._restarted:
-            self._restarted, self._shown = True, 0
-            self._write("\n")
-        if text := call.transcript.text_from(self._shown):
-            self._shown += len(text)
-            self._in_a_line = not text.endswith("\n")
-            self._write(text)
-
-    def finish(self) -> None:
-        self.update()
-        if self._in_a_line:
-            self._write("\n")
-        if (call := self._generation.call) and call.cited:
-            self._write("".join(f"{line}\n" for line in ("", *numbered(call.cited.items()))))
-
-    def _write(self, text: str) -> None:
-        try:
-            output.write(text)
-        except output.ReaderGone:
-            self._generation.stop()
-        except Problem as problem:
-            self.problem = problem
-            self._generation.stop()
-
-
-def _begin(run: Invocation, job: Answer) -> Generation:
-    """It asks for no approval, since running the command is the approval."""
-    approve(run, job, given=True)
-    return asyncio.run(job.begin())
-
-
-def _answer(run: Invocation, job: Answer, generation: Generation) -> None:
-    echo, start = _Echo(generation), generation.start
-    if masked := start.request.masked:
-        output.tell(
-            f"Secrets are masked in {count(len(masked), 'file')}. `thoughtdag mask --lift` sends them."
-        )
-    if not run.json:
-        job.on_delta = echo.update
-    outcome = perform(job, quiet=True)
-    if not run.json:
-        echo.finish()
-    id = generation.node
-    document = {"id": id, "answer": generation.text, "status": outcome.status, "notice": outcome.notice}
-    if outcome.too_long:
-        outcome = outcome._replace(
-            notice=f"{outcome.notice} `thoughtdag condense --list` shows what could be folded."
-        )
-    if outcome.withdrawn:
-        raise Problem(f"{outcome.notice} {_KEPT if generation.start.draft else 'Nothing changed.'}")
-    if echo.problem or not outcome.answered:
-        kept = "the text so far" if generation.text else "the question"
-        fail(run, document, f"{echo.problem or outcome.notice} Turn {id} keeps {kept}.")
-    pages, warning = answers.citation_warning(generation.workspace, id)
-    if run.json:
-        output.write_json(document | ({"unsent_pages": pages} if pages else {}))
-    else:
-        output.tell(id)
-    if outcome.notice:
-        output.tell(f"warning: {outcome.notice}")
-    if pages:
-        output.tell(f"warning: {warning}")
+@command(
+    CANVAS,
+    value("nodes", "the turns whose answers to accept", nargs="*", metavar="NODE"),
+    flag("--all", "accept every stale answer"),
+)
+def run_keep(run: Invocation, args: Args) -> None:
+    if bool(args.nodes) == args.all:
+        raise UsageError("give either the NODEs or --all")
+    workspace = run.workspace(args.canvas)
+    canvas = workspace.canvas
+    ids = [canvas.resolve(each) for each in args.nodes]
+    ids = [id for id in ids or canvas.nodes if id in canvas.stale and not canvas.nodes[id].running]
+    if ids:
+        workspace.commit(partial(edits.keep_answers, ids=ids))
+    still = [id for id in ids if id in workspace.canvas.stale]
+    done = f"Kept {count(len(ids), 'answer')}." if ids else "No such answer is stale."
+    run.report({"kept": ids, "stale": still}, done)
+    if still:
+        output.tell(f"Still stale, because an earlier turn is: {', '.join(still)}. Keep or replay that one.")

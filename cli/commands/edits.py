@@ -5,7 +5,7 @@ from functools import partial
 from typing import get_args
 
 from ...core.base.errors import Problem
-from ...core.graph import edits, wiring
+from ...core.graph import edits, lessons, wiring
 from ...core.graph.canvas import Canvas, Change
 from ...core.graph.context import compile_request
 from ...core.graph.model import HighlightMode, Node, RoleMode
@@ -74,7 +74,7 @@ def _steps(run: Invocation, canvas: Canvas, node: Node, args: Args) -> Iterator[
     if question is not None or answer is not None:
         yield partial(edits.rewrite, id=id, question=question, answer=answer)
     if args.keep:
-        yield partial(edits.keep_answer, id=id)
+        yield partial(edits.keep_answers, ids=[id])
 
 
 def _together(canvas: Canvas, steps: Sequence[edits.Edit]) -> Change:
@@ -91,13 +91,17 @@ def _together(canvas: Canvas, steps: Sequence[edits.Edit]) -> Change:
     CANVAS,
     NODE,
     value("mark", "none removes it", choices=("decision", "ruleout", "pivot", "open", "wrong", "none")),
+    value("--lesson", "with ruleout: one line for later questions on the other branches", metavar="TEXT"),
 )
 def run_mark(run: Invocation, args: Args) -> None:
+    if args.lesson is not None and args.mark != "ruleout":
+        raise UsageError("--lesson goes with the mark ruleout")
     workspace = run.workspace(args.canvas)
     id = workspace.canvas.resolve(args.node)
-    run.report_edit(
-        workspace.commit(partial(edits.mark, id=id, mark="" if args.mark == "none" else args.mark))
-    )
+    edit: edits.Edit = partial(edits.mark, id=id, mark="" if args.mark == "none" else args.mark)
+    if args.lesson is not None:
+        edit = partial(lessons.rule_out, id=id, lesson=text_of(args.lesson))
+    run.report_edit(workspace.commit(edit))
 
 
 @command(

@@ -68,6 +68,7 @@ def run_show(run: Invocation, args: Args) -> None:
         "unsent_pages": unsent_pages(canvas, id),
         "excluded": node.excluded,
         "included": node.included,
+        "without": node.without,
         "wires": list(map(_wire_json, canvas.incoming[id] + canvas.outgoing[id])),
     }
     run.report(document, *_in_full(canvas, node))
@@ -141,6 +142,8 @@ def _in_full(canvas: Canvas, node: Node) -> list[str]:
             ("attachment", f"{each.id} [{'x' if each.on else ' '}] ≈{each.tokens:,} {each.label}")
             for each in node.attachments
         ),
+        ("leaves out", ", ".join(node.without)),
+        ("lesson of", node.lesson_of),
         ("excludes", ", ".join(node.excluded)),
         ("includes", ", ".join(node.included)),
     ]

@@ -1,5 +1,6 @@
 """A replay answers stale turns again. It goes in dependency order, so that each builds on fresh answers."""
 
+from collections.abc import Container
 from functools import partial
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from .generation import Outcome
 class Schedule(NamedTuple):
     sizes: dict[str, int]  # our estimate of each turn's request, in the order that they will run
     waiting: int = 0  # stale distill nodes and the turns behind them, which are left out
+    only: Container[str] | None = None  # the turns that it was chosen from, if not all
 
     @property
     def left_out(self) -> str:
@@ -28,14 +30,20 @@ class Schedule(NamedTuple):
         return f"{count(self.waiting, 'turn')} left out, behind a stale distillate. Redo it, or keep it."
 
 
-def schedule_replay(canvas: Canvas) -> Schedule:
-    stale = {id for id in canvas.stale if not canvas.nodes[id].archived}
+def schedule_replay(canvas: Canvas, only: Container[str] | None = None) -> Schedule:
+    stale = {id for id in canvas.stale if not canvas.nodes[id].archived and (only is None or id in only)}
     # A distillate needs the user's approval, and until then what is built on it would stay stale.
-    waiting = with_followers(canvas, stale & canvas.distilled) & stale
+    waiting = with_followers(canvas, set(canvas.stale & canvas.distilled)) & stale
     due = [id for id in in_order(canvas, dependency_graph(canvas)) if id in stale and id not in waiting]
-    return schedule_for(canvas, [id for id in due if canvas.nodes[id].question.strip()])._replace(
-        waiting=len(waiting)
-    )
+    sizes = schedule_for(canvas, [id for id in due if canvas.nodes[id].question.strip()]).sizes
+    return Schedule(sizes, len(waiting), only)
+
+
+def sent_to(canvas: Canvas, id: str) -> set[str]:
+    """Returns a turn and all that it rests on, which is what must be answered again to make it fresh."""
+    import networkx
+
+    return {id, *networkx.ancestors(dependency_graph(canvas), id)}
 
 
 def schedule_for(canvas: Canvas, ids: list[str]) -> Schedule:
@@ -51,11 +59,8 @@ def _size(canvas: Canvas, node: Node, known: dict[str, int]) -> int:
     # Compiling each turn of a long chain would be quadratic; a plain follow-up only adds two messages.
     if len(canvas.incoming[node.id]) == len(parents) == 1 and parents[0] in known:
         parent = canvas.nodes[parents[0]]
-        special = (
-            node.role or node.passage or node.attachments or node.excluded or node.included or parent.included
-        )
-        own = node.recall or parent.recall or node.role_from or parent.role_from
-        if not (special or own) and node.role_mode == parent.role_mode == "inherit":
+        same_rules = node.signposted == parent.signposted
+        if node.plain and parent.plain and same_rules and not (node.recall or parent.recall):
             return known[parent.id] + parent.answer_tokens + node.question_tokens
     return compile_request(canvas, node.id, stale=()).tokens
 
@@ -90,7 +95,7 @@ class Replay(Answering):
     def holds(self) -> bool:
         """Tells whether the turns and their sizes are unchanged, since approval may have taken a while."""
         self._asker.workspace.refresh()
-        return schedule_replay(self._asker.workspace.canvas).sizes == self.schedule.sizes
+        return schedule_replay(self._asker.workspace.canvas, self.schedule.only).sizes == self.schedule.sizes
 
     async def run(self) -> Outcome:
         batch = new_id()

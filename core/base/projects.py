@@ -76,6 +76,12 @@ def working_project() -> str:
         return ""
 
 
+def working_checkout() -> str:
+    """Returns the top of the checkout that holds the working folder, or else that folder."""
+    here = os.path.realpath(os.curdir)
+    return Locator().locate(here)[1] or here
+
+
 def holds(folder: str, path: str) -> bool:
     """Whether `path` is that folder, or is somewhere inside it."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")

@@ -74,6 +74,10 @@ def build(canvas: Canvas, approved: Sequence[tuple[Run, Distillate]]) -> Copy:
             new = replace(new, branch=f"{new.branch.removesuffix(BRANCH)} {BRANCH}".strip())
         copy.put(replace(new, order=order))
 
+    for copied in [node for node in copy.nodes.values() if node and (node.without or node.lesson_of)]:
+        without = tuple(stands_for[id] for id in copied.without if id in stands_for)
+        copy.put(replace(copied, without=without, lesson_of=stands_for.get(copied.lesson_of, "")))
+
     wires = sorted(
         (wire for node in originals for wire in canvas.incoming[node.id]), key=lambda wire: wire.order
     )

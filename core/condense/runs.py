@@ -97,8 +97,12 @@ class Run:
 
 def scan(canvas: Canvas) -> list[Run]:
     """Every run, oldest first."""
-    frontier, outgoing = _frontier(canvas), canvas.outgoing
-    foldable = {id for id, node in canvas.nodes.items() if id not in frontier and not _obstacle(canvas, node)}
+    frontier, left_out, outgoing = _frontier(canvas), _left_out(canvas), canvas.outgoing
+    foldable = {
+        id
+        for id, node in canvas.nodes.items()
+        if id not in frontier and not _obstacle(canvas, node, left_out)
+    }
     # Outside the frontier, a node's only wire out is a path that is on.
     following = {id: outgoing[id][0].target for id in foldable}
     runs = []
@@ -113,12 +117,12 @@ def scan(canvas: Canvas) -> list[Run]:
 
 
 def why_none(canvas: Canvas) -> str:
-    frontier = _frontier(canvas)
+    frontier, left_out = _frontier(canvas), _left_out(canvas)
     turns = [node for node in canvas.nodes.values() if node.kind == "turn"]
     if not turns:
         return "There is nothing to condense: this canvas has no turns."
     at_end = f"among the last {FRONTIER} of a branch"
-    reasons = Counter(at_end if node.id in frontier else _obstacle(canvas, node) for node in turns)
+    reasons = Counter(at_end if node.id in frontier else _obstacle(canvas, node, left_out) for node in turns)
     free = reasons.pop("", 0)
     listed = [f"{number:,} {reason}" for reason, number in reasons.most_common()]
     listed += [f"{free:,} free, but not {SHORTEST} in a row"] if free else []
@@ -128,7 +132,11 @@ def why_none(canvas: Canvas) -> str:
     )
 
 
-def _obstacle(canvas: Canvas, node: Node) -> str:
+def _left_out(canvas: Canvas) -> set[str]:
+    return {id for node in canvas.nodes.values() for id in node.without}
+
+
+def _obstacle(canvas: Canvas, node: Node, left_out: set[str]) -> str:
     version = node.versions[node.active]
     if node.kind != "turn":
         return "no turn"
@@ -138,6 +146,8 @@ def _obstacle(canvas: Canvas, node: Node) -> str:
         return "unanswered"
     if node.pinned:
         return "pinned"
+    if node.without or node.id in left_out:
+        return "left out later, or leaving something out"
     if version.mark in LANDMARKS:
         return "marked as a decision, ruled out, a pivot or wrong"
     # References and off wires count, since each must find its end again in the copy.

@@ -12,9 +12,10 @@ import msgspec
 
 from ..text.tokens import MESSAGE_OVERHEAD, estimate, estimate_message
 from .canvas import Canvas
-from .model import MATERIALS, NO_ROLE, Node, Wire
+from .model import MATERIALS, NO_ROLE, Attachment, Node, Wire
 from .node_text import STALE_NOTICE, attachment_heading, sent_answer, sent_passage, sent_question, sent_text
 from .recall import decode
+from .signposts import signposts, verdict
 from .walk import Reach, Reference, reach
 
 Layer = Literal["role", "memory", "materials", "references", "conversation"]
@@ -51,10 +52,12 @@ class Request:
         self.target = reach.order[-1]
         self.reach = reach
         self.opening = opening  # all that comes before the conversation
-        self.extras = extras  # what each turn that is not plain sends before its question
+        self.extras = extras  # what stands before a turn's question; every turn that is not plain is a key
         self._stale = stale
         walked = map(canvas.nodes.__getitem__, reach.order)
-        self.turns = [node for node in walked if node.plain or node.id in extras]
+        self.turns = [
+            node for node in walked if (node.plain or node.id in extras) and node.id not in reach.left_out
+        ]
         own = self.turns[-1:] if self.turns and self.turns[-1].id == self.target else []
         earlier = self.turns[: len(self.turns) - len(own)]
         self.conversation_tokens = (
@@ -73,6 +76,8 @@ class Request:
         node = self.canvas.nodes[self.target]
         if not node.plain or node.recall or node.sent_unmasked:
             return None
+        if self.reach.references and not node.signposted:
+            return None
         return self.tokens + (_answer(node, self._stale)[1] if node.answer_tokens else 0)
 
     def parts_of(self, turns: Iterable[Node]) -> list[Part]:
@@ -80,8 +85,7 @@ class Request:
         parts: list[Part] = []
         for node in turns:
             id = node.id
-            if not node.plain:
-                parts += self.extras[id]
+            parts += self.extras.get(id, ())
             if question := node.versions[node.active].question:
                 parts.append(Part("user", question, node.question_tokens, "conversation", id))
             if node.answer_tokens and id != self.target:
@@ -97,6 +101,20 @@ class Request:
     def masked(self) -> list[Part]:
         """Returns the attachments in which a secret is masked."""
         return [part for parts in (self.opening, *self.extras.values()) for part in parts if part.masked]
+
+    @property
+    def files(self) -> list[Attachment]:
+        """Returns the attachments that are sent, with those whose text another one already holds."""
+        nodes, reach = self.canvas.nodes, self.reach
+        quoted = [each.wire.source for each in reach.references if nodes[each.wire.source].kind != "turn"]
+        holders = [node for node in map(nodes.__getitem__, (*reach.order, *quoted)) if node.attachments]
+        return [
+            each
+            for node in holders
+            if not node.archived and node.id not in reach.left_out
+            for each in node.attachments
+            if each.on and each.text and each.id not in reach.excluded
+        ]
 
     @property
     def messages(self) -> list[dict[str, str]]:
@@ -148,44 +166,80 @@ def compile_request(canvas: Canvas, target: str, stale: Container[str] | None = 
     walked = [canvas.nodes[id] for id in found.order]
     sources = [canvas.nodes[reference.wire.source] for reference in found.references]
     special = [node for node in walked[:-1] if not node.plain] + walked[-1:]
-    left_out = {id for node in special for id in node.excluded}.difference(walked[-1].included)
+    own = walked[-1]
     sent_texts: set[str] = set()
     parts: list[Part] = []
 
+    def repeats(node: Node, attachment: Attachment) -> bool:
+        """The same text is sent once. A command that prints it again is news, however."""
+        return attachment.text in sent_texts and not node.in_place
+
     def attachments(node: Node, layer: Layer) -> Iterator[Part]:
         for each in node.attachments:
-            if each.on and each.text and each.id not in left_out and each.text not in sent_texts:
+            if each.on and each.text and each.id not in found.excluded and not repeats(node, each):
                 sent_texts.add(each.text)
                 whole = canvas.blobs[each.text]
-                text = whole if walked[-1].sent_unmasked else sent_text(canvas.blobs, each)
+                text = whole if own.sent_unmasked else sent_text(canvas.blobs, each)
                 content = f"{attachment_heading(each)}\n{text}"
                 image = f"data:{each.mime};base64,{canvas.blobs[each.original]}" if each.image else ""
                 yield Part("user", content, each.tokens, layer, node.id, each.id, image, text is not whole)
 
+    def material(node: Node, layer: Layer) -> Iterator[Part]:
+        yield from attachments(node, layer)
+        if text := sent_question(node):
+            yield Part("user", text, node.question_tokens, layer, node.id)
+
     if speaker := role_source(canvas, special):
         parts.append(Part("system", speaker.role, estimate_message(speaker.role), "role", speaker.id))
 
-    if walked[-1].recall:
-        for name, text, tokens in canvas.screened(decode(canvas.blobs[walked[-1].recall])).messages():
-            parts.append(Part("user", text, tokens, "memory", target, name))
+    recalled: list[Part] = []
+    if own.recall:
+        for name, text, tokens in canvas.screened(decode(canvas.blobs[own.recall])).messages():
+            # What changes with each question goes last, so that providers can cache all before it.
+            place = recalled if name == "recall" and own.signposted and not own.archived else parts
+            place.append(Part("user", text, tokens, "memory", target, name))
 
-    for node in special + sources:
-        if node.kind in MATERIALS and not node.archived:
-            parts += attachments(node, "materials")
-            if text := sent_question(node):
-                parts.append(Part("user", text, node.question_tokens, "materials", node.id))
+    sent = [node for node in special if not node.archived and node.id not in found.left_out]
+    placed = _placed_materials(canvas, found, sent)
+    for node in sent + sources:
+        if node.kind in MATERIALS and node.id not in placed:
+            parts += material(node, "materials")
 
     for reference, source in zip(found.references, sources, strict=True):
         if source.kind == "turn":
-            parts.append(_reference_block(canvas, reference, stale))
+            parts.append(_reference_block(canvas, reference, stale, own.signposted))
 
     extras: dict[str, list[Part]] = {}
-    for node in special:
-        if node.kind == "turn" and not node.archived:
-            extras[node.id] = list(attachments(node, "conversation"))
+    for id, lines in signposts(canvas, found).items() if own.signposted else ():
+        extras[id] = [_line("\n".join(lines), id)]
+    for node in sent:
+        if node.id in placed:
+            extras.setdefault(placed[node.id], []).extend(material(node, "conversation"))
+        elif node.kind == "turn":
+            before = extras.setdefault(node.id, [])
+            before += attachments(node, "conversation")
+            before += recalled if node is own else []
             if text := sent_passage(node):
-                extras[node.id].append(Part("user", text, estimate_message(text), "conversation", node.id))
+                before.append(_line(text, node.id))
     return Request(canvas, found, stale, parts, extras)
+
+
+def _line(text: str, turn: str) -> Part:
+    return Part("user", text, estimate_message(text), "conversation", turn)
+
+
+def _placed_materials(canvas: Canvas, found: Reach, sent: list[Node]) -> dict[str, str]:
+    """Returns, for each material that is sent in place, the turn before whose question it stands."""
+    wanted = {node.id for node in sent if node.in_place}
+    placed: dict[str, str] = {}
+    following = ""
+    for id in reversed(found.order) if wanted else ():
+        node = canvas.nodes[id]
+        if node.kind == "turn" and not node.archived and id not in found.left_out:
+            following = id
+        elif id in wanted and following:
+            placed[id] = following
+    return placed
 
 
 def deciding_wires(request: Request) -> list[Wire]:
@@ -223,13 +277,15 @@ def _answer(node: Node, stale: Container[str]) -> tuple[str, int]:
     return text, node.answer_tokens
 
 
-def _reference_block(canvas: Canvas, reference: Reference, stale: Container[str]) -> Part:
+def _reference_block(canvas: Canvas, reference: Reference, stale: Container[str], signposted: bool) -> Part:
     source = canvas.nodes[reference.wire.source]
     behind = [canvas.nodes[id] for id in reference.chain]
     lines = [f"[Reference: {source.title}]"]
     if reference.wire.kind == "quote" and behind:
         lines.append("Trail (upstream questions): " + " → ".join(node.title for node in behind))
         behind = []
+    if signposted:
+        lines[:0] = filter(None, map(verdict, (*behind, source)))
     tokens = estimate("\n".join(lines)) + MESSAGE_OVERHEAD
     for node in (*behind, source):
         lines.append(f"Q: {node.question}")

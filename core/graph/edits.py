@@ -84,6 +84,7 @@ def add_turn(
         created=now(),
         passage=storable(passage),
         model=storable(model),
+        signposted=True,
     )
     change = Change(f"ask {quoted(node)}", node.id)
     change.put(replace(node, recall=keep(change.blobs, recall.encode())) if recall and recall.items else node)
@@ -162,13 +163,16 @@ def show_version(canvas: Canvas, id: str, number: int) -> Change:
     return _set(f"use version {number} of", node, active=number - 1)
 
 
-def keep_answer(canvas: Canvas, id: str) -> Change:
-    """Accept an answer as right for its present context, so that it is no longer stale."""
-    node = settled(turn(canvas, id))
-    today = (
-        conversation_print(canvas, id) if node.version.origin == "agent" else fingerprints(canvas, [id])[id]
-    )
-    return _set("keep the answer of", node.with_version(node.active, fingerprint=today))
+def keep_answers(canvas: Canvas, ids: Sequence[str]) -> Change:
+    """Accept answers as right for today's context."""
+    nodes = [settled(turn(canvas, id)) for id in dict.fromkeys(ids)]
+    prints = fingerprints(canvas, ids)
+    label = f"keep the answer of {quoted(nodes[0])}" if len(nodes) == 1 else f"keep {len(nodes):,} answers"
+    change = Change(label, nodes[-1].id)
+    for node in nodes:
+        today = conversation_print(canvas, node.id) if node.version.origin == "agent" else prints[node.id]
+        change.put(node.with_version(node.active, fingerprint=today))
+    return change
 
 
 def archive(canvas: Canvas, ids: Sequence[str], archived: bool = True) -> Change:

@@ -128,6 +128,11 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     attachments: tuple[Attachment, ...] = ()
     excluded: tuple[str, ...] = ()
     included: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()  # the nodes behind it that are left out from here on
+    # Turns of format 1 and of other programs lack this, so that their requests stay as they were.
+    signposted: bool = False  # its request has signposts, and its recall stands last
+    in_place: bool = False  # a material that is sent where it came into the conversation
+    lesson_of: str = ""  # for a note, the turn that was ruled out
     url: str = ""
     fetched: str = ""
     pinned: bool = False  # never folded
@@ -161,6 +166,8 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     def title(self) -> str:
         if self.kind == "link" and self.question.startswith("# "):
             return one_line(self.question[2:400].partition("\n")[0], TITLE_LENGTH)
+        if self.kind == "file" and self.attachments[1:] and self.version.takeaway:
+            return one_line(self.version.takeaway, TITLE_LENGTH)
         return one_line(self.question or ", ".join(each.label for each in self.attachments), TITLE_LENGTH)
 
     @property

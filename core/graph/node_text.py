@@ -82,7 +82,8 @@ def measured(node: Node) -> Node:
     passage, question, answer = sent_passage(node), sent_question(node), sent_answer(node)
     # Twins do not stand in for each other: a reference leaves out the very turns that were walked.
     identity = node.id if node.kind == "turn" else ""
-    extras = passage or node.role or node.role_from or node.attachments or node.excluded or node.included
+    choices = node.excluded or node.included or node.without
+    extras = passage or node.role or node.role_from or node.attachments or choices
     return replace(
         node,
         digest=digest(identity, passage, question, answer) if identity or question else 0,

@@ -246,7 +246,9 @@ def _role(node: Node) -> int:
 
 
 def _with_materials(extras: _Extras, node: Node) -> int:
-    return extras.materials + _material(node) + sum(digest("without", id) for id in node.excluded)
+    return (
+        extras.materials + _material(node) + sum(digest("without", id) for id in node.excluded + node.without)
+    )
 
 
 def _own(extras: _Extras, node: Node, chosen: Node | None) -> _Extras:

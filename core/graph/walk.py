@@ -1,6 +1,6 @@
 """This module follows the wires up from a target, to find the nodes that its request draws on."""
 
-from collections.abc import Container
+from collections.abc import Container, Set
 from typing import NamedTuple, Protocol
 
 from .model import Node, Wire
@@ -27,6 +27,8 @@ class Reach(NamedTuple):
     order: list[str]
     walked: set[str]
     references: list[Reference]
+    left_out: Set[str] = frozenset()  # nodes that a walked turn leaves out from there on
+    excluded: Set[str] = frozenset()  # attachments, likewise
 
 
 def walk(canvas: Wired, start: str, skip: Container[str] = ()) -> list[str]:
@@ -63,15 +65,27 @@ def chain(canvas: Wired, source: str, walked: Container[str]) -> list[str]:
 
 
 def reach(canvas: Wired, target: str) -> Reach:
-    order = walk(canvas, target)
+    nodes, order = canvas.nodes, walk(canvas, target)
     walked = set(order)
+    special = [node for node in map(nodes.__getitem__, order) if not node.plain]
+    left_out = _left_out(canvas, order) if any(node.without for node in special) else set()
+    excluded = {id for node in special for id in node.excluded}.difference(nodes[target].included)
     first: dict[str, Wire] = {}
     for wire in canvas.references:
         if wire.target in walked and wire.source not in walked:
             first.setdefault(wire.source, wire)
     references = [
-        Reference(wire, chain(canvas, source, walked))
+        Reference(wire, [id for id in chain(canvas, source, walked) if id not in left_out])
         for source, wire in first.items()
-        if not canvas.nodes[source].archived and canvas.nodes[source].kind != "frame"
+        if not nodes[source].archived and nodes[source].kind != "frame" and source not in left_out
     ]
-    return Reach(order, walked, references)
+    return Reach(order, walked, references, left_out, excluded)
+
+
+def _left_out(canvas: Wired, order: list[str]) -> set[str]:
+    """A material that is wired into a later turn is sent again from there on."""
+    found: set[str] = set()
+    for id in order:
+        found.difference_update(each for each in canvas.parents[id] if canvas.nodes[each].kind != "turn")
+        found.update(canvas.nodes[id].without)
+    return found - {order[-1]}

@@ -62,7 +62,7 @@ def glyph_of(node: Node) -> str:
 
 class Lighting:
     def __init__(self, reach: Reach) -> None:
-        self._walked = reach.walked
+        self._walked, self._left_out, self._excluded = reach.walked, reach.left_out, reach.excluded
         self._references = {reference.wire.id for reference in reach.references}
         self._quoted = {reference.wire.source for reference in reach.references}
         self._whole: set[str] = set()  # the nodes of full references
@@ -78,9 +78,12 @@ class Lighting:
         return cls(Reach(list(ids), set(ids), []))
 
     def sends(self, node: Node) -> bool:
-        return not node.archived and (
-            node.id in self._walked or node.id in self._quoted or node.id in self._whole
-        )
+        if node.archived or node.id in self._left_out:
+            return False
+        files = node.attachments if node.kind == "file" and not node.question else ()
+        if files and all(each.id in self._excluded for each in files):
+            return False
+        return node.id in self._walked or node.id in self._quoted or node.id in self._whole
 
     def carries(self, wire: Wire) -> bool:
         if wire.kind != "path":

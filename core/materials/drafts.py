@@ -13,12 +13,15 @@ from ..base.text import storable
 from ..graph import edits
 from ..graph.canvas import Canvas, Change
 from ..graph.context import Request, compile_request
+from ..graph.lessons import lessons_for
 from ..graph.model import Anchor, Wire, WireKind
 from ..graph.recall import Recall
 from ..store.workspace import Workspace
 from .documents import document_of, pages_held
+from .extract import Extract
 from .pages import format_range
 from .passages import anchor_to, chosen_pages
+from .snapshots import attachment_of
 
 
 class Mention(msgspec.Struct, frozen=True):
@@ -38,6 +41,14 @@ def named_in(question: str, mentions: tuple[Mention, ...]) -> tuple[Mention, ...
     return tuple(each for each in mentions if each.text in found)
 
 
+class ChangedFile(msgspec.Struct, frozen=True):
+    """A file whose older texts a question leaves out from there on."""
+
+    name: str
+    older: tuple[str, ...]  # attachments
+    newer: Extract | None  # None if the question is sent today's text already
+
+
 class Draft(msgspec.Struct, frozen=True):
     question: str = ""
     parents: tuple[str, ...] = ()
@@ -48,6 +59,8 @@ class Draft(msgspec.Struct, frozen=True):
     pages: str = ""  # of that document; they alone are sent
     mentions: tuple[Mention, ...] = ()
     pasted: bool = False  # some of it was not typed here, so memory learns nothing from it
+    without: tuple[str, ...] = ()  # the nodes that it leaves out from here on
+    changed: tuple[ChangedFile, ...] = ()
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -62,6 +75,7 @@ class Draft(msgspec.Struct, frozen=True):
         return replace(
             self,
             parents=tuple(id for id in self.parents if id in nodes),
+            without=tuple(id for id in self.without if id in nodes),
             anchor=anchor,
             pages=pages,
             mentions=tuple(each for each in named_in(self.question, self.mentions) if each.node in nodes),
@@ -84,13 +98,29 @@ class Draft(msgspec.Struct, frozen=True):
 
     def _as_turn(self, canvas: Canvas) -> Change:
         change = edits.add_turn(canvas, self.question, self.parents, self.passage, self.model, self.recall)
-        for id in dict.fromkeys(each.node for each in self.mentions if each.node not in self.parents):
+        named = dict.fromkeys(each.node for each in self.mentions if each.node not in self.parents)
+        for id in named:
             kind: WireKind = "quote" if edits.wireable(canvas, id).kind == "turn" else "path"
             order = canvas.next_order + len(change.wires)
             change.put(Wire(edits.unused_id(canvas), id, change.subject, order, kind))
-        if self.anchor is None:
-            return change
-        return anchor_to(canvas, change, self.anchor, self.pages)
+        files = [id for id in named if canvas.nodes[id].kind != "turn"]
+        lessons = lessons_for(canvas, (*self.parents, *files))
+        for id in lessons:
+            order = canvas.next_order + len(change.wires)
+            change.put(Wire(edits.unused_id(canvas), id, change.subject, order, on=id not in self.without))
+        if self.anchor:
+            anchor_to(canvas, change, self.anchor, self.pages)
+        node = change.nodes[change.subject]
+        assert node
+        newer = tuple(attachment_of(each.newer, change.blobs) for each in self.changed if each.newer)
+        return change.put(
+            replace(
+                node,
+                without=tuple(id for id in self.without if id not in lessons),
+                attachments=node.attachments + newer,
+                excluded=tuple(id for each in self.changed for id in each.older),
+            )
+        )
 
     def preview(self, canvas: Canvas) -> Request:
         """The request that sending this would make."""
@@ -106,7 +136,9 @@ def unsent(workspace: Workspace) -> list[Draft]:
 def keep_unsent(workspace: Workspace, draft: Draft) -> None:
     question, passage, model = map(storable, (draft.question, draft.passage, draft.model))
     parents = tuple(map(storable, draft.parents))
-    draft = replace(draft, question=question, parents=parents, passage=passage, model=model, recall=None)
+    draft = replace(
+        draft, question=question, parents=parents, passage=passage, model=model, recall=None, changed=()
+    )
     _replace_unsent(workspace, question, [draft])
 
 

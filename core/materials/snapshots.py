@@ -1,12 +1,12 @@
 """These edits put what was read onto a canvas, take it off, or replace it with a newer reading."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import msgspec
 from msgspec.structs import replace
 
 from ..base.errors import Problem
-from ..base.text import storable
+from ..base.text import count, one_line, storable
 from ..graph import edits, wiring
 from ..graph.blobs import keep
 from ..graph.canvas import Canvas, Change
@@ -73,14 +73,54 @@ def add_material(canvas: Canvas, extract: Extract, to: str | None = None) -> Cha
         node = replace(node, kind="link", versions=(text,), url=storable(extract.location), fetched=now())
     else:
         node = replace(node, attachments=(attachment_of(extract, blobs),))
-    for other in canvas.nodes.values():
-        if other.kind == node.kind and not other.archived and _content(other) == _content(node):
-            return Change("", other.id) if to is None else _wired(canvas, other.id, to)
+    if same := _same_material(canvas, node):
+        return Change("", same) if to is None else _wired(canvas, same, to)
     change = Change(f"bring in {edits.quoted(node)}", node.id).put(node)
     change.blobs = blobs
     if to is not None:
         change.put(Wire(edits.unused_id(canvas), node.id, edits.wireable(canvas, to).id, canvas.next_order))
     return change
+
+
+def add_files(canvas: Canvas, extracts: Sequence[Extract], name: str) -> Change:
+    """The files of a folder or a pattern are one node, in which each can be switched."""
+    blobs: dict[str, str] = {}
+    node = Node(
+        edits.unused_id(canvas),
+        (Version("", origin="import", takeaway=storable(name)),),
+        kind="file",
+        order=canvas.next_order,
+        created=now(),
+        attachments=tuple(attachment_of(each, blobs) for each in extracts),
+    )
+    if same := _same_material(canvas, node):
+        return Change("", same)
+    change = Change(f"bring in {count(len(extracts), 'file')}", node.id).put(node)
+    change.blobs = blobs
+    return change
+
+
+def add_output(canvas: Canvas, extract: Extract, parents: Sequence[str]) -> Change:
+    """What a command printed continues the conversation, and is sent at that place in it."""
+    change = Change(f"bring in “{one_line(extract.name, 32)}”", edits.unused_id(canvas))
+    node = Node(
+        change.subject,
+        (Version("", origin="import"),),
+        kind="file",
+        order=canvas.next_order,
+        created=now(),
+        attachments=(attachment_of(extract, change.blobs),),
+        in_place=True,
+    )
+    for order, parent in enumerate([id for id in parents if id in canvas.nodes], canvas.next_order):
+        change.put(Wire(edits.unused_id(canvas), parent, node.id, order))
+    return change.put(node)
+
+
+def _same_material(canvas: Canvas, node: Node) -> str:
+    others = (each for each in canvas.nodes.values() if each.kind == node.kind)
+    usable = (each for each in others if not each.archived and not each.in_place)
+    return next((each.id for each in usable if _content(each) == _content(node)), "")
 
 
 def _wired(canvas: Canvas, material: str, to: str) -> Change:

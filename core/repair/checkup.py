@@ -15,7 +15,7 @@ from ..graph.model import MATERIALS, Wire
 from ..graph.walk import reach, walk
 from ..jobs.gauge import Gauge
 
-Kind = Literal["leak", "redundant", "repeated", "unused", "heavy", "keystone"]
+Kind = Literal["leak", "redundant", "repeated", "unused", "heavy"]
 
 TITLES: dict[Kind, str] = {
     "leak": "Pruned, but it still arrives",
@@ -23,10 +23,9 @@ TITLES: dict[Kind, str] = {
     "repeated": "References that repeat a path",
     "unused": "Unused materials",
     "heavy": "Heavy chains",
-    "keystone": "Much depends on these",
 }
 HEAVY_TOKENS, HEAVY_SHARE = 50_000, 0.8
-_KEYSTONE_NODES, _MOST = 8, 3
+_MOST = 3
 
 
 class Finding(NamedTuple):
@@ -43,7 +42,6 @@ def check_up(canvas: Canvas, gauge: Gauge) -> list[Finding]:
         *_redundant(canvas, paths),
         *_unused(canvas, everything),
         *_heavy(canvas, paths, gauge),
-        *_keystones(canvas, everything),
     ]
 
 
@@ -75,7 +73,7 @@ def _leaks(canvas: Canvas, graph: "networkx.DiGraph[str]") -> Iterator[Finding]:
             for each, chain in found.references
             for id in (each.source, *(chain if each.kind == "full" else ()))
         }
-        if wire.source in found.walked or wire.source in cited:
+        if (wire.source in found.walked or wire.source in cited) and wire.source not in found.left_out:
             through = canvas.nodes[networkx.shortest_path(graph, wire.source, wire.target)[1]]
             yield Finding(
                 "leak", wire.target, f"{_ends(canvas, wire)} is off, but it comes through {quoted(through)}"
@@ -126,7 +124,9 @@ def _unused(canvas: Canvas, graph: "networkx.DiGraph[str]") -> Iterator[Finding]
     for node in canvas.nodes.values():
         # A document whose pages are asked about has wires that are off, and is in use.
         anchors = any(canvas.nodes[wire.target].anchor for wire in canvas.outgoing[node.id])
-        if node.kind in MATERIALS and not (node.archived or anchors or graph.out_degree(node.id)):
+        if node.kind in MATERIALS and not (
+            node.archived or anchors or node.lesson_of or node.in_place or graph.out_degree(node.id)
+        ):
             yield Finding("unused", node.id, f"{quoted(node)} is wired into nothing")
 
 
@@ -142,21 +142,3 @@ def _heavy(canvas: Canvas, paths: "networkx.DiGraph[str]", gauge: Gauge) -> Iter
             yield Finding(
                 "heavy", id, f"{quoted(canvas.nodes[id])} is sent ≈{tokens:,} tokens; condensing may help"
             )
-
-
-def _keystones(canvas: Canvas, graph: "networkx.DiGraph[str]") -> Iterator[Finding]:
-    """In a chain every early turn dominates much, so only those that several branches grow from count."""
-    rooted = graph.copy()
-    rooted.add_node("")
-    rooted.add_edges_from(("", id) for id in graph if not graph.in_degree(id))
-    dominators = networkx.immediate_dominators(rooted, "")
-    below = dict.fromkeys(rooted, 0)
-    for id in reversed(in_order(canvas, graph)):
-        below[dominators[id]] += below[id] + 1
-    forks = [id for id in graph if graph.out_degree(id) > 1 and below[id] >= _KEYSTONE_NODES]
-    for id in sorted((id for id in forks if not canvas.nodes[id].archived), key=lambda id: -below[id])[
-        :_MOST
-    ]:
-        yield Finding(
-            "keystone", id, f"{below[id]:,} nodes have no other way in than {quoted(canvas.nodes[id])}"
-        )

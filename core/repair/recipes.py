@@ -138,7 +138,7 @@ class Repair(Replay):
         workspace = self._asker.workspace
         node = workspace.canvas.nodes.get(id)
         if node and id in workspace.canvas.stale and not (node.condensed_from or node.running):
-            workspace.commit(partial(edits.keep_answer, id=id), self.recipe.batch)
+            workspace.commit(partial(edits.keep_answers, ids=[id]), self.recipe.batch)
 
     def _remember(self, recipe: Recipe | None) -> None:
         workspace = self._asker.workspace

@@ -72,8 +72,6 @@ def candidates(canvas: Canvas, target: str) -> list[Suggestion]:
         gone = sent - left
         if any(canvas.nodes[id].version.mark == "wrong" for id in gone) and left:
             cut = cut._replace(reason="it brings a turn that is marked wrong")
-        elif gone and words(left, set()) and not words(gone, set()):
-            cut = cut._replace(reason="what it brings shares no word with the question, and the rest does")
         if gone:
             found.append(cut)
     return [

@@ -52,6 +52,10 @@ class OurData(Struct, omit_defaults=True):
     recall: Recall | None = None
     anchor: Anchor | None = None
     server: str = ""
+    without: tuple[str, ...] = ()
+    signposted: bool = False
+    in_place: bool = False
+    lesson_of: str = ""
 
 
 class OffEdge(Struct):

@@ -134,7 +134,19 @@ def _ours(canvas: Canvas, node: Node) -> schema.OurData:
     recall = Recall(recall_of(canvas, node.id).sent) if node.recall else None
     model = "" if node.model_suggested else node.model
     return schema.OurData(
-        node.branch, model, versions, node.pinned, node.copied_from, source, recall, node.anchor, node.server
+        node.branch,
+        model,
+        versions,
+        node.pinned,
+        node.copied_from,
+        source,
+        recall,
+        node.anchor,
+        node.server,
+        node.without,
+        node.signposted,
+        node.in_place,
+        node.lesson_of,
     )
 
 

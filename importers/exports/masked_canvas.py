@@ -27,7 +27,7 @@ RECEIPT_NOTE = "Secrets or paths were masked on export, so this is not the reque
 # Ids, the digests of blobs and our own words. Every other field is text, those added later too.
 _NOT_TEXT = frozenset(
     {"id", "excluded", "included", "condensed_from", "copied_from", "role_from", "anchor", "node"}
-    | {"original", "secret", "outline", "recall", "receipt", "foreign", "sha256"}
+    | {"without", "lesson_of", "original", "secret", "outline", "recall", "receipt", "foreign", "sha256"}
     | {"kind", "origin", "status", "mark", "role_mode", "highlight_mode", "state"}
 )
 _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")

@@ -12,6 +12,11 @@ IMAGE_BYTES = 5 * MEGABYTE
 WORD_XML_BYTES = 64 * MEGABYTE
 MEMORY_BYTES = 4096 * MEGABYTE  # of a child process
 
+FOLDER_FILES = 500  # that a folder or a pattern brings in at once
+FOLDER_BYTES = 8 * MEGABYTE
+OUTPUT_HEAD_BYTES, OUTPUT_TAIL_BYTES = 30_000, 70_000  # that are kept of what a command prints
+OUTPUT_BYTES = 200 * MEGABYTE  # after which the command is stopped
+
 PAGES = 10_000
 FAILED_PAGES = 3
 REDIRECTS = 10

@@ -195,14 +195,13 @@ def test_the_check_up_finds_each_fault_and_fixes_only_what_changes_no_request(cl
     cli.ask("Hi")
     requests = [cli.sent(id) for id in ids]
     found = [(each["kind"], each["fix"]) for each in cli.json("checkup", "c")["findings"]]
-    assert found[:5] == [
+    assert found == [
         ("leak", False),
         ("redundant", True),
         ("repeated", True),
         ("unused", False),
         ("heavy", False),
     ]
-    assert found[5] == ("keystone", False)
     assert cli.json("checkup", "c", "--fix")["fixed"] == 2
     assert [[text.rpartition("]\n")[2] for text in each] for each in requests] == [
         [text.rpartition("]\n")[2] for text in cli.sent(id)] for id in ids

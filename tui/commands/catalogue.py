@@ -21,6 +21,7 @@ from ..canvas.commands import (
     nodes,
     questions,
     recall,
+    undo,
     versions,
 )
 from ..canvas.condense import commands as reviewing
@@ -50,6 +51,7 @@ GROUPS = (
     recall.commands,
     versions.commands,
     nodes.commands,
+    undo.commands,
     materials.commands,
     reader.commands,
     repairing.commands,

@@ -105,7 +105,7 @@ def test_a_turn_stays_stale_while_one_that_it_was_built_on_is():
     canvas = edited(build("a>b>c"), edits.rewrite, "a", answer="other")
     canvas = edited(canvas, answered, "c", "new")
     assert canvas.stale == {"b", "c"}
-    assert edited(canvas, edits.keep_answer, "b").stale == set()
+    assert edited(canvas, edits.keep_answers, ["b"]).stale == set()
 
 
 def test_an_archived_turn_is_stale_alone():

@@ -179,18 +179,3 @@ async def node_model(page: CanvasPage) -> None:
     node = edits.turn(page.state.canvas, page.state.node.id)
     if (spec := await pick_other_model(page, f"The model for {quoted(node)}")) is not None:
         await page.commit(lambda canvas: pins.pin(canvas, node.id, spec, page.services.connections))
-
-
-@commands.add("undo", "u", "Undo", "undo")
-async def undo(page: CanvasPage, back: bool = True) -> None:
-    state = page.state
-    if state.replaying:
-        raise Problem(f"A replay is running. {page.key('stop')} stops it; it then undoes as one step.")
-    step = await asyncio.to_thread(state.workspace.undo if back else state.workspace.redo)
-    await page.sync(step.subject if step.subject not in state.canvas.nodes or not state.inspecting else "")
-    page.say(f"{'Undid' if back else 'Redid'}: {step.label}", then="redo" if back else "undo")
-
-
-@commands.add("redo", "U ctrl+r", "Redo")
-async def redo(page: CanvasPage) -> None:
-    await undo(page, back=False)

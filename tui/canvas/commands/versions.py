@@ -122,7 +122,7 @@ async def keep(page: CanvasPage) -> None:
     id = page.state.node.id
     if id not in page.state.canvas.stale:
         raise Problem("This node is not stale.")
-    await page.commit(lambda canvas: edits.keep_answer(canvas, id))
+    await page.commit(lambda canvas: edits.keep_answers(canvas, [id]))
     if id in page.state.canvas.stale:
         page.say("It is still stale, because a turn before it is. Keep or replay that one.", "warning")
 
