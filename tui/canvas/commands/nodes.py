@@ -1,4 +1,4 @@
-"""These commands add notes, change a node's text, marks, highlights, role and model, and undo edits."""
+"""These commands add notes, and change a node's text, marks, highlights, role and model."""
 
 import asyncio
 from functools import partial

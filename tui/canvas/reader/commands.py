@@ -14,8 +14,7 @@ from ...dialogs.picker import Picker, choose
 from ...keys.keymap import Commands
 from ...terminal.programs import copy
 from ...widgets.rows import Row
-from ..commands import cursor, materials, versions
-from ..commands import nodes as editing
+from ..commands import cursor, materials, undo, versions
 from ..commands.questions import compose
 from ..labels import label
 from ..page import CanvasPage
@@ -176,8 +175,8 @@ async def copy_passage(page: CanvasPage) -> None:
 
 commands.add("read_pane", "tab shift+tab", "Go to the answer beside the text")(cursor.switch_pane)
 commands.add("read_stop", "S ctrl+c", "Stop the answer, or the reading in")(versions.stop)
-commands.add("read_undo", "u", "Undo")(editing.undo)
-commands.add("read_redo", "U ctrl+r", "Redo")(editing.redo)
+commands.add("read_undo", "u", "Undo")(undo.undo)
+commands.add("read_redo", "U ctrl+r", "Redo")(undo.redo)
 
 
 @commands.add("read_close", "escape", "Go back to the graph", "back")
