@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -31,3 +32,8 @@ def scratch_home(tmp_path, monkeypatch):
 @pytest.fixture
 def paths(scratch_home):
     return Paths.find()
+
+
+def pytest_configure():
+    # A shell's background job ignores SIGINT, and so would the commands that the tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
