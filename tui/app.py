@@ -47,6 +47,8 @@ class Application(Workbench[Page], inherit_bindings=False):
         self._first: CanvasState | Exception | None
         try:
             canvas = canvas or self._latest_canvas()
+            if canvas is None and services.connections.configured:
+                canvas = services.store.blank()
             self._first = self._load(canvas, node) if canvas else None
         except Problem:
             raise

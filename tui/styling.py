@@ -14,6 +14,7 @@ Bar { height: 1; }
 #panes.stacked { layout: vertical; }
 .stacked > .pane { width: 100%; height: 2fr; }
 .stacked > Inspector.pane { height: 3fr; }
+.threaded > Inspector.pane { width: 2fr; }
 .pane.active { border: round $primary; }
 LineView { height: 1fr; }
 Field, Field:focus {

@@ -270,6 +270,15 @@ def send_attachment(canvas: Canvas, id: str, attachment: str, send: bool) -> Cha
     return _set(verb, node, excluded=excluded, included=included)
 
 
+def send_again(canvas: Canvas, id: str, left_out: str) -> Change:
+    """Take back the choice to leave a node out, wherever it was made on the way to `id`."""
+    change = Change(f"send {quoted(canvas.node(left_out))} again", id)
+    for node in map(canvas.node, walk(canvas, id)):
+        if left_out in node.without:
+            change.put(replace(node, without=tuple(each for each in node.without if each != left_out)))
+    return change
+
+
 def recall_of(canvas: Canvas, id: str) -> Recall:
     """Returns the turn's recall as it would be sent now, with whatever was withdrawn struck."""
     return canvas.screened(stored_recall(canvas, id)) if canvas.node(id).recall else Recall()

@@ -1,5 +1,6 @@
 """A request lists a graph's turns in one line. Signposts tell the model what that order would hide."""
 
+from . import branches
 from .canvas import Canvas
 from .model import Node
 from .walk import Reach
@@ -12,6 +13,11 @@ def verdict(node: Node) -> str:
     """Returns the line that stands before a turn that the user disowned, or nothing."""
     said = _VERDICTS.get(node.version.mark)
     return f"[The turn “{node.title}” below {said}.]" if said else ""
+
+
+def merges_in(canvas: Canvas, reach: Reach) -> list[str]:
+    parents = canvas.parents
+    return [id for id in reach.order if len(parents[id]) > 1 and branches.before(canvas, id)[1:]]
 
 
 def branch_starts(canvas: Canvas, reach: Reach) -> tuple[dict[str, str], list[str]]:
@@ -46,8 +52,8 @@ def branch_starts(canvas: Canvas, reach: Reach) -> tuple[dict[str, str], list[st
 
 def signposts(canvas: Canvas, reach: Reach) -> dict[str, list[str]]:
     """Returns the lines that stand before each turn of the conversation."""
-    nodes, parents = canvas.nodes, canvas.parents
-    if not any(nodes[id].signposted for id in reach.order if len(parents[id]) > 1):
+    nodes = canvas.nodes
+    if not any(nodes[id].signposted or nodes[id].in_place for id in merges_in(canvas, reach)):
         return {}
     starts, merges = branch_starts(canvas, reach)
     if not merges:

@@ -4,6 +4,7 @@ This module previews its request, and keeps it if it is set aside or cannot be d
 """
 
 import re
+from functools import lru_cache
 
 import msgspec
 from msgspec.structs import replace
@@ -31,6 +32,7 @@ class Mention(msgspec.Struct, frozen=True):
     node: str
 
 
+@lru_cache(1)  # it is asked several times for each key
 def named_in(question: str, mentions: tuple[Mention, ...]) -> tuple[Mention, ...]:
     """`@a.py` is not named by `@a.pyi` or `@a.py:3`, nor by another mention that starts with it."""
     if not mentions:

@@ -23,7 +23,7 @@ from .records import CanvasEntry, NewCanvas
 FILE = "canvases.sqlite3"
 NAME_LIMIT = 200
 _T = TypeVar("_T")
-_RETRACTED, _ERASED = "retracted ", "erased "
+_RETRACTED, _ERASED, _UNNAMED = "retracted ", "erased ", "unnamed"
 
 
 class Retraction(msgspec.Struct, frozen=True):
@@ -138,8 +138,33 @@ class Store:
         with self.database.write() as connection:
             return found() or _insert(connection, canvas._replace(name=_available(connection, canvas.name)))
 
+    def blank(self) -> CanvasEntry:
+        """Returns an empty canvas of this project that has no name yet. One that is there is used again."""
+        project = working_project()
+        with self.database.write():
+            for entry in self.canvases():
+                if (
+                    self.is_unnamed(entry.id)
+                    and self.project(entry.id) == project
+                    and not self.size(entry.id)[0]
+                ):
+                    return entry
+            (entry,) = self.add([NewCanvas("New canvas", Change(""), project=project)])
+            self.remember(entry.id, _UNNAMED, True)
+        return entry
+
+    def is_unnamed(self, id: str) -> bool:
+        return self.recall(id, _UNNAMED, bool, False)
+
+    def name_once(self, id: str, name: str) -> None:
+        """Name a canvas that has no name yet. A name that is taken gets a number."""
+        with self.database.write() as connection:
+            if self.is_unnamed(id):
+                self.rename(id, _numbered(_taken(connection, id), name))
+
     def rename(self, id: str, name: str) -> None:
         with self.database.write() as connection:
+            self.remember(id, _UNNAMED, None)
             connection.execute(
                 "UPDATE canvases SET name = ? WHERE id = ?", (_available(connection, name, id), id)
             )

@@ -66,6 +66,10 @@ class ShellCommand(Job[Extract]):
     def printed(self) -> str:
         return self._output.text
 
+    @property
+    def size(self) -> int:
+        return self._output.size
+
     def stop(self) -> None:
         super().stop()
         self._stopping.set()

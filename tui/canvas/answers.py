@@ -6,12 +6,15 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeVar
 
+from msgspec.structs import replace
+
 from ...core.answers.answer import Answer
 from ...core.answers.generation import Generation, Outcome
 from ...core.base.text import count
 from ...core.graph.edits import quoted
 from ...core.jobs.gauge import is_mostly_a_document
 from ...core.jobs.job import Job
+from ...core.materials.drafts import Draft, drop_unsent
 from ...services.answers import citation_warning
 from ..page import Page
 from ..widgets.footer import Tone
@@ -48,31 +51,56 @@ async def start(page: CanvasPage, job: Answer) -> None:
         outcome = task.result()
         # Going back to where the question was asked lets one key ask it there again.
         parents = (draft.parents or draft.sources) if draft and outcome.withdrawn else ()
+        restored = bool(draft and outcome.withdrawn) and await _take_back(page, generation)
         await show(app, state, parents[-1] if parents and state.cursor == generation.node else "")
-        await _tell(app, state, generation, outcome)
+        await _tell(page, generation, outcome, restored)
         if outcome.answered and draft and not draft.pasted and app.settings.memory.update:
             app.spawn(_learn(page, generation.node, bool(outcome.notice)))
 
-    if draft:
+    if draft and state.reading:
         page.composer.close()
-    if not page.wide:
-        state.inspecting, state.tab = True, "turn"
+    elif draft:
+        page.composer.renew(Draft("", (generation.node,)))
+    if draft or not page.shares_width:
+        state.tab = "turn"
+    if not page.shares_width and not state.composing:
+        state.inspecting = True
     try:
         await page.sync(generation.node)
     finally:
         start_job(page, job, ended)
 
 
-async def _tell(app: Workbench[Page], state: CanvasState, generation: Generation, outcome: Outcome) -> None:
-    start, key, notice = generation.start, app.keymap.key, outcome.notice
+async def _take_back(page: CanvasPage, generation: Generation) -> bool:
+    """A question that never arrived returns to the composer, unless the next one is being typed there."""
+    state, draft = page.state, generation.start.draft
+    assert draft
+    if page.retired or generation.node not in state.draft.parents:
+        return False
+    page.composer.read()
+    if state.draft.question or not state.composing:
+        state.draft = replace(state.draft, parents=draft.parents)
+        return False
+    page.composer.renew(replace(draft, recall=None, changed=()))
+    await asyncio.to_thread(state.save)
+    await asyncio.to_thread(drop_unsent, state.workspace, draft.question)
+    return True
+
+
+async def _tell(page: CanvasPage, generation: Generation, outcome: Outcome, restored: bool) -> None:
+    app, state = page.workbench, page.state
+    start, key, notice = generation.start, app.page.key, outcome.notice
     if outcome.too_long and not is_mostly_a_document(start.request):
-        notice += f" {key('condense')} condenses."
+        notice += f" {key('condense_draft' if state.composing else 'condense')} condenses."
     if outcome.unsaved:
         app.failures.report(outcome.unsaved)
         kept = f"The answer stays here until it can be saved; {key('copy')} copies it."
         app.page.say(f"{outcome.unsaved} {kept}", "error")
+    elif restored:
+        app.page.say(f"{notice} Your question is back in the composer.", "error")
     elif outcome.withdrawn and start.draft:
         keys = f"{key('ask')}, then {key('next_unsent')}" if state.draft.question else key("ask")
+        keys = key("next_unsent") if state.composing else keys
         app.page.say(f"{notice} Your question is kept: press {keys}, to have it back.", "error")
     elif outcome.status in ("failed", "interrupted"):
         app.page.say(f"{quoted(start.node)}: {notice}", "error")

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, overload
 
 from ...core.base.text import one_line
 from ...core.graph import edits, wiring
+from ...core.graph.branches import is_spoken
 from ...core.graph.canvas import Canvas, Change
 from ...core.graph.context import Request, compile_request, deciding_wires
 from ...core.graph.model import Wire
@@ -18,7 +19,7 @@ from .labels import gist
 
 
 class Item(NamedTuple):
-    kind: Literal["heading", "role", "memory", "wire", "node", "attachment"]
+    kind: Literal["heading", "role", "memory", "wire", "node", "left out", "attachment"]
     node: str  # for a wire, its source; for a heading, its text
     on: bool = True
     tokens: int = 0
@@ -33,6 +34,8 @@ class Item(NamedTuple):
             return wiring.switch(canvas, self.node, canvas.wires[self.other].target, not self.on)
         if self.kind == "attachment":
             return edits.send_attachment(canvas, target, self.other, not self.on)
+        if self.kind == "left out":
+            return edits.send_again(canvas, target, self.node)
         return edits.archive(canvas, [self.node], self.on)
 
 
@@ -54,17 +57,19 @@ class Checklist(Sequence[Row[Item]]):
         self._gauge, self._palette = gauge, palette
         self._rows: dict[int, Row[Item]] = {}
         nodes, reach = request.canvas.nodes, request.reach
+        extras = [part for parts in request.extras.values() for part in parts]
         prices = {
-            (part.node, part.attachment): part.tokens for part in request.opening if part.layer != "role"
-        }
-        prices |= {
-            (id, part.attachment): part.tokens for id, parts in request.extras.items() for part in parts
+            (part.node, part.attachment): part.tokens
+            for part in request.opening + extras
+            if part.layer != "role"
         }
 
         nearest = next((id for id in reach.order[:-3:-1] if nodes[id].question), "")
 
         def with_attachments(id: str) -> list[Item | str]:
             node = nodes[id]
+            if id in reach.left_out:
+                return [Item("left out", id, on=False)]
             sent = node.kind == "turn" and id in request.extras
             own = id if sent else Item("node", id, not node.archived, prices.get((id, ""), 0))
             # A long session has thousands of calls, so only the nearest turn lists those that are not sent.
@@ -81,10 +86,10 @@ class Checklist(Sequence[Row[Item]]):
         references: list[Item | str] = []
         conversation: list[Item | str] = []
         for id in reach.order:
-            if (node := nodes[id]).plain:
+            if (node := nodes[id]).plain and id not in reach.left_out:
                 conversation.append(id)
             else:
-                (conversation if node.kind == "turn" else materials).extend(with_attachments(id))
+                (conversation if is_spoken(node) else materials).extend(with_attachments(id))
         for wire, _ in reach.references:
             if nodes[wire.source].kind == "turn":
                 references.append(Item("node", wire.source, tokens=prices[wire.source, ""]))
@@ -99,15 +104,16 @@ class Checklist(Sequence[Row[Item]]):
             ],
             "memory": [
                 Item("memory", part.node, tokens=part.tokens, other=part.attachment)
-                for part in request.opening
+                for part in request.opening + extras
                 if part.layer == "memory"
             ],
             "materials": materials,
             "references": references,
             "conversation": conversation,
         }
-        totals = {"conversation": request.conversation_tokens}
-        for part in request.opening:
+        recalled = [part for part in extras if part.layer == "memory"]
+        totals = {"conversation": request.conversation_tokens - sum(part.tokens for part in recalled)}
+        for part in request.opening + recalled:
             totals[part.layer] = totals.get(part.layer, 0) + part.tokens
         self._items: list[Item | str] = []  # a bare id is a turn that is sent
         for name, items in sections.items():
@@ -135,7 +141,11 @@ class Checklist(Sequence[Row[Item]]):
         if index not in self._rows:
             if isinstance(item := self._items[index], str):
                 parts = self.request.parts_of([self.request.canvas.nodes[item]])
-                item = Item("node", item, tokens=sum(part.tokens for part in parts if not part.attachment))
+                item = Item(
+                    "node",
+                    item,
+                    tokens=sum(part.tokens for part in parts if part.node == item and not part.attachment),
+                )
             self._rows[index] = self._row(item)
         return self._rows[index]
 

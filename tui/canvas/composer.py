@@ -8,8 +8,9 @@ from textual.widget import Widget
 
 from ...core.base.text import count, one_line
 from ...core.graph.edits import quoted
+from ...core.materials.drafts import Draft
 from ...core.text.tokens import estimate_message
-from ..page import Page
+from ..page import WIDE, Page
 from ..widgets.cells import CROWDED, Pieces, meter
 from ..widgets.lines import Bar
 from .draft_recall import DraftRecall
@@ -54,6 +55,12 @@ class Composer(Widget):
         self.field.display = self.state.composing = True
         self.screen.set_focus(self.field)
 
+    def renew(self, draft: Draft) -> None:
+        """Put another draft in the open composer."""
+        self.state.draft = draft
+        if self.field:
+            self.field.fill(draft.question)
+
     def close(self) -> None:
         self.read()
         self.state.composing = False
@@ -91,29 +98,36 @@ class Composer(Widget):
             return [("recalls 0 · ", palette.dim), *elsewhere]
         return [("recall on · " if self._recall.on else "recall off · ", palette.dim)]
 
-    def _summary(self, width: int) -> tuple[Pieces, Pieces]:
-        state, palette = self.state, self._line.palette
-        draft = state.next_question
+    def _place(self) -> str:
+        state = self.state
+        draft, nodes = state.next_question, state.canvas.nodes
         if draft.passage:
             pages = f" with p.{draft.pages}" if draft.pages else ""
             place = f"Ask{pages} about “{one_line(draft.passage, 60)}”"
         elif draft.anchor and draft.pages:
-            place = f"Ask with p.{draft.pages} of {quoted(state.canvas.nodes[draft.anchor.node])}"
+            place = f"Ask with p.{draft.pages} of {quoted(nodes[draft.anchor.node])}"
         elif len(draft.parents) > 1:
             place = f"Merge {len(draft.parents)} nodes into one question"
         elif draft.parents:
-            place = f"Ask from {quoted(state.canvas.nodes[draft.parents[0]])}"
+            place = f"Ask from {quoted(nodes[draft.parents[0]])}"
         else:
-            place = "Ask with no wires"
-        if draft.mentions:
-            wires = count(len(draft.mentions), "wire")
-            place = (
-                f"+{wires} · {place}"
-                if draft.parents or draft.passage or draft.pages
-                else f"Ask with {wires}"
-            )
+            return f"Ask with {count(len(draft.mentions), 'wire') if draft.mentions else 'no wires'}"
+        return f"+{count(len(draft.mentions), 'wire')} · {place}" if draft.mentions else place
+
+    def _summary(self, width: int) -> tuple[Pieces, Pieces]:
+        state, palette = self.state, self._line.palette
+        if state.composing and state.commanding:
+            runs = " Enter runs this in your shell, and wires in its output"
+            return [(runs, palette.warning)], [("a space before ! makes it a question ", palette.dim)]
+        place = self._place()
         left = [(f" {place}", palette.heading if state.composing else palette.muted)]
         kept = []
+        if state.composing and state.changed:
+            first, *others = (each.name for each in state.changed)
+            name = first if len(first) < 28 else first.rpartition("/")[2]
+            kept.append(f"sends the new {name}" + (f" and {len(others)} more" if others else ""))
+        if state.composing and state.draft.without:
+            kept.append(f"leaves out {len(state.draft.without)}")
         if self.masked and state.composing:
             kept.append(f"secrets masked in {count(self.masked, 'file')}")
         if state.draft.question and not state.composing:
@@ -130,9 +144,7 @@ class Composer(Widget):
         if self.crowded:
             key = self._page.key("condense_draft" if state.composing else "condense")
             size += [(f" · {key}", palette.accent), (" condenses", palette.warning)]
-        return left, [
-            *self._recall_status(),
-            ("sends ", palette.muted),
-            *(size if state.model else size[:1]),
-            (" ", palette.dim),
-        ]
+        # On a narrow screen, a notice matters more than the size of the window.
+        brief = not state.model or (kept and width < WIDE and not self.crowded)
+        size = size[:1] if brief else size
+        return left, [*self._recall_status(), ("sends ", palette.muted), *size, (" ", palette.dim)]

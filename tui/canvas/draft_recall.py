@@ -81,7 +81,7 @@ class DraftRecall:
         state = self._state
         async with self._working:
             wanted = (
-                state.draft.question,
+                "" if state.commanding else state.draft.question,
                 self.on,
                 self.everywhere,
                 self._page.workbench.settings.memory.amount,

@@ -1,7 +1,7 @@
-"""The inspector pane follows the cursor, and shows that turn, its context, its recall or its receipt."""
+"""The inspector pane follows the cursor, and shows its thread, its context, its recall or its receipt."""
 
 from collections.abc import Callable
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from rich.style import Style
 from rich.text import Text
@@ -20,15 +20,15 @@ from ..widgets.rows import RowList
 from .checklist import Checklist, Item
 from .recall_cards import Action, Card, Cards, cards, place_of
 from .state import CanvasState, Tab
-from .turn_text import turn_blocks
+from .thread import Thread
+from .thread_view import ThreadView
 
-TABS: tuple[Tab, ...] = get_args(Tab)
+TABS: dict[Tab, str] = {"turn": "Thread", "context": "Context", "recall": "Recall", "receipt": "Receipt"}
 
 
 class Content(NamedTuple):
     subject: object  # the scroll position is kept while this stays the same
-    body: list[Block] | Checklist | Cards
-    streaming: bool = False
+    body: list[Block] | Checklist | Cards | Thread
 
 
 def content_of(state: CanvasState, palette: Palette, key: Callable[[str], str]) -> Content:
@@ -45,16 +45,16 @@ def content_of(state: CanvasState, palette: Palette, key: Callable[[str], str]) 
         return Content(
             (tab, state.cursor, state.composing), Cards(cards(recall, state.gauge, palette, actions))
         )
-    if node is None:
-        return Content(None, [paragraph(("The turn under the cursor is shown here.", palette.dim))])
-    subject = tab, node.id, node.active, node.version.id
-    if tab == "receipt":
-        from .receipt_text import receipt_blocks
+    if tab == "turn" and (node or state.composing):
+        # This imports the renderer here, so that the first answer does not wait for it on the event loop.
+        from ..widgets import markdown  # noqa: F401
 
-        return Content(subject, receipt_blocks(canvas, node, palette, key))
-    if node.answer:
-        from ..widgets import markdown  # noqa: F401  (so that the first answer is not imported for on the loop)
-    return Content(subject, turn_blocks(state, node, palette, key), node.version.status == "running")
+        return Content(tab, Thread(state, palette, key))
+    if node is None:
+        return Content(None, [paragraph(("The conversation is shown here.", palette.dim))])
+    from .receipt_text import receipt_blocks
+
+    return Content((tab, node.id, node.active, node.version.id), receipt_blocks(canvas, node, palette, key))
 
 
 class Inspector(Widget):
@@ -66,28 +66,27 @@ class Inspector(Widget):
         self._summary = Bar(self._summary_line)
         self._content = Content(None, [])
         self.cards: RowList[Card] = RowList()
-        self.checklist.display = self._summary.display = self.cards.display = False
+        self.thread = ThreadView()
+        self.checklist.display = self._summary.display = self.cards.display = self.thread.display = False
 
     def compose(self) -> ComposeResult:
         yield self.document
         yield self._summary
         yield self.checklist
         yield self.cards
+        yield self.thread
 
     @property
     def view(self) -> LineView:
-        return next((view for view in (self.checklist, self.cards) if view.display), self.document)
+        return next(
+            (view for view in (self.checklist, self.cards, self.thread) if view.display), self.document
+        )
 
     def show(self, content: Content) -> None:
         same, body = content.subject == self._content.subject, content.body
         self._content = content
-        view = (
-            self.checklist
-            if isinstance(body, Checklist)
-            else self.cards
-            if isinstance(body, Cards)
-            else self.document
-        )
+        views: dict[type, LineView] = {Checklist: self.checklist, Cards: self.cards, Thread: self.thread}
+        view = views.get(type(body), self.document)
         if view is not self.view:
             self.view.display, view.display = False, True
             self._summary.display = view is self.checklist
@@ -98,21 +97,23 @@ class Inspector(Widget):
             self.checklist.active = self.state.inspecting
             self.checklist.show(body, body.position(self.checklist.value) if same else 0, self.state.large)
             self._summary.repaint()
+        elif isinstance(body, Thread):
+            self.thread.show(body)
         else:
-            self.document.show(body, keep_place=same, follow=content.streaming)
+            self.document.show(body, keep_place=same)
 
     def title(self, palette: Palette) -> Text:
         current = palette.heading + Style(underline=True)
-        tabs = [Text(tab.title(), current if tab == self.state.tab else palette.dim) for tab in TABS]
+        tabs = [Text(name, current if tab == self.state.tab else palette.dim) for tab, name in TABS.items()]
         return Text.assemble((" · ", palette.dim)).join(tabs)
 
     def tab_at(self, x: int) -> Tab | None:
         """The tab whose title is at a column of the top border."""
         start = 3
-        for tab in TABS:
-            if start <= x < start + len(tab):
+        for tab, name in TABS.items():
+            if start <= x < start + len(name):
                 return tab
-            start += len(tab) + 3
+            start += len(name) + 3
         return None
 
     def _summary_line(self, width: int) -> tuple[Pieces, Pieces]:

@@ -6,7 +6,7 @@ It is wired in for as long as the question names it.
 import asyncio
 import re
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
@@ -15,9 +15,12 @@ from ...core.graph.model import Node
 from ...core.materials.drafts import Mention, named_in
 from ...core.materials.snapshots import add_material
 from ...core.mirror.secrets import is_lifted, is_maskable
+from ...importers.materials.folders import labelled, names_several
 from ...importers.materials.locations import is_url, names_a_source, with_range
 from ...importers.materials.project_files import project_files
+from ...services import repository
 from ..dialogs.picker import Picker
+from ..flows.waits import stoppable
 from ..widgets.cells import short
 from ..widgets.rows import Row
 from .intake import TypeAhead, read_whole
@@ -53,6 +56,11 @@ class MentionPicker(Picker[Choice]):
         return exact or [each for each in files if each[1].endswith(f"/{self.typed}")]
 
 
+def _is_path(typed: str) -> bool:
+    """A question mark or a bracket after a name is more often punctuation than a pattern."""
+    return "*" in typed or "/" in typed
+
+
 def _holding(words: list[str], texts: list[str]) -> list[int]:
     """Return the indexes of the texts that hold every word."""
     found = list(range(len(texts)))
@@ -76,7 +84,9 @@ async def _pick(page: CanvasPage) -> Choice:
     files, titles = await asyncio.to_thread(
         lambda: (sorted(project_files(Path()), key=len), [node.title.casefold() for node in nodes])
     )
-    folded = [each.casefold() for each in files]
+    folders = {f"{parent}/" for each in files for parent in PurePosixPath(each).parents[:-1]}
+    files = sorted([*files, *folders], key=lambda path: (path.endswith("/"), len(path)))
+    folded = [each.casefold().rstrip("/") if each.endswith("/") else each.casefold() for each in files]
 
     def node_row(node: Node) -> Row[Choice]:
         price = short(state.gauge.price(node.tokens))
@@ -84,20 +94,28 @@ async def _pick(page: CanvasPage) -> Choice:
 
     def path_row(path: str) -> Row[Choice]:
         kind, note = ("address", "enter fetches it") if is_url(path) else ("file", "file")
+        note = "all its files" if path.endswith("/") or "*" in path else note
         return Row([("□ ", palette.muted), (path, palette.text)], (kind, path), [(note, palette.dim)])
 
     def rows(typed: str) -> list[Row[Choice]]:
         name = re.sub(r":[\d,-]*$", "", typed)
         words, selection = name.casefold().split(), typed[len(name) :].rstrip(":")
         paths = [path + selection for path in _best_paths(words, files, folded)]
-        if typed not in paths and names_a_source(typed):
+        if typed.endswith("/") and typed in folders:
+            paths = [typed, *(path for path in paths if path != typed)]
+        elif typed not in paths and (names_a_source(typed) or (_is_path(typed) and names_several(typed))):
             paths.insert(0, typed)
         # A node has no range to choose, so it is listed only if its title holds that too.
         found = _holding(typed.rstrip(":").casefold().split(), titles)[:LISTED]
-        return [*(node_row(nodes[index]) for index in found), *map(path_row, paths)]
+        listed, named = [node_row(nodes[index]) for index in found], list(map(path_row, paths))
+        # What looks like a file's name means the file as it is now, and not a turn that mentions it.
+        return named + listed if _is_path(typed) or "." in typed else listed + named
 
     picker = MentionPicker(
-        "Wire in a node or a file (:10-40 for some lines)", rows(""), narrow=rows, height=12
+        "Wire in a file (:10-40 for some lines), a folder, a pattern such as src/*.py, or a node",
+        rows(""),
+        narrow=rows,
+        height=12,
     )
     return await page.ask(picker) or ("text", f"@{picker.typed}")
 
@@ -112,9 +130,14 @@ def _mention_of(node: Node, others: tuple[Mention, ...]) -> Mention:
 async def _bring_in(
     page: CanvasPage, source: str, ahead: TypeAhead
 ) -> tuple[Mention | None, tuple[str, ...]]:
+    if names_several(source):
+        reading = stoppable(partial(repository.read_several, source))
+        if (found := await ahead.waited_for(page, f"Reading {source}", reading)) is None:
+            return None, ()
+        return Mention(f"@{source}", (await page.commit(found[0])).subject), found[1]
     if (extract := await read_whole(page, *with_range(source), ahead)) is None:
         return None, ()
-    saved = await page.commit(partial(add_material, extract=extract))
+    saved = await page.commit(partial(add_material, extract=labelled(extract)))
     return Mention(f"@{source}", saved.subject), extract.warnings
 
 

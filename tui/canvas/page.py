@@ -14,7 +14,7 @@ from ...core.base.text import count, visible
 from ...core.graph.edits import Edit
 from ...core.graph.model import MATERIALS
 from ...core.store.workspace import Saved
-from ..keys.keymap import Command
+from ..keys.keymap import TYPING_SCOPES, Command
 from ..page import STREAM_SECONDS, Page, with_tabs
 from ..widgets.cells import Piece, Pieces
 from ..widgets.lines import Bar, LineView
@@ -59,8 +59,11 @@ class CanvasPage(Page):
         yield self.composer
         yield self.footer
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
         self._stream = self.set_interval(STREAM_SECONDS, self._show_stream, pause=True)
+        if self.state.unnamed and not self.state.cursor:
+            await self.composer.open()
+            self.draft_recall.begin()
         self.follow()
         self.call_after_refresh(lambda: self.workbench.spawn(self._opened()))
 
@@ -81,6 +84,19 @@ class CanvasPage(Page):
         if self.state.inspecting:
             return self.inspector.view
         return self.reader if self.reader and self.state.reading else self.graph
+
+    @property
+    def shares_width(self) -> bool:
+        return self.wide and not self.state.zoomed
+
+    def key(self, command: str) -> str:
+        """While the composer is open, the canvas's keys are only text until it is left."""
+        keymap = self.workbench.keymap
+        if not self.state.composing or keymap[command].scope in TYPING_SCOPES or not keymap[command].keys:
+            return keymap.key(command)
+        if command == "stop":
+            return keymap.key("stop_or_leave")
+        return f"{keymap.key('leave_composer')} {keymap.key(command)}"
 
     def scopes(self) -> list[str]:
         state = self.state
@@ -151,6 +167,8 @@ class CanvasPage(Page):
         await asyncio.to_thread(self.state.save, leaving)
 
     def _details(self) -> tuple[int, int, Content]:
+        if self.state.composing:
+            self.state.look_for_changes()
         masked = len(self.state.preview().masked) if self.state.composing else 0
         return self.state.price(), masked, content_of(self.state, self.palette, self.key)
 
@@ -185,15 +203,19 @@ class CanvasPage(Page):
         if reading and self.reader:
             self.reader.show(reading)
             title = reading.title
-        wanted = self.wide, state.inspecting, state.composing, title, bool(reading), state.tab, palette
+        shared = self.shares_width
+        wanted = shared, state.inspecting, state.composing, title, bool(reading), state.tab, palette
         if wanted == self._arranged:
             return
         self._arranged = wanted
-        for pane, active in ((self.graph_pane, not state.inspecting), (self.inspector, state.inspecting)):
-            pane.display = self.wide or active or (reading is not None and pane is self.graph_pane)
+        # The composer belongs to the thread, except under a document that is being read.
+        inspecting = state.inspecting or (state.composing and reading is None)
+        for pane, active in ((self.graph_pane, not inspecting), (self.inspector, inspecting)):
+            pane.display = shared or active or (reading is not None and pane is self.graph_pane)
             pane.set_class(active and not state.composing, "active")
-        # Where there is no room beside the text, the answer streams under it.
-        self._panes.set_class(reading is not None and not self.wide, "stacked")
+        # With no room beside the reader, the answer streams under it.
+        self._panes.set_class(reading is not None and not shared, "stacked")
+        self._panes.set_class(reading is None and shared and state.tab == "turn", "threaded")
         self.graph.display = reading is None
         if self.reader:
             self.reader.display = reading is not None
@@ -215,12 +237,12 @@ class CanvasPage(Page):
 
     def _show_stream(self) -> None:
         state = self.state
-        generation = state.jobs.generations.get(state.cursor)
-        if generation and generation.call and state.tab == "turn" and self.inspector.display:
-            streamed = generation, len(generation.text), len(generation.reasoning), generation.call.status
-            if streamed != self._streamed:
-                self._streamed = streamed
-                self.inspector.show(content_of(state, self.palette, self.key))
+        calls = [(each, each.call) for each in state.jobs.generations.values() if each.call]
+        sizes = [(each.node, len(each.text), len(each.reasoning), call.status) for each, call in calls]
+        streamed = sizes, state.command and state.command.size
+        if streamed != self._streamed and self.inspector.display and self.inspector.thread.display:
+            self._streamed = streamed
+            self.inspector.thread.renew()
 
     async def poll(self) -> None:
         await self.save()
@@ -235,6 +257,8 @@ class CanvasPage(Page):
             await self.sync()
             await self.follower.ensure()
         await self.check_files()
+        if state.composing and await asyncio.to_thread(state.look_for_changes):
+            await self.sync()
         self._arrange()
         self._heading.repaint()
 

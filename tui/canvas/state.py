@@ -11,15 +11,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...core.base.errors import Problem
+from ...core.graph import branches
 from ...core.graph.canvas import Canvas
 from ...core.graph.context import Request, compile_request
 from ...core.graph.model import Node
 from ...core.graph.recall import Recall
-from ...core.graph.walk import reach
+from ...core.graph.walk import reach, walk
 from ...core.layout.drawing import Lighting
 from ...core.layout.lanes import Lanes
 from ...core.layout.tree import Tree, TreeLayout, outline_parent
-from ...core.materials.drafts import Draft, keep_unsent, unsent
+from ...core.materials.drafts import ChangedFile, Draft, keep_unsent, unsent
 from ...core.models.endpoint import Model
 from ...core.store.records import CanvasEntry
 from ...core.store.unsaved import UnsavedEdits
@@ -30,6 +31,7 @@ from ..jobs import Jobs
 if TYPE_CHECKING:
     from ...core.condense.review import Review
     from ...core.memory.profile.profile import Proposal
+    from ...importers.materials.shell_command import ShellCommand
     from .intake import Intake
     from .reader.reading import Reading
 
@@ -54,6 +56,7 @@ class CanvasState:
         place = store.recall(entry.id, "place", Place, Place("", settings.view))
         self.cursor, self.view, self.folded = place.cursor, place.view, place.folded
         self.draft = store.recall(entry.id, "draft", Draft, Draft())
+        self.unnamed = store.is_unnamed(entry.id)
         self.unsaved = UnsavedEdits(store, entry.id, "unsaved")
         self.previewed: tuple[Draft, Canvas] | None = None  # what the draft's preview last showed
         self.bookmarks = store.recall(entry.id, "bookmarks", dict[str, tuple[int, int]], {})
@@ -72,12 +75,16 @@ class CanvasState:
         self.repaired = False  # True from a repair until its question is asked again
         self.composing = False
         self.inspecting = False
+        self.zoomed = False  # the pane in use has the whole width
+        self.changed: tuple[ChangedFile, ...] = ()  # files whose new text goes with the draft
+        self.command: ShellCommand | None = None  # the one that is running
+        self._tip = ""  # the end of the branch that was last in view
         self.tab: Tab = "turn"
         self.selected: list[str] = []
         self.phrase = ""
         self.matches: set[str] = set()
         self._request = lru_cache(1)(compile_request)
-        self._preview = lru_cache(1)(Draft.preview)
+        self._preview = lru_cache(2)(Draft.preview)
         self._lit: tuple[object, Lighting] | None = None
 
         self.canvas = self.workspace.canvas
@@ -107,10 +114,17 @@ class CanvasState:
     def next_question(self) -> Draft:
         """Return the open draft, or one begun now, without its text. It shows where a question would go."""
         if self.composing:
-            return replace(self.draft.within(self.canvas), question="", model="", recall=self.recall)
+            draft = self.draft.within(self.canvas)
+            return replace(draft, question="", model="", recall=self.recall, changed=self.changed)
         if (reading := self.reading) and not self.inspecting and reading.document.node in self.canvas.nodes:
             return reading.question(self.canvas)
         return Draft("", tuple(id for id in self.selected or [self.cursor] if id and self._wireable(id)))
+
+    @property
+    def commanding(self) -> bool:
+        """Whether the draft is a shell command. Pasted lines and a Markdown image only start like one."""
+        text = self.draft.question
+        return text[:1] == "!" and text[:2] != "![" and not (self.draft.pasted and "\n" in text.strip())
 
     @property
     def replaying(self) -> bool:
@@ -125,6 +139,25 @@ class CanvasState:
 
     def note_pasted(self) -> None:
         self.draft = replace(self.draft, pasted=True)
+
+    def onward(self) -> list[str]:
+        """Returns the turns after the cursor, along the branch that it came back from."""
+        canvas = self.canvas
+        if not branches.after(canvas, self.cursor) or not branches.is_spoken(self.node):
+            self._tip = self.cursor
+            return []
+        behind = set(walk(canvas, self._tip)) if self._tip in canvas.nodes else set()
+        later = branches.onward(canvas, self.cursor, behind)
+        self._tip = later[-1]
+        return later
+
+    def look_for_changes(self) -> bool:
+        """Whether the files that the draft brings up to date are now others. It reads the disk."""
+        from ...services.repository import changed_files
+
+        request = self._preview(replace(self.next_question, changed=()), self.canvas)
+        before, self.changed = self.changed, changed_files(self.workspace, request) if self.composing else ()
+        return self.changed != before
 
     def keep_bookmark(self) -> None:
         if (reading := self.reading) and reading.document.node:
@@ -187,7 +220,8 @@ class CanvasState:
         """Return the size of what asking now would send, and work out the lighting on the way."""
         request = self.request()
         self._lit = (request.canvas, request.target), Lighting(request.reach)
-        if not self.looking_ahead and (tokens := request.follow_up_tokens) is not None:
+        lessons = any(node.lesson_of for node in self.canvas.nodes.values())
+        if not self.looking_ahead and not lessons and (tokens := request.follow_up_tokens) is not None:
             return tokens
         return self.preview().tokens
 

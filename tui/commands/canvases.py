@@ -1,7 +1,6 @@
 """These commands switch between canvases, and create, import, rename or delete one."""
 
 import asyncio
-from itertools import count as numbers
 
 from ...core.base.text import count
 from ...core.store.records import CanvasEntry
@@ -56,14 +55,7 @@ async def switch(page: Page) -> None:
 
 @commands.add("new_canvas", "ctrl+n", "Start a new canvas")
 async def new(page: Page) -> None:
-    from ..dialogs.prompt import Prompt
-
-    store = page.services.store
-    taken = {entry.name.casefold() for entry in await asyncio.to_thread(store.canvases)}
-    free = next(name for number in numbers(1) if (name := f"Canvas {number}").casefold() not in taken)
-    typed = await page.ask(Prompt("Name the new canvas", about=f"Or leave it empty, for “{free}”."))
-    if typed is not None:
-        await page.workbench.open(await asyncio.to_thread(store.create, typed or free))
+    await page.workbench.open(await asyncio.to_thread(page.services.store.blank))
 
 
 @commands.add("import", "", "Import a canvas file or a chat export")

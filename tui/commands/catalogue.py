@@ -12,6 +12,7 @@ from ...core.base.text import count
 from .. import welcome
 from ..atlas import commands as atlas
 from ..canvas.commands import (
+    composing,
     condense,
     context,
     cursor,
@@ -64,6 +65,7 @@ GROUPS = (
     general.moving,
     cursor.commands,
     questions.typing,
+    composing.commands,
     exports.commands,
     canvases.commands,
     backups.commands,

@@ -6,6 +6,7 @@ Every page has them.
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import zip_longest
 
 from ...core.base.sqlite_failures import Unwritable
 from ...themes.palette import load_palette, theme_files
@@ -16,11 +17,36 @@ from ..flows.connect import connect as connect_model
 from ..keys.keymap import Command, Commands, shown
 from ..page import Page
 from ..widgets.blocks import BLANK, Block, paragraph, ruled
+from ..widgets.cells import Piece
 from ..widgets.rows import Row
 
 moving = Commands("Move", "page")
 commands = Commands("Workspace", "page")
 
+_TYPING = {
+    "send": "send",
+    "new_line": "start a new line",
+    "mention": "wire in files",
+    "!": "run a command",
+    "earlier_question": "an earlier question",
+    "thread_up": "scroll the thread",
+    "code": "copy, save or apply code",
+    "preview_draft": "the exact request",
+    "leave_composer": "go to the graph",
+}
+_MOVING = {
+    "ask": "ask from here, or branch",
+    "next_branch": "the next branch",
+    "select": "select, to merge",
+    "regenerate": "answer again",
+    "archive": "archive: send it no more",
+    "mark": "mark, or rule out",
+    "context": "what is sent, priced",
+    "condense": "condense",
+    "undo": "undo",
+    "new_canvas": "a new canvas",
+    "quit": "quit",
+}
 LEGEND = (
     ("● ○", "a turn that is sent; one that is not"),
     ("■ □", "a note, a file or a link, likewise"),
@@ -85,6 +111,21 @@ async def palette(page: Page) -> None:
         await command.run(page)
 
 
+def _daily_keys(page: Page) -> list[Block]:
+    colours, keymap = page.palette, page.workbench.keymap
+
+    def cell(id: str, text: str) -> list[Piece]:
+        bound = next((each.keys for each in keymap.commands if each.id == id), (id,))
+        keys = shown(bound[0]) if bound else ""
+        return [(f"{keys:>7}  ", colours.accent), (f"{text:28}", colours.text)]
+
+    titles = ruled((f"{'Every day: in the composer':39}In the graph", colours.heading))
+    pairs = zip_longest(_TYPING.items(), _MOVING.items(), fillvalue=("", ""))
+    rows = [Block((*cell(*left), *cell(*right)), right=()) for left, right in pairs]
+    rest = f"{page.key('palette')} finds any command by its name. Scroll down for every key."
+    return [titles, *rows, BLANK, paragraph((rest, colours.dim)), *[BLANK] * 4]
+
+
 @commands.add("help", "?", "List the keys", "keys")
 async def list_keys(page: Page) -> None:
     colours = page.palette
@@ -104,7 +145,8 @@ async def list_keys(page: Page) -> None:
             )
             groups.setdefault(command.group, []).append(entry(_keys(command), command.title + where))
     groups["Symbols"] = [entry(*pair) for pair in LEGEND]
-    blocks = [
+    blocks = _daily_keys(page) if isinstance(page, CanvasPage) else []
+    blocks += [
         block
         for name, entries in groups.items()
         for block in (ruled((name, colours.heading)), *entries, BLANK)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ....core.base.errors import Problem
 from ....core.base.text import one_line
+from ....core.graph import branches
 from ....core.layout.tree import Tree
 from ...dialogs.picker import Picker
 from ...keys.keymap import Commands, cycled
@@ -34,18 +35,49 @@ async def child(page: CanvasPage) -> None:
         await page.sync(wires[0].target)
 
 
-@commands.add("scroll_down", "J", "Move down in the other pane")
+@commands.add("next_branch", "}", "Go to the next branch of the nearest fork")
+async def next_branch(page: CanvasPage, step: int = 1) -> None:
+    state = page.state
+    if (fork := branches.nearest_fork(state.canvas, state.node.id, state.onward())) is None:
+        raise Problem(f"This path has no fork. {page.key('ask')} on an earlier turn starts a branch.")
+    head = cycled(branches.after(state.canvas, fork[0]), fork[1], step)
+    await page.sync([head, *branches.onward(state.canvas, head, merges=False)][-1])
+
+
+@commands.add("previous_branch", "{", "Go to the previous branch of the nearest fork")
+async def previous_branch(page: CanvasPage) -> None:
+    await next_branch(page, -1)
+
+
+@commands.add("scroll_down", "J", "Move down in the other pane; in the thread, go to the next turn")
 async def other_down(page: CanvasPage) -> None:
-    page.graph.move(1) if page.state.inspecting else page.inspector.view.page(1)
+    state = page.state
+    if not state.inspecting:
+        page.inspector.view.page(1)
+    elif state.tab == "turn" and state.cursor and (later := state.onward()):
+        await page.sync(later[0])
+    else:
+        page.graph.move(1)
 
 
-@commands.add("scroll_up", "K", "Move up in the other pane")
+@commands.add("scroll_up", "K", "Move up in the other pane; in the thread, go to the previous turn")
 async def other_up(page: CanvasPage) -> None:
-    page.graph.move(-1) if page.state.inspecting else page.inspector.view.page(-1)
+    state = page.state
+    if not state.inspecting:
+        page.inspector.view.page(-1)
+    elif state.tab == "turn" and state.cursor and (earlier := branches.before(state.canvas, state.cursor)):
+        await page.sync(earlier[0])
+    else:
+        page.graph.move(-1)
 
 
 @commands.add(
-    "inspect", "enter", "Read this node", "read", lambda page: page.state.cursor and not page.wide, "graph"
+    "inspect",
+    "enter",
+    "Read this node",
+    "read",
+    lambda page: page.state.cursor and not page.shares_width,
+    "graph",
 )
 @commands.add("switch_pane", "tab shift+tab", "Switch between the graph and the inspector")
 async def switch_pane(page: CanvasPage) -> None:
@@ -53,12 +85,18 @@ async def switch_pane(page: CanvasPage) -> None:
     await page.sync()
 
 
-@commands.add("next_tab", "]", "Show the next tab: turn, context, recall, receipt")
+@commands.add("zoom", "|", "Give this pane the whole width, or share it again")
+async def zoom(page: CanvasPage) -> None:
+    page.state.zoomed = not page.state.zoomed
+    await page.sync()
+
+
+@commands.add("next_tab", "]", "Show the next tab: thread, context, recall, receipt")
 @commands.add("inspector_next_tab", "l right", "Show the next tab", "next tab", scope="inspector")
 async def next_tab(page: CanvasPage, step: int = 1) -> None:
     state = page.state
-    state.tab = cycled(TABS, state.tab, step)
-    state.inspecting = state.inspecting or not page.wide
+    state.tab = cycled(list(TABS), state.tab, step)
+    state.inspecting = state.inspecting or not page.shares_width
     await page.sync()
 
 
@@ -71,7 +109,7 @@ async def previous_tab(page: CanvasPage) -> None:
     "inspector_previous_tab", "h left", "Show the previous tab, or go back to the graph", scope="inspector"
 )
 async def leftwards(page: CanvasPage) -> None:
-    await (switch_pane(page) if page.state.tab == TABS[0] else previous_tab(page))
+    await (switch_pane(page) if page.state.tab == "turn" else previous_tab(page))
 
 
 @commands.add("context", "i", "Open the context checklist", "context")

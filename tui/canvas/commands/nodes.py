@@ -6,7 +6,7 @@ from typing import Literal
 
 from ....core.base.errors import Problem
 from ....core.base.text import one_line
-from ....core.graph import edits
+from ....core.graph import edits, lessons
 from ....core.graph.canvas import Canvas, Change
 from ....core.graph.edits import Edit, quoted
 from ....core.graph.model import Mark, Node
@@ -17,8 +17,8 @@ from ...flows.connect import pick_other_model
 from ...keys.keymap import Commands
 from ...widgets.rows import Row
 from ..checklist import priced
+from ..notices import HIGHLIGHT_MODES, ROLE_MODES
 from ..page import CanvasPage
-from ..turn_text import HIGHLIGHT_MODES, ROLE_MODES
 from .steps import edit_text, pick_passage
 
 commands = Commands("Edit", "canvas")
@@ -106,8 +106,21 @@ async def mark(page: CanvasPage) -> None:
         for mark, key in _MARK_KEYS.items()
     ]
     rows.append(Row([("  No mark", palette.text)], "", key="n"))
-    if (chosen := await page.ask(Menu(f"Mark {quoted(node)}", rows))) is not None:
-        await page.commit(lambda canvas: edits.mark(canvas, node.id, chosen))
+    if (chosen := await page.ask(Menu(f"Mark {quoted(node)}", rows))) is None:
+        return
+    if chosen == "ruleout" and node.kind == "turn" and (lesson := await _ask_for_lesson(page, node)):
+        await page.commit(partial(lessons.rule_out, id=node.id, lesson=lesson))
+    else:
+        await page.commit(partial(edits.mark, id=node.id, mark=chosen))
+
+
+async def _ask_for_lesson(page: CanvasPage, node: Node) -> str | None:
+    from ...dialogs.prompt import Prompt
+
+    note = lessons.lesson_of(page.state.canvas, node.id)
+    offered = note.question if note else f"Ruled out: {one_line(node.question, 100)}"
+    about = "Later questions on the other branches are sent this line. Esc rules it out with no lesson."
+    return await page.ask(Prompt("Keep the lesson", offered, about))
 
 
 async def _add_highlight(page: CanvasPage) -> None:

@@ -6,11 +6,12 @@ from functools import partial
 from msgspec.structs import replace
 
 from ....core.base.errors import Problem
-from ....core.base.text import count
+from ....core.base.text import count, one_line
 from ....core.graph import edits
 from ....core.graph.canvas import Canvas
 from ....core.graph.recall import Recall
 from ....core.materials.drafts import Draft, drop_unsent, keep_unsent
+from ....core.text.masking import mask
 from ....services import answers
 from ...dialogs.pager import Pager
 from ...flows.approval import approved
@@ -55,9 +56,12 @@ async def compose(page: CanvasPage, place: Draft) -> None:
         question=question,
         model="",
         recall=None,
+        changed=(),
         mentions=kept.mentions,
         pasted=kept.pasted,
     )
+    if not (page.shares_width or state.inspecting):
+        state.tab = "turn"
     await page.composer.open()
     await page.sync()
     page.draft_recall.begin()
@@ -99,10 +103,21 @@ def _draft(page: CanvasPage) -> Draft:
 
 
 async def _clear(page: CanvasPage) -> None:
-    page.composer.close()
-    page.state.draft, page.state.selected, page.state.previewed = Draft(), [], None
+    """The question has become a turn."""
+    state = page.state
+    state.selected, state.previewed, state.changed = [], None, ()
+    if not state.composing:
+        state.draft = Draft()
     page.draft_recall.reset()
     await page.save()
+    if state.unnamed:
+        name = one_line(mask(state.node.question[:2000]), 40)
+        await asyncio.to_thread(page.services.store.name_once, state.workspace.id, name)
+        await asyncio.to_thread(state.workspace.refresh)
+        state.unnamed = False
+    await page.sync()
+    if state.composing:
+        page.draft_recall.begin()
 
 
 def _check_preview(state: CanvasState) -> None:
@@ -114,35 +129,45 @@ def _check_preview(state: CanvasState) -> None:
     if seen:
         draft, canvas = seen
         state.workspace.refresh()
-        if (
-            draft.preview(canvas).hash
-            != draft.within(state.workspace.canvas).preview(state.workspace.canvas).hash
+        newest = state.workspace.canvas
+        if draft.preview(canvas).hash != draft.within(newest).preview(newest).hash or (
+            draft.sources == state.next_question.sources and draft.changed != state.changed
         ):
             raise Problem("Not sent: the context changed after the preview. Look at it, then send again.")
 
 
 @typing.add("send", "enter", "Send the question", "send")
-async def send(page: CanvasPage, previewed: Canvas | None = None, recall: Recall | None = None) -> None:
+async def send(page: CanvasPage, previewed: Canvas | None = None, shown: Draft | None = None) -> None:
     state, draft = page.state, _draft(page)
+    if state.commanding and not previewed:
+        from ..shell import run_typed
+
+        await run_typed(page)
+        return
     edits.require_text(draft.question, "question")
+    if state.command or not state.jobs.generations.keys().isdisjoint(draft.parents):
+        doing = "The command is still running" if state.command else "The answer is still coming"
+        raise Problem(f"{doing}, so this is not sent yet. {page.key('stop')} stops it.")
     if previewed and draft.sources != state.draft.within(previewed).sources:
         raise Problem("Not sent: a node that you are asking from was removed just now. Look again.")
     if not await ensure_model(page):
         return
     if not previewed:
         try:
+            await asyncio.to_thread(state.look_for_changes)
             await asyncio.to_thread(_check_preview, state)
         except Problem:
             await page.sync()
             raise
     if not previewed and not await page.draft_recall.settle():
-        state.tab, state.inspecting = "recall", state.inspecting or not page.wide
+        state.tab = "recall"
         await page.sync()
         keys = f"{page.key('send')} sends; {page.key('review_recall')} strikes."
         page.say(f"Not sent yet: memory brings {(state.recall or Recall()).summary}. {keys}", "warning")
         return
-    # After a preview, the recall shown there is sent, whatever has been found since.
-    draft = replace(draft, recall=recall if previewed else state.recall)
+    # After a preview, what was shown there is sent, whatever has been found or has changed since.
+    shown = shown or state.next_question
+    draft = replace(draft, recall=shown.recall, changed=shown.changed)
     job = await asyncio.to_thread(
         answers.question, page.services, state.workspace, draft, previewed or state.canvas
     )
@@ -150,7 +175,6 @@ async def send(page: CanvasPage, previewed: Canvas | None = None, recall: Recall
         return
     await start(page, job)
     await _clear(page)
-    await page.sync()
 
 
 @typing.add("new_line", "ctrl+j", "Start a new line", "new line")
@@ -159,7 +183,7 @@ async def new_line(page: CanvasPage) -> None:
         page.composer.field.insert("\n")
 
 
-@typing.add("clear_draft", "ctrl+u", "Clear the question; ctrl+z brings it back")
+@typing.add("clear_draft", "", "Clear the question; ctrl+z brings it back")
 async def clear_draft(page: CanvasPage) -> None:
     if (field := page.composer.field) and field.value:
         field.change_to("")
@@ -172,7 +196,8 @@ async def mention(page: CanvasPage) -> None:
         return
     row, column = field.cursor_location
     # Inside a word, `@` is only a character, as in an e-mail address.
-    if "@" in page.workbench.keymap["mention"].keys and field.document[row][:column][-1:] not in " \t(":
+    in_word = field.document[row][:column][-1:] not in " \t("
+    if "@" in page.workbench.keymap["mention"].keys and (in_word or page.state.commanding):
         field.insert("@")
         return
     from .. import mentions
@@ -185,6 +210,7 @@ async def preview_draft(page: CanvasPage) -> None:
     state = page.state
     page.composer.read()
     await page.draft_recall.update()
+    await asyncio.to_thread(state.look_for_changes)
     canvas, draft = state.canvas, _draft(page)
     request = await asyncio.to_thread(draft.preview, canvas)
     blocks = await asyncio.to_thread(request_blocks, request, state.gauge, page.palette)
@@ -192,7 +218,7 @@ async def preview_draft(page: CanvasPage) -> None:
         f"This sends {count(len(request.parts), 'message')}, ≈{state.gauge.price(request.tokens):,} tokens"
     )
     if await page.ask(Pager(title, blocks, [("enter", "send")])):
-        await send(page, canvas, draft.recall)
+        await send(page, canvas, draft)
     else:
         state.previewed = draft, canvas
 
@@ -236,22 +262,36 @@ async def next_unsent(page: CanvasPage) -> None:
 @typing.add("save_question", "ctrl+s", "Add the question without asking a model", "save only")
 async def save_question(page: CanvasPage) -> None:
     await page.commit(partial(answers.unanswered, page.services, _draft(page)), follow=True)
+    page.composer.close()
     await _clear(page)
-    await page.sync()
 
 
-@typing.add("leave_composer", "escape ctrl+c", "Leave the composer, and keep the draft", "back")
+@typing.add("leave_composer", "escape", "Leave the composer, and keep the draft", "graph")
 async def leave_composer(page: CanvasPage) -> None:
     page.composer.close()
+    page.state.inspecting = False
     await page.sync()
 
 
 @typing.add(
-    "composer_pane", "tab shift+tab", "Show the context beside the question, then its recall, then the turn"
+    "stop_or_leave",
+    "ctrl+c",
+    "Stop the answer or the command; with none, leave the composer",
+    "stop",
+    lambda page: page.state.jobs.busy,
+)
+async def stop_or_leave(page: CanvasPage) -> None:
+    if page.state.jobs.busy:
+        await page.workbench.keymap["stop"].run(page)
+    else:
+        await leave_composer(page)
+
+
+@typing.add(
+    "composer_pane", "tab shift+tab", "Show the context beside the question, then its recall, then the thread"
 )
 async def composer_pane(page: CanvasPage) -> None:
-    state = page.state
     following: dict[Tab, Tab] = {"context": "recall", "recall": "turn"}
-    state.tab = following.get(state.tab, "context") if page.wide or state.inspecting else "context"
-    state.inspecting = state.inspecting or not page.wide
+    page.state.tab = following.get(page.state.tab, "context")
+    page.state.inspecting = page.state.inspecting or not page.shares_width
     await page.sync()

@@ -1,6 +1,7 @@
 """These commands stop, regenerate and replay answers, and switch between or compare their versions."""
 
 import asyncio
+from typing import TYPE_CHECKING
 
 from ....core.answers.answer import Answer
 from ....core.base.errors import Problem
@@ -8,13 +9,13 @@ from ....core.base.text import count
 from ....core.graph import edits
 from ....core.graph.model import Node
 from ....services import answers
+from ...dialogs.checkboxes import Checkboxes
 from ...dialogs.pager import Pager
 from ...dialogs.picker import Menu
 from ...flows.approval import approved
 from ...flows.connect import ensure_model
 from ...flows.waits import waited_for
 from ...keys.keymap import Commands
-from ...widgets.blocks import BLANK, Block, paragraph, ruled
 from ...widgets.cells import short
 from ...widgets.rows import Row
 from ..answers import start, start_replay
@@ -22,6 +23,9 @@ from ..labels import gist
 from ..page import CanvasPage
 from .condense import distil_again
 from .steps import on_turn
+
+if TYPE_CHECKING:
+    from ....core.answers.replay import Replay
 
 commands = Commands("Answers and versions", "canvas")
 
@@ -76,40 +80,35 @@ async def sibling(page: CanvasPage) -> None:
 @commands.add(
     "replay",
     "P",
-    "Replay the stale turns",
+    "Replay stale turns, or keep their answers",
     "replay",
     lambda page: page.state.stale and not page.state.jobs.busy,
 )
 async def replay(page: CanvasPage) -> None:
-    state, palette = page.state, page.palette
+    state = page.state
     if state.replaying:
         raise Problem(f"A replay is running. {page.key('stop')} stops it.")
     pricing = asyncio.to_thread(answers.replay, page.services, state.workspace)
     if (job := await waited_for(page, "Pricing the replay", pricing)) is None:
         return
-    left_out, nodes = job.schedule.left_out, state.workspace.canvas.nodes
+    left_out = job.schedule.left_out
     if not job.total:
         page.say(left_out or "Nothing is stale.", "warning" if left_out else "good")
         return
-    written = sum(turn.written or 0 for turn in job.plan.outlays)
-    total = f"≈{job.plan.tokens:,} tokens in, and ≈{written:,} out if the answers keep their length."
-    blocks: list[Block] = [
-        paragraph((total, palette.strong)),
-        paragraph((f"The old answers stay as versions. {left_out}", palette.dim)),
-        BLANK,
-    ]
-    for number, turn in enumerate(job.plan.outlays, 1):
-        size = short(turn.sent)
-        cost = (f"too long: {size}", palette.error) if turn.too_long else (size, palette.muted)
-        blocks.append(ruled((f"{number:>2}  {nodes[turn.subject].title}", palette.text), cost))
-    title = f"Replay {count(job.total, 'stale turn')}, in this order?"
-    if not (
-        await page.ask(Pager(title, blocks, [("enter", "replay")], tall=False))
-        and await ensure_model(page)
-        and await approved(page, job)
-    ):
+    dialog = await _choose_turns(page, job)
+    key = await page.ask(dialog)
+    chosen = [id for id in job.schedule.sizes if id in dialog.checked]
+    if key and not chosen:
+        raise Problem("No turn was checked, so nothing was done. Space checks one, and a all.")
+    if key == "=":
+        await _keep(page, chosen)
+    if key != "enter":
         return
-    if await asyncio.to_thread(job.holds):
+    shown = job.schedule.sizes
+    job = await asyncio.to_thread(answers.replay, page.services, state.workspace, set(chosen))
+    if not (await ensure_model(page) and await approved(page, job)):
+        return
+    if job.schedule.sizes == {id: shown[id] for id in chosen} and await asyncio.to_thread(job.holds):
         start_replay(page, job)
     else:
         await page.sync()
@@ -117,14 +116,43 @@ async def replay(page: CanvasPage) -> None:
         await replay(page)
 
 
-@commands.add("keep", "=", "Keep this answer although it is stale")
-async def keep(page: CanvasPage) -> None:
-    id = page.state.node.id
-    if id not in page.state.canvas.stale:
-        raise Problem("This node is not stale.")
-    await page.commit(lambda canvas: edits.keep_answers(canvas, [id]))
-    if id in page.state.canvas.stale:
+async def _choose_turns(page: CanvasPage, job: "Replay") -> Checkboxes:
+    from ....core.answers.replay import sent_to
+
+    state, palette, canvas = page.state, page.palette, page.state.workspace.canvas
+    outlays = {each.subject: each for each in job.plan.outlays}
+    checked = outlays.keys() & await asyncio.to_thread(sent_to, canvas, state.node.id)
+    # On the turn that was changed, what follows it in the thread is meant.
+    checked = checked or outlays.keys() & state.onward()
+    rows = []
+    for id, turn in outlays.items():
+        size = short(turn.sent)
+        cost = (f"too long: {size}", palette.error) if turn.too_long else (size, palette.muted)
+        rows.append(Row([(canvas.nodes[id].title, palette.text)], id, [cost]))
+
+    def about(ids: set[str]) -> str:
+        sent, written = sum(outlays[id].sent for id in ids), sum(outlays[id].written or 0 for id in ids)
+        return (
+            f"{len(ids):,} of {count(job.total, 'turn')}: ≈{sent:,} tokens in, and ≈{written:,} out if the "
+            f"answers keep their length. The old answers stay as versions. {job.schedule.left_out}"
+        )
+
+    offers = [("enter", "replay"), ("=", "keep the answers")]
+    return Checkboxes("Replay stale turns, in this order?", rows, checked, about, offers)
+
+
+async def _keep(page: CanvasPage, ids: list[str]) -> None:
+    page.state.selected = []
+    await page.commit(lambda canvas: edits.keep_answers(canvas, ids))
+    if not page.state.canvas.stale.isdisjoint(ids):
         page.say("It is still stale, because a turn before it is. Keep or replay that one.", "warning")
+
+
+@commands.add("keep", "=", "Keep this answer, or the selected ones, although stale")
+async def keep(page: CanvasPage) -> None:
+    if not (ids := [id for id in page.state.chosen if id in page.state.canvas.stale]):
+        raise Problem("This node is not stale.")
+    await _keep(page, ids)
 
 
 @commands.add("previous_version", "< ,", "Use the previous version", "version", _has_versions)
