@@ -12,6 +12,7 @@ from operator import attrgetter
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ..base.text import count
 from ..graph.canvas import Canvas, Change
 from ..graph.dependencies import backward_references
 from ..graph.model import Wire
@@ -19,6 +20,8 @@ from .drawing import CUT, Line, Stroke, strokes_for
 
 # A wire whose target is more rows ahead than this has far to go.
 FAR = 30
+# A node with more wires into it than this has them joined on one line.
+WIDE = 5
 BEYOND = "»"  # the node, or the other end of the line, is in a lane past the limit
 
 
@@ -39,6 +42,13 @@ class _Link(Struct, gc=False):
     a: int
     b: int
     wire: str  # empty where a node's remaining wires step aside into lane b
+
+
+class _Merge(Struct, gc=False):
+    """A line on which many wires turn into the lane of one node."""
+
+    node: str
+    links: list[_Link]
 
 
 def row_order(canvas: Canvas) -> list[str]:
@@ -122,14 +132,20 @@ class LaneLayout:
             self.turned = backward_references(canvas)
             canvas = _turned_round(canvas, self.turned)
             self.order = row_order(canvas)
-        self.lines: list[str | _Link] = []  # a node's id, a link, or empty for a gap
+        self.lines: list[str | _Link | _Merge] = []  # a node's id, a joint, or empty for a gap
         self.place: dict[str, tuple[int, int]] = {}  # a node's line and lane
         self.ends: dict[str, int] = {}  # the line at which a wire leaves its source's lane
+        self.turning: set[str] = set()  # the wires that cross to another lane there
         # How many near lanes there are is known only at the end, so the far ones start past any count.
         self._near, self._far = _Pool(0), _Pool(len(canvas.nodes) + len(canvas.wires))
         self._open: dict[str, _Span] = {}
         self._heirs = _heirs(canvas, self.order)
         rows = {id: row for row, id in enumerate(self.order)}
+        # A wide merge's own parents do not make it far, or each of them would take a line to step aside.
+        self._near_from = [
+            row - FAR - (len(wires) if len(wires) > WIDE else 0)
+            for row, wires in enumerate(map(canvas.incoming.__getitem__, self.order))
+        ]
         for row, id in enumerate(self.order):
             lane = self._arrive(id, row, canvas.incoming[id])
             self.place[id] = (len(self.lines), lane)
@@ -139,19 +155,21 @@ class LaneLayout:
                 if len(wires) > 1:
                     stops = sorted([rows[wire.target] for wire in wires], reverse=True)
                 self._start(_Span(lane, len(self.lines) - 1, id, stops))
-                if stops[-1] > row + FAR:
+                if row < self._near_from[stops[-1]]:
                     self._park(self._open[id])
             else:
                 heappush(self._near.free, lane)
             for wire in canvas.incoming[id]:
                 span = self._open[wire.source]
-                if span.stops and span.stops[-1] > row + FAR and span.lane < self._far.first:
+                if span.stops and row < self._near_from[span.stops[-1]] and span.lane < self._far.first:
                     self._park(span)
 
         self.lanes = self._near.lanes + self._far.lanes
         shift = self._far.first - len(self._near.lanes)
-        for link in self.lines:
-            if isinstance(link, _Link):
+        for item in self.lines:
+            if isinstance(item, str):
+                continue
+            for link in item.links if isinstance(item, _Merge) else [item]:
                 link.a, link.b = (
                     lane if lane < self._far.first else lane - shift for lane in (link.a, link.b)
                 )
@@ -181,10 +199,11 @@ class LaneLayout:
         span.bottom = self.ends[wire.id] = len(self.lines)
         return span
 
-    def _turn_into(self, lane: int, span: _Span, wire: Wire) -> None:
-        self.lines.append(_Link(span.lane, lane, wire.id))
+    def _turn_into(self, lane: int, span: _Span, wire: Wire) -> _Link:
+        self.turning.add(wire.id)
         if not span.stops:
             heappush(self._pool(span.lane).free, span.lane)
+        return _Link(span.lane, lane, wire.id)
 
     def _claim(self, wire: Wire) -> tuple[bool, bool, bool, int]:
         """Of the wires into a node, the least gives it its lane."""
@@ -206,12 +225,15 @@ class LaneLayout:
         lane = span.lane
         if lane >= self._far.first or (span.stops and first.id not in self._heirs):
             lane = near.take()
-            self._turn_into(lane, span, first)
+            lines.append(self._turn_into(lane, span, first))
         elif span.stops:
-            self._step_aside(span, self._far if span.stops[-1] > row + FAR else near)
-        for wire in wires:
-            if wire is not first:
-                self._turn_into(lane, self._leave(wire), wire)
+            self._step_aside(span, self._far if row < self._near_from[span.stops[-1]] else near)
+        others = [wire for wire in wires if wire is not first]
+        if len(wires) > WIDE:
+            lines.append(_Merge(id, [self._turn_into(lane, self._leave(wire), wire) for wire in others]))
+        else:
+            for wire in others:
+                lines.append(self._turn_into(lane, self._leave(wire), wire))
         if len(lines) > top:
             near.lanes[lane].append(_Span(lane, top, id, [], len(lines), arriving=True))
         return lane
@@ -226,7 +248,18 @@ _JOINTS = {
     (True, False, True, False): "╯",
     (False, True, False, True): "╭",
     (False, True, True, False): "╮",
+    (True, False, True, True): "┴",
+    (True, True, True, True): "┼",
 }
+
+
+def _tally(wires: tuple[Wire, ...]) -> str:
+    parts = [f"{len(wires):,} wires join"]
+    if references := sum(wire.on and wire.kind != "path" for wire in wires):
+        parts.append(count(references, "reference"))
+    if off := sum(not wire.on for wire in wires):
+        parts.append(f"{off:,} off")
+    return ", ".join(parts)
 
 
 class Lanes:
@@ -244,12 +277,12 @@ class Lanes:
         self._cuts: dict[int, int] = {}  # the lane in which an off wire is cut, by line
         self._cramped: set[int] = set()  # the lines that have one inserted after them
         for wire in canvas.references + [wire for wire in canvas.wires.values() if not wire.on]:
+            if wire.id in layout.turning:
+                continue
             end = layout.ends[wire.id]
             link = layout.lines[end]
-            if isinstance(link, _Link) and link.wire == wire.id:
-                continue
             line = end if isinstance(link, _Link) and not link.wire else end - 1
-            if isinstance(layout.lines[line], _Link) or layout.lines[line] == wire.source:
+            if not isinstance(layout.lines[line], str) or layout.lines[line] == wire.source:
                 self._cramped.add(line)
             if not wire.on:
                 self._cuts[line] = layout.place[wire.target][1]
@@ -274,6 +307,8 @@ class Lanes:
             cells[cut] = Stroke(CUT, below[cut])
         if isinstance(item, _Link):
             self._draw_link(item, line, below, cells, gaps)
+        elif isinstance(item, _Merge):
+            self._draw_merge(item, below, cells, gaps)
         elif node:
             lane = layout.place[node][1]
             cells[min(lane, shown - 1)] = Stroke("", node=node)
@@ -282,6 +317,11 @@ class Lanes:
         strokes = [stroke for pair in zip(cells, gaps, strict=True) for stroke in pair]
         while strokes and strokes[-1].text == " ":
             strokes.pop()
+        if isinstance(item, _Merge):
+            wires = tuple(self.canvas.wires[wire.id] for wire in self._drawn.incoming[item.node])
+            # The count shares the last stroke, so that it does not push the titles of other rows aside.
+            last = strokes.pop() if strokes else Stroke("")
+            strokes.append(Stroke(f"{last.text} {_tally(wires)}", last.wires))
         return Line(strokes, node)
 
     def _wires_below(self, lane: int, line: int) -> tuple[Wire, ...]:
@@ -318,3 +358,24 @@ class Lanes:
             gaps[-1] = Stroke(BEYOND, wires)
         elif link.wire and not wires[0].on:
             gaps[right - 1 if link.b == right else left] = Stroke(CUT, wires)  # beside the lane that it joins
+
+    def _draw_merge(
+        self, merge: _Merge, below: list[tuple[Wire, ...]], cells: list[Stroke], gaps: list[Stroke]
+    ) -> None:
+        into = merge.links[0].b
+        arms = [(link.a, self.canvas.wires[link.wire]) for link in merge.links]
+        left, right = min(into, *(lane for lane, _ in arms)), max(into, *(lane for lane, _ in arms))
+        for lane in range(left, min(right + 1, len(cells))):
+            passing = tuple(wire for start, wire in arms if min(start, into) <= lane < max(start, into))
+            joining = tuple(wire for start, wire in arms if start == lane)
+            if passing:
+                gaps[lane] = Stroke(strokes_for(passing)[1], passing)
+            if joining and not any(wire.on for wire in joining):
+                cells[lane] = Stroke(CUT, joining)
+            elif joining or lane == into:
+                joint = _JOINTS[True, bool(below[lane]), lane > left, lane < right]
+                cells[lane] = Stroke(joint, joining + below[lane])
+            elif not below[lane]:
+                cells[lane] = gaps[lane]
+        if right >= len(cells):
+            gaps[-1] = Stroke(BEYOND, tuple(wire for start, wire in arms if max(start, into) >= len(cells)))

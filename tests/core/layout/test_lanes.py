@@ -82,6 +82,35 @@ def test_lanes_past_the_limit_are_pointed_to():
     assert lines == ["● a", "│ ● b", "│ ●» c", "├─╯", "├──»", "● m"]
 
 
+def test_a_wide_merge_takes_one_line_with_a_count():
+    lines = picture(Lanes(build(" ".join(f"p{n}>m" for n in range(50))), limit=4)).split("\n")
+    assert len(lines) == 52
+    assert lines[-3:] == ["│ │ │ ●» p49", "├─┴─┴─┴» 50 wires join", "● m"]
+
+
+def test_a_wide_merge_shows_wires_that_are_off_and_lanes_that_go_on():
+    lines = picture(Lanes(build("a b c d e f g m z a>m b!>m c>m d>z e>m f>m g~m c>z m>z"))).split("\n")
+    assert "├─╳─┼─│─┴─┴╌╯ 6 wires join, 1 reference, 1 off" in lines
+
+
+def test_a_wide_fork_keeps_its_children_in_sight():
+    drawing = Lanes(build(" ".join(f"a>c{n}" for n in range(50))))
+    assert all(drawing.line(y).node or drawing.line(y + 1).node for y in range(drawing.height))
+
+
+@settings(max_examples=300)
+@given(st.integers(0, 2**32).map(Random), st.sampled_from([1, 3, 30]), st.sampled_from([1, 3, 99]))
+def test_merges_on_one_line_lose_no_node_and_no_wire(random, far, limit):
+    canvas = Canvas().apply(random_content(random, 12))
+    with patch.object(lanes, "FAR", far), patch.object(lanes, "WIDE", 1):
+        drawing = Lanes(canvas, limit=limit)
+    lines = [drawing.line(y) for y in range(drawing.height)]
+    assert [line.node for line in lines if line.node] == drawing.order
+    if limit == 99:
+        drawn = {wire.id for line in lines for stroke in line.strokes for wire in stroke.wires}
+        assert drawn >= drawing.layout.turning
+
+
 def test_the_nodes_of_a_large_canvas_stay_in_view():
     layout = Lanes(Canvas().apply(bushy(2000))).layout
     assert len(layout.lanes) > 24
@@ -126,7 +155,7 @@ def traced(drawing):
 @given(st.integers(0, 2**32).map(Random), st.sampled_from([1, 3, 30]))
 def test_every_wire_can_be_traced_in_its_style_and_no_other(random, far):
     canvas = Canvas().apply(random_content(random, 12))
-    with patch.object(lanes, "FAR", far):
+    with patch.object(lanes, "FAR", far), patch.object(lanes, "WIDE", 99):
         drawing = Lanes(canvas, limit=99)
     assert traced(drawing) == {
         (wire.source, wire.target, "off" if not wire.on else "path" if wire.kind == "path" else "reference")
