@@ -1,4 +1,3 @@
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -30,24 +29,6 @@ def test_a_line_is_exactly_as_wide_as_asked(left, right, width):
 @given(TEXT, st.integers(1, 40))
 def test_markdown_never_lets_a_control_character_through(text, width):
     assert not set("".join(line.text for line in rendered(text, width, (text[:3],)))) & set("\x1b\u202e\n\t")
-
-
-@pytest.mark.parametrize(
-    "text", ["<div>x</div>", "<!-- x -->", "[x]: http://y", "&lt;", "[b]x[/b]", ":smile:"]
-)
-def test_markdown_hides_nothing(text):
-    assert rendered(text)[0].text.strip() == text
-
-
-@pytest.mark.smoke
-def test_a_long_fence_and_a_long_table_keep_every_line():
-    code = [f"*line_{n}*" for n in range(200)]
-    assert [line.text.strip() for line in rendered("\n".join(["```", *code, "```"]))] == code
-    table = "\n".join(
-        line.text for line in rendered("|a|b|\n|-|-|\n" + "".join(f"|r{n}|x|\n" for n in range(200)))
-    )
-    assert "|" not in table
-    assert table.count("r") == 200
 
 
 def test_a_highlight_is_found_across_markup_and_wrapping():

@@ -2,18 +2,37 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rich.style import Style
 
+from ...core.text.code_blocks import Fence, fences, without_markers
 from ...themes.palette import Palette
 from .cells import Piece
+from .inline import LITERAL
 
-BLOCK_LINES = 60
-BLOCK_CHARACTERS = 4000
+BLOCK_LINES = 40
+BLOCK_CHARACTERS = 4000  # A longer line is cut.
+BATCH_CHARACTERS = 2000  # Lines share a block up to this size.
+FORMULA_LINES = 100
 
-_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
-_TABLE_RULE = re.compile(r"\s*\|?\s*:?-+:?\s*\|")
+_CODE_INDENTS = ("    ", "\t")
+_ITEM = re.compile(r"\s*+(?:[-+*•]|[0-9]{1,9}[.)])\s")
+_RULE = re.compile(r"(?:-{3,}|\*{3}|_{3}) *")
+_TABLE_RULE = re.compile(r"\s*+\|?(?:\s*+:?-++:?\s*+(?:\||$))++\s*+")
+_LANGUAGE = re.compile(r"[{.]*([\w+#-]{1,40})")
+_FORMULA = re.compile(r"\$\$|\\[\[(]|\\begin\{|^\s*+\$\s*+$")
+_FORMULA_CLOSERS = {"$$": "$$", "$": "$", "\\[": "\\]", "\\(": "\\)", "\\begin{": "\\end{"}
+
+Kind = Literal["prose", "verbatim", "rule", "table", "header", "code"]
+
+
+class Code(NamedTuple):
+    prefix: str = ""  # the margin of the list or the quote that it stands in
+    language: str = ""
+    number: int = 0  # shown in the header, unless it is 0
+    inside: str = ""  # what opened the string or the comment that it starts in
+    continued: bool = False  # it starts in the middle of a line
 
 
 class Block(NamedTuple):
@@ -23,6 +42,8 @@ class Block(NamedTuple):
     margin: Piece | None = None  # drawn before every line
     hanging: bool = False  # the margin is drawn only before the first
     right: tuple[Piece, ...] | None = None  # makes it one line, with this at its right
+    kind: Kind | None = None  # how `markdown` is drawn
+    code: Code = Code()
 
 
 BLANK = Block()
@@ -50,8 +71,11 @@ def plain(text: str, style: Style, margin: Piece | None = None, marks: tuple[str
 
 
 def diff(text: str, palette: Palette) -> list[Block]:
-    styles = {"+": palette.good, "-": palette.error, "@": palette.reference}
-    return [paragraph((line, styles.get(line[:1], palette.text))) for line in _lines(text)]
+    return [paragraph((line, diff_style(line, palette))) for line in _lines(text)]
+
+
+def diff_style(line: str, palette: Palette) -> Style:
+    return {"+": palette.good, "-": palette.error, "@": palette.reference}.get(line[:1], palette.text)
 
 
 def flowing(pieces: list[Piece]) -> list[Block]:
@@ -65,33 +89,131 @@ def flowing(pieces: list[Piece]) -> list[Block]:
     return [paragraph(*line) for line in lines]
 
 
-def markdown(text: str, marks: tuple[str, ...] = ()) -> list[Block]:
-    """Cut Markdown at blank lines. A long fence or table is cut too, and reopened in the next block."""
+def markdown(text: str, marks: tuple[str, ...] = (), numbered: bool = False) -> list[Block]:
+    """Cut an answer into prose, tables and code. With `numbered`, code blocks show their numbers."""
     blocks: list[Block] = []
-    lines: list[str] = []
-    size, fence, opener = 0, "", ""
+    end = 0
+    for fence in fences(text):
+        _add_prose(blocks, text[end : fence.start], marks)
+        blocks += _code(fence, marks, numbered)
+        end = fence.end
+    _add_prose(blocks, text[end:], marks)
+    return blocks[:-1] if blocks and blocks[-1] is BLANK else blocks
 
-    def close() -> None:
-        nonlocal size
-        if source := "\n".join(lines).strip("\n"):
-            blocks.append(Block(markdown=source, marks=marks))
-        lines.clear()
-        size = 0
 
-    for line in _lines(text):
-        if not fence and lines and not lines[-1].strip() and line[:1].strip():
-            close()
-            blocks += [BLANK] if blocks else []
-        elif len(lines) >= BLOCK_LINES or size >= BLOCK_CHARACTERS:
-            again = [opener] if fence else lines[:2] if lines[1:] and _TABLE_RULE.match(lines[1]) else []
-            close()
-            lines += again
-        lines.append(line)
-        size += len(line)
-        if found := _FENCE.match(line):
-            if not fence:
-                fence, opener = found[1], line.lstrip()
-            elif found[1].startswith(fence) and line.strip() == found[1]:
-                fence = ""
-    close()
-    return blocks
+def _batches(lines: list[str], extra: int = 0) -> Iterator[list[str]]:
+    """Each line weighs `extra` characters more. A batch does not depend on the lines after it."""
+    start = size = 0
+    for index, line in enumerate(lines):
+        weight = len(line) + extra
+        if index > start and (index - start >= BLOCK_LINES or size + weight > BATCH_CHARACTERS):
+            yield lines[start:index]
+            start, size = index, 0
+        size += weight
+    if lines:
+        yield lines[start:]
+
+
+def _add_prose(blocks: list[Block], text: str, marks: tuple[str, ...]) -> None:
+    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+    for kind, run in _runs(lines):
+        if kind is None:
+            if blocks and blocks[-1] is not BLANK:
+                blocks.append(BLANK)
+        elif kind == "table":
+            # Each part of a long table has the headings, and so has each row that is drawn as a record.
+            for index, rows in enumerate(list(_batches(run[2:], len(run[0]) // 2)) or [[]]):
+                blocks += [BLANK] if index else []
+                blocks.append(Block(markdown="\n".join(run[:2] + rows), marks=marks, kind=kind))
+        else:
+            for batch in _batches(run):
+                source = "\n".join(batch)
+                if len(source) <= BLOCK_CHARACTERS:
+                    blocks.append(Block(markdown=source, marks=marks, kind=kind))
+                else:  # Markup cannot be told from text in a part of a line.
+                    blocks += [Block(markdown=part, marks=marks, kind="verbatim") for part in _lines(source)]
+
+
+def _runs(lines: list[str]) -> Iterator[tuple[Kind | None, list[str]]]:
+    """Group the lines by how they are drawn. A blank line has no kind."""
+    prose: list[str] = []
+    at, in_list = 0, False
+    while at < len(lines):
+        line, end = lines[at], at + 1
+        kind: Kind | None = "prose"
+        if not line.strip():
+            kind = None
+        elif not prose and not in_list and line.startswith(_CODE_INDENTS) and not _ITEM.match(line):
+            kind = "verbatim"
+            while end < len(lines) and lines[end].startswith(_CODE_INDENTS):
+                end += 1
+        elif "|" in line and end < len(lines) and _starts_table(line, lines[end]):
+            kind, end = "table", end + 1
+            while end < len(lines) and "|" in lines[end] and len(lines[end]) <= BLOCK_CHARACTERS:
+                end += 1
+        elif ("$" in line or "\\" in line) and (length := _formula_length(lines[at : at + FORMULA_LINES])):
+            kind, end = "verbatim", at + length
+        elif not prose and _RULE.fullmatch(line):
+            kind = "rule"
+        elif not in_list or line[0] not in " \t":
+            in_list = bool(_ITEM.match(line))
+        if kind == "prose":
+            prose.append(line)
+        else:
+            if prose:
+                yield "prose", prose
+                prose = []
+            yield kind, lines[at:end]
+        at = end
+    if prose:
+        yield "prose", prose
+
+
+def _starts_table(heading: str, rule: str) -> bool:
+    return "|" in rule and len(heading + rule) <= BLOCK_CHARACTERS and bool(_TABLE_RULE.fullmatch(rule))
+
+
+def _formula_length(lines: list[str]) -> int:
+    """Returns how many lines a formula takes that opens on the first and does not close there, or 0."""
+    first = lines[0]
+    if len(first) > BLOCK_CHARACTERS or not _FORMULA.search(first):
+        return 0
+    opener = _FORMULA.search(LITERAL.sub("x", first))
+    if not opener:
+        return 0
+    closer = _FORMULA_CLOSERS[opener[0].strip()]
+    for index, line in enumerate(lines[1:], 2):
+        if closer in line:
+            return index
+    if first.strip() != opener[0].strip():
+        return 0
+    return next((index for index, line in enumerate(lines) if not line.strip()), len(lines))
+
+
+def _code(fence: Fence, marks: tuple[str, ...], numbered: bool) -> Iterator[Block]:
+    number, info, text = fence.block
+    for index, part in enumerate(_lines(info)):
+        shown = number if numbered and not index else 0
+        yield Block(markdown=part, kind="header", code=Code(fence.prefix, number=shown))
+    language = _LANGUAGE.match(info.lower())
+    code = Code(without_markers(fence.prefix), language[1] if language else "")
+    if not info and text.startswith(("diff --git ", "--- a/", "@@ -")):
+        code = code._replace(language="diff")
+    source = ""
+    for batch in _batches(text.split("\n")[:-1]):
+        if source:
+            code = code._replace(inside=_left_open(f"{code.inside}\n{source}"))
+        source = "\n".join(batch)
+        for at in range(0, len(source) or 1, BLOCK_CHARACTERS):
+            part = source[at : at + BLOCK_CHARACTERS]
+            yield Block(
+                markdown=part, marks=marks, kind="code", code=code._replace(continued=True) if at else code
+            )
+
+
+def _left_open(code: str) -> str:
+    """Guess which string or comment runs on past this code, so that the next block is coloured rightly."""
+    for quote in ('"""', "'''", "`"):
+        if code.count(quote) % 2:
+            return quote
+    return "/*" if code.rfind("\n/*") > code.rfind("*/") else ""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from rich.cells import cell_len
-from rich.console import Console, RenderableType
+from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
@@ -18,6 +18,7 @@ from ...themes.palette import Palette
 from .blocks import Block
 from .cells import fit
 from .lines import LineView
+from .markdown import rows_of
 
 CACHED_BLOCKS = 512
 
@@ -108,25 +109,17 @@ def render_block(block: Block, width: int, palette: Palette) -> list[Strip]:
         return [fit(block.pieces, block.right, width)]
     margin = [Segment(*block.margin)] if block.margin else []
     room = max(1, width - Segment.get_line_length(margin))
-    console = Console(width=room, color_system="truecolor", markup=False, emoji=False, highlight=False)
-    content: RenderableType
-    if block.markdown:
-        from .markdown import Prose, markdown_theme
-
-        console.push_theme(markdown_theme(palette))
-        content = Prose(visible(block.markdown), palette)
+    if block.kind:
+        lines = [[Segment(*piece) for piece in row] for row in rows_of(block, room, palette)]
     else:
+        console = Console(width=room, color_system="truecolor", markup=False, emoji=False, highlight=False)
         content = Text.assemble(
             *((visible(text), style) for text, style in block.pieces), overflow="fold", tab_size=4
         )
-    # A link's address is decoded while parsing, so the result is sanitised again.
-    lines = [
-        [Segment(visible(text), style or Style()) for text, style, _ in line]
-        for line in console.render_lines(content, pad=False)
-    ]
-    if block.markdown:
-        filled = [y for y, line in enumerate(lines) if any(segment.text.strip() for segment in line)]
-        lines = lines[filled[0] : filled[-1] + 1] if filled else []
+        lines = [
+            [Segment(text, style or Style()) for text, style, _ in line]
+            for line in console.render_lines(content, pad=False)
+        ]
     if block.marks:
         lines = _marked(lines, block.marks, palette.highlight)
     later = [Segment(" " * (width - room), Style())] if block.hanging else margin

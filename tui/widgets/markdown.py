@@ -1,80 +1,67 @@
-"""This renders Markdown so that nothing that was written disappears. It is imported on first use."""
+"""This draws Markdown line by line, so that no character, number or sign that was written is lost."""
 
-from collections.abc import Iterator
-from typing import ClassVar
+import re
 
-from markdown_it import MarkdownIt
-from rich.console import Console, ConsoleOptions, RenderResult
-from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement, TableElement
-from rich.style import Style
-from rich.syntax import Syntax
-from rich.table import Table
-from rich.text import Text
-from rich.theme import Theme
+from rich.cells import cell_len
 
+from ...core.base.text import visible
+from ...core.text.code_blocks import without_markers
 from ...themes.palette import Palette
+from .blocks import Block
+from .code import code_rows, header_rows
+from .inline import styled
+from .tables import table_rows
+from .wrapping import Row, wrapped
 
-# Rich drops HTML and link definitions, and entities would bring control characters back.
-_PARSER = (
-    MarkdownIt("commonmark", {"html": False, "maxNesting": 60})
-    .enable(["strikethrough", "table"])
-    .disable(["entity", "image", "reference"])
-)
+TAB = 4
 
-
-class _Heading(Heading):
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
-        self.text.justify = "left"
-        yield self.text
+_PREFIX = re.compile(r"(?: |>(?=>*(?: |$))|(?:[-+*•]|[0-9]{1,9}[.)]) )*+")
+_HEADING = re.compile(r" {0,3}(#{1,6}) +(?=\S)")
 
 
-class _Code(CodeBlock):
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        background = console.get_style("markdown.code_block").bgcolor
-        yield Syntax(
-            str(self.text).rstrip(),
-            self.lexer_name,
-            theme=self.theme,
-            word_wrap=True,
-            padding=(0, 1),
-            background_color=background.name if background else "default",
-        )
+def rows_of(block: Block, width: int, palette: Palette) -> list[Row]:
+    text = visible(block.markdown).expandtabs(TAB)
+    lines = text.split("\n")
+    match block.kind:
+        case "rule":
+            return [[("─" * width, palette.border)]]
+        case "table":
+            return table_rows(lines, width, palette)
+        case "header" | "code":
+            prefix = block.code.prefix.expandtabs(TAB)
+            draw = header_rows if block.kind == "header" else code_rows
+            rows = list(draw(text, block.code, _room(prefix, width), palette))
+            return _behind(prefix, rows, width, palette)
+        case "verbatim":
+            return [row for line in lines for row in _verbatim(line, width, palette)]
+        case _:
+            return [row for line in lines for row in _prose(line, width, palette)]
 
 
-class _Table(TableElement):
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        for table in super().__rich_console__(console, options):
-            if isinstance(table, Table):
-                for column in table.columns:
-                    column.overflow = "fold"
-            yield table
+def _verbatim(line: str, width: int, palette: Palette) -> list[Row]:
+    text = line.lstrip(" ")
+    indent = line.removesuffix(text)
+    return _behind(indent, wrapped([(text, palette.text)], _room(indent, width)), width, palette)
 
 
-class Prose(Markdown):
-    elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {
-        "heading_open": _Heading,
-        "fence": _Code,
-        "code_block": _Code,
-        "table_open": _Table,
-    }
-
-    def __init__(self, source: str, palette: Palette) -> None:
-        super().__init__("", code_theme=palette.code, style=palette.text, hyperlinks=False)
-        self.parsed = _PARSER.parse(source)
-        for token in self.parsed:
-            for child in token.children or ():
-                if child.type == "softbreak":  # a model means the line breaks that it writes
-                    child.type = "hardbreak"
+def _prose(line: str, width: int, palette: Palette) -> list[Row]:
+    if heading := _HEADING.match(line):
+        style = palette.heading if len(heading[1]) <= 2 else palette.strong
+        return wrapped(styled(line[heading.end() :], style, palette), width)
+    prefix = found[0] if (found := _PREFIX.match(line)) else ""
+    pieces = styled(line[len(prefix) :], palette.muted if ">" in prefix else palette.text, palette)
+    return _behind(prefix, wrapped(pieces, _room(prefix, width)), width, palette)
 
 
-def markdown_theme(palette: Palette) -> Theme:
-    styles = {
-        **dict.fromkeys(("h1", "h2", "h3", "table.header"), palette.heading),
-        **dict.fromkeys(("h4", "h5", "h6"), palette.strong),
-        **dict.fromkeys(("item.bullet", "item.number", "link"), palette.accent),
-        **dict.fromkeys(("hr", "table.border"), palette.border),
-        **dict.fromkeys(("block_quote", "link_url"), palette.muted),
-        "code": palette.reference,
-        "code_block": Style(bgcolor=palette.surface),
-    }
-    return Theme({f"markdown.{name}": style for name, style in styles.items()})
+def _room(prefix: str, width: int) -> int:
+    return width - cell_len(prefix) if cell_len(prefix) < width // 2 else width
+
+
+def _behind(prefix: str, rows: list[Row], width: int, palette: Palette) -> list[Row]:
+    """Hang the rows behind an indent, list markers and quote signs. Very wide ones stand above them."""
+    if not prefix:
+        return rows
+    if _room(prefix, width) == width:
+        return [*wrapped([(prefix, palette.accent)], width), *rows] if prefix.strip() else rows
+    later = without_markers(prefix)
+    return [[(later if y else prefix, palette.accent), *row] for y, row in enumerate(rows)]
