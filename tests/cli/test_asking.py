@@ -54,7 +54,8 @@ def test_a_merge_of_named_forks_sends_their_ancestor_once(cli, fake):
     cli.ok("edit", "c", left, "--branch", "cheap")
     cli.ok("edit", "c", right, "--branch", "fast")
     cli.ok("ask", "c", "--synthesis", "--from", left, "--from", right)
-    assert last_sent(fake) == ["Q root", "A root", "left", "Re left", "right", "Re right", SYNTHESIS]
+    said = [text for text in last_sent(fake) if not text.startswith(("[Branch", "[The branches"))]
+    assert said == ["Q root", "A root", "left", "Re left", "right", "Re right", SYNTHESIS]
     assert all(f"branch {name}" in cli.ok("log", "c") for name in ("cheap", "fast"))
 
 

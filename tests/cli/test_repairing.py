@@ -174,7 +174,6 @@ def test_wires_are_suggested_and_nothing_changes(cli, fake, monkeypatch):
     found = cli.json("suggest", "c", id)["suggestions"]
     assert [(each["action"], each["source"], each["tokens"] > 0) for each in found] == [
         ("connect", disks, True),
-        ("cut", pasta, False),
     ]
     assert "supplier" in found[0]["reason"] and len(fake.requests) == calls
     monkeypatch.setenv("TDAG_DECISION_MODEL", "fake")

@@ -52,8 +52,13 @@ class User:
         await self._send(map(key_event, ["ctrl+p", *title, "enter"]))
 
     async def ask(self, question, key="a"):
+        """One question, after which the composer is left."""
         await self._send(map(key_event, [key, *question, "enter"]))
         await self.answers()
+        if self.state.composing and not self.state.draft.question and not self.app.page.dialog:
+            said = self.app.page.footer.message, self.app.page.footer.tone
+            await self.press("escape")
+            self.app.page.say(*said)
 
     async def answers(self):
         await self.state.jobs.idle()

@@ -77,6 +77,7 @@ class Composer(Widget):
         sources = self.state.next_question.sources
         self.read()
         self.repaint()
+        self._page.footer.repaint()
         self._recall.typed()
         if sources != self.state.next_question.sources:
             self._page.follow()

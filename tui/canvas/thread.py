@@ -143,7 +143,7 @@ class Thread:
         palette, key = self._palette, self._key
         offers = (
             (key("mention"), "wires in a file, a folder or a pattern"),
-            ("!", "runs a command, and wires in its output"),
+            (key("run_command"), "runs a command, and wires in its output"),
             (key("preview_draft"), "shows the exact request"),
             (key("leave_composer"), "goes to the graph, to branch and prune"),
         )

@@ -27,7 +27,7 @@ _TYPING = {
     "send": "send",
     "new_line": "start a new line",
     "mention": "wire in files",
-    "!": "run a command",
+    "run_command": "run a command",
     "earlier_question": "an earlier question",
     "thread_up": "scroll the thread",
     "code": "copy, save or apply code",
@@ -115,8 +115,7 @@ def _daily_keys(page: Page) -> list[Block]:
     colours, keymap = page.palette, page.workbench.keymap
 
     def cell(id: str, text: str) -> list[Piece]:
-        bound = next((each.keys for each in keymap.commands if each.id == id), (id,))
-        keys = shown(bound[0]) if bound else ""
+        keys = shown(keymap[id].keys[0]) if id and keymap[id].keys else ""
         return [(f"{keys:>7}  ", colours.accent), (f"{text:28}", colours.text)]
 
     titles = ruled((f"{'Every day: in the composer':39}In the graph", colours.heading))

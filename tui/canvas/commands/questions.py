@@ -111,7 +111,8 @@ async def _clear(page: CanvasPage) -> None:
     page.draft_recall.reset()
     await page.save()
     if state.unnamed:
-        name = one_line(mask(state.node.question[:2000]), 40)
+        words = mask(state.node.question[:2000]).split()
+        name = one_line(" ".join([each for each in words if each[0] != "@"] or words), 40)
         await asyncio.to_thread(page.services.store.name_once, state.workspace.id, name)
         await asyncio.to_thread(state.workspace.refresh)
         state.unnamed = False
@@ -190,7 +191,7 @@ async def clear_draft(page: CanvasPage) -> None:
         page.say("Cleared. ctrl+z brings it back.")
 
 
-@typing.add("mention", "@", "Wire in a node or a project file", "wire in")
+@typing.add("mention", "@", "Wire in a file, a folder, a pattern or a node", "file")
 async def mention(page: CanvasPage) -> None:
     if (field := page.composer.field) is None:
         return
@@ -203,6 +204,19 @@ async def mention(page: CanvasPage) -> None:
     from .. import mentions
 
     await mentions.mention(page)
+
+
+@typing.add(
+    "run_command",
+    "!",
+    "Run a shell command, and wire in its output",
+    "command",
+    lambda page: not page.state.draft.question,
+)
+async def run_command(page: CanvasPage) -> None:
+    """The sign is only text until Enter is pressed on a draft that starts with it."""
+    if page.composer.field:
+        page.composer.field.insert("!")
 
 
 @typing.add("preview_draft", "ctrl+o", "Read the exact request that this would send", "preview")

@@ -92,7 +92,12 @@ async def read(page: CanvasPage) -> None:
 
 
 @commands.add(
-    "review_recall", "ctrl+l", "Review what recall brings for this question", "recall", scope="composer"
+    "review_recall",
+    "ctrl+l",
+    "Review what recall brings for this question",
+    "recall",
+    lambda page: page.state.recall and page.state.recall.items,
+    scope="composer",
 )
 async def review(page: CanvasPage) -> None:
     app, recalling = page.workbench, page.draft_recall
