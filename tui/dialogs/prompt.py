@@ -56,12 +56,12 @@ class Prompt(Dialog[str]):
             self._check(text)
             self.finish(text)
         elif key == "ctrl+u":
-            self.field.change_to("")
+            self.field.kill_all()
         return key in ("enter", "tab", "shift+tab", "ctrl+u")
 
     def paste(self, text: str) -> bool:
         lines = text.strip("\n").splitlines()
-        self.field.insert(" ".join(lines))
+        self.field.paste(" ".join(lines))
         if len(lines) > 1:
             self.note(f"This takes one line, so the {len(lines):,} that you pasted were joined.")
         return True
@@ -71,7 +71,7 @@ class LinesPrompt(Prompt):
     """A line is typed, but several may be pasted."""
 
     def paste(self, text: str) -> bool:
-        self.field.insert(text.strip("\n"))
+        self.field.paste(text.strip("\n"))
         return True
 
 
