@@ -27,8 +27,6 @@ def run(services: Services, canvas: CanvasEntry | None = None, node: str | None 
         from .terminal import driver
         from .terminal.driver import AsciiDriver, Driver
 
-        driver.InputParser.install()
-
         def started() -> None:
             gc.freeze()
             gc.enable()

@@ -6,42 +6,47 @@ effect, or has opened a dialog.
 """
 
 import asyncio
+from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from textual import events
+from .inputs import Burst, Input
 
-Input = events.Key | events.Paste
 _T = TypeVar("_T")
-
-
-def name_of(event: events.Key) -> str:
-    """Name a key as config.toml does, by the character itself or by Textual's name for it."""
-    typed = event.character if event.is_printable or is_unprintable_text(event) else None
-    return typed if typed and event.key != "space" and not event.key.startswith("alt+") else event.key
-
-
-def is_unprintable_text(event: events.Key) -> bool:
-    """Detect a joiner or a wide space.
-
-    Persian, Chinese and emoji need them, but Textual's fields drop them.
-    """
-    return not event.is_printable and len(event.character or "") == 1 and str(event.character) >= "\xa0"
 
 
 class Keyboard:
     def __init__(self) -> None:
         self.queue: asyncio.Queue[Input] = asyncio.Queue()
+        self._next: deque[Input] = deque()
         self._ready = asyncio.Event()
         self._ready.set()
 
     async def serve(self, deliver: Callable[[Input], Awaitable[None]]) -> None:
         while True:
-            event = await self.queue.get()
-            await self._ready.wait()
-            await deliver(event)
+            self._next.append(await self.queue.get())
+            while self._next:
+                await self._ready.wait()
+                await deliver(self._next.popleft())
             await self._ready.wait()
             self.queue.task_done()
+
+    def put_first(self, *parts: Input) -> None:
+        """Serve the parts of the input that is being delivered, ahead of all that is waiting."""
+        self._next.extendleft(reversed(parts))
+
+    async def whole(self, burst: Burst) -> str:
+        """Wait for the rest of a burst. The parser always ends one before it sends another key."""
+        texts = [burst.text]
+        while not burst.last:
+            following = await self.queue.get()
+            self.queue.task_done()
+            if not isinstance(following, Burst):
+                self.put_first(following)
+                break
+            burst = following
+            texts.append(burst.text)
+        return "".join(texts)
 
     def hold(self) -> None:
         self._ready.clear()

@@ -119,7 +119,10 @@ def _parse(written: str, command: Command) -> str:
     key = _SPELLINGS.get(key, key)
     if key.startswith("shift+") and len(key) == len("shift+a"):
         key = key[-1].upper()
-    if key not in _NAMED_KEYS and len(key) != 1:
+    without_alt = key.removeprefix("alt+")
+    if without_alt in ("enter", "escape") and without_alt != key:
+        raise Problem(f"config.toml binds {command.id} to '{written}', which cannot be bound. Try 'alt+x'.")
+    if without_alt not in _NAMED_KEYS and len(without_alt) != 1:
         raise Problem(
             f"config.toml binds {command.id} to '{written}', which is no key. Try 'x', 'ctrl+x' or 'f2'."
         )

@@ -1,23 +1,26 @@
 """The driver writes fewer bytes for a slow link, can keep to ASCII, and outlives its terminal."""
 
+import codecs
+import math
 import os
 import re
+import select
 import threading
-import time
-from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 
-from textual import events
-from textual.message import Message
-
 from ...core.base.glyphs import in_ascii
-from .internals import SturdyDriver, TerminalParser
+from .internals import SturdyDriver
+from .parser import InputParser
 
 _RESET = "\x1b[0m"
 # A piece of text as Rich writes it, and a move of the cursor after it, which no style affects.
 _PIECE = re.compile(r"\x1b\[([\d;]+)m([^\x1b\n]*)\x1b\[0m((?:\x1b\[\d+;\d+H)?)")
 _RUN = re.compile(f"(?:{_PIECE.pattern}){{2,}}")
 _CODE = re.compile(r"[34]8;(?:2;\d+;\d+;\d+|5;\d+)|\d+")
+# Textual asks for the kitty keyboard protocol, under which some terminals lose what an input method types.
+_KITTY_FLAGS = re.compile(r"\x1b\[(?:>\d+|<)u")
+_WAITING_SECONDS, _IDLE_SECONDS = 0.02, 0.1
 
 Pen = tuple[str, str, str]  # attributes, colour, background
 
@@ -54,7 +57,33 @@ def shortened(data: str) -> str:
 
 class Driver(SturdyDriver):
     def write(self, data: str) -> None:
-        super().write(shortened(data))
+        if not _KITTY_FLAGS.fullmatch(data):
+            super().write(shortened(data))
+
+    def run_input_thread(self) -> None:
+        parser = InputParser()
+        with suppress(OSError):  # the terminal has gone
+            self._read_keys(parser)
+        for message in parser.silence(math.inf):
+            self.process_message(message)
+
+    def _read_keys(self, parser: InputParser) -> None:
+        # A terminal that is not set to UTF-8 sends bytes that cannot be read.
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="ignore")
+        # Only time spent listening counts as silence, so a busy machine does not cut a paste in two.
+        silence = 0.0
+        while not self.exit_event.is_set():
+            patience = _WAITING_SECONDS if parser.waiting else _IDLE_SECONDS
+            if not select.select([self.fileno], [], [], patience)[0]:
+                silence += patience
+                messages = parser.silence(silence)
+            elif data := os.read(self.fileno, 1 << 16):
+                silence = 0.0
+                messages = parser.feed(decoder.decode(data))
+            else:
+                return
+            for message in messages:
+                self.process_message(message)
 
 
 class AsciiDriver(Driver):
@@ -90,48 +119,3 @@ def end_soon() -> None:
     timer = threading.Timer(LINGER_SECONDS, os._exit, [1])
     timer.daemon = True
     timer.start()
-
-
-ESCAPE, PASTE_START, PASTE_END = "\x1b", "\x1b[200~", "\x1b[201~"
-SEQUENCE_SECONDS = 0.05  # the rest of a key's sequence comes within this
-_CONTINUATIONS = "[O\x7f"
-
-
-class InputParser(TerminalParser):
-    def __init__(self, debug: bool = False) -> None:
-        super().__init__(debug)
-        self._held = ""  # what may be the start of a marker
-        self._held_since = 0.0
-        self._paste: list[str] | None = None
-
-    def feed(self, data: str) -> Iterable[Message]:
-        if not data:
-            yield from super().feed(data)
-            return
-        rest, self._held = self._held + data, ""
-        while rest:
-            if self._paste is not None:
-                text, ended, rest = rest.partition(PASTE_END)
-                if not ended:
-                    text, self._held = text[: -len(PASTE_END)], text[-len(PASTE_END) :]
-                self._paste.append(text)
-                if ended:
-                    yield events.Paste("".join(self._paste).replace("\0", ""))
-                    self._paste = None
-            elif rest.startswith(PASTE_START):
-                self._paste, rest = [], rest.removeprefix(PASTE_START)
-            elif PASTE_START.startswith(rest):
-                self._held, self._held_since, rest = rest, time.monotonic(), ""
-            elif rest[0] == ESCAPE and rest[1] not in _CONTINUATIONS:
-                yield events.Key("escape", ESCAPE)
-                rest = rest[1:]
-            else:
-                end = rest.find(ESCAPE, 1) % (len(rest) + 1)
-                yield from super().feed(rest[:end])
-                rest = rest[end:]
-
-    def tick(self) -> Iterator[Message]:
-        if self._held and self._paste is None and time.monotonic() - self._held_since > SEQUENCE_SECONDS:
-            held, self._held = self._held, ""
-            yield from [events.Key("escape", ESCAPE)] if held == ESCAPE else super().feed(held)
-        yield from super().tick()

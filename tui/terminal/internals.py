@@ -1,14 +1,18 @@
 """This is the only module that uses Textual's private parts, so check it at each upgrade."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import wraps
 from typing import Any, TextIO, cast
 
+from textual import events
+from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
+from textual._keyboard_protocol import FUNCTIONAL_KEYS
 from textual._xterm_parser import XTermParser
 from textual.app import App
-from textual.drivers import linux_driver
 from textual.drivers.linux_driver import LinuxDriver
+from textual.keys import _character_to_key
 from textual.message import Message
 from textual.message_pump import MessagePump
 from textual.screen import Screen
@@ -53,21 +57,41 @@ class SturdyDriver(LinuxDriver):
         if self._writer_thread and self._writer_thread.is_alive():
             super().write(data)
 
-    def run_input_thread(self) -> None:
-        while not self.exit_event.is_set():
-            try:
-                super().run_input_thread()
-            except UnicodeDecodeError:  # a key from a terminal that is not set to UTF-8
-                continue
-            except OSError:
-                return
+
+FUNCTION_KEYS: Mapping[str, str] = FUNCTIONAL_KEYS
 
 
-class TerminalParser(XTermParser):
-    @classmethod
-    def install(cls) -> None:
-        # The driver makes its parser in the middle of its input loop, and offers no other way to choose one.
-        vars(linux_driver)["XTermParser"] = cls
+def known_key(sent: str) -> events.Key | None:
+    """Return the key for one character, or for a sequence that Textual has in its table."""
+    if "\x80" <= sent < "\xa0":
+        return None
+    known = ANSI_SEQUENCES_KEYS.get(sent, sent)
+    if isinstance(known, tuple):
+        return events.Key(known[0].value, sent if len(sent) == 1 else None)
+    return events.Key(_character_to_key(known), known) if isinstance(known, str) and len(known) == 1 else None
+
+
+class Reports:
+    """This reads what the terminal says of the mouse, its size and its modes.
+
+    Reports of the window's focus are left out, since Textual would take the focus from the text field.
+    """
+
+    # Textual's parser gives up on a sequence of over 32 characters, and none of these is longer.
+    _KNOWN = re.compile(
+        r"\x1b\[(?:<\d{1,3}(?:;\d{1,5}){2}[Mm]|\?\d{1,5};\d\$y|48(?:;[1-9]\d{0,3}){2}(?:;\d{1,5}){2}t)"
+    )
+
+    def __init__(self) -> None:
+        self._parser = XTermParser()
+
+    def read(self, sequence: str) -> Message | None:
+        if not self._KNOWN.fullmatch(sequence):
+            return None
+        if not all(self._parser.terminal_pixel_size or ()):  # Textual would divide by it
+            self._parser.mouse_pixels = False
+        messages = list(self._parser.feed(sequence))
+        return messages[0] if messages else None
 
 
 class SturdyApp(App[int], inherit_bindings=False):
