@@ -48,7 +48,7 @@ def run_import(run: Invocation, args: Args) -> None:
     CANVAS,
     value(
         "--format",
-        "thoughtdag by default, or markdown with --node; context and request are of one node",
+        "thoughtdag by default, or markdown with --node; transcript, context and request are of one node",
         choices=SUFFIXES,
     ),
     value("--node", "export only this node; may be repeated", action="append", default=[], metavar="NODE"),

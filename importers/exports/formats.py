@@ -16,18 +16,21 @@ from ..canvases import write_canvas
 from .markdown import canvas_markdown, canvas_mermaid, highlights_markdown, request_markdown
 from .personal import folders_in, without_memory, without_paths, without_withdrawn
 from .secrets import Secrets
+from .transcript import transcript_markdown
 
-Format = Literal["thoughtdag", "markdown", "mermaid", "highlights", "context", "request"]
+Format = Literal["thoughtdag", "markdown", "mermaid", "highlights", "transcript", "context", "request"]
 Masking = Literal["all", "unlifted", "none"]
 SUFFIXES: dict[Format, str] = {
     "thoughtdag": ".thoughtdag.json",
     "markdown": ".md",
     "mermaid": ".mmd",
     "highlights": "-highlights.md",
+    "transcript": "-transcript.md",
     "context": "-context.md",
     "request": "-request.json",
 }
-OF_ONE_NODE = ("context", "request")
+_REQUESTS = ("context", "request")
+OF_ONE_NODE = ("transcript", *_REQUESTS)
 
 
 class Content(NamedTuple):
@@ -37,7 +40,7 @@ class Content(NamedTuple):
 
 
 class Export:
-    """`nodes` is a selection, or the one node of a context or a request. None of them means all.
+    """`nodes` is a selection, or the one node of a path or a request. None of them means all.
 
     The canvas is masked before it is written out, since titles are cut short and Markdown is escaped,
     and either would hide a secret from the rules but not from a reader.
@@ -57,9 +60,9 @@ class Export:
         self.format, self.nodes = format, nodes
         self._connections = connections
         self._whole = format == "thoughtdag"  # only that has receipts, originals and foreign fields
-        self._stale = workspace.canvas.stale if format in OF_ONE_NODE else frozenset[str]()
+        self._stale = workspace.canvas.stale if format in _REQUESTS else frozenset[str]()
         canvas = workspace.canvas
-        holders = canvas.nodes if self._whole else nodes if format in OF_ONE_NODE else ()
+        holders = canvas.nodes if self._whole else nodes if format in _REQUESTS else ()
         self.lacks_memory = not memory and any(canvas.nodes[id].recall for id in holders)
         self._folders = {} if paths else folders_in(canvas, workspace.store.project(workspace.id) or "")
         canvas = without_withdrawn(canvas) if memory else without_memory(canvas, self._whole)
@@ -113,6 +116,8 @@ class Export:
             return canvas_mermaid(canvas, self.nodes)
         if self.format == "highlights":
             return highlights_markdown(canvas, name, self.nodes)
+        if self.format == "transcript":
+            return transcript_markdown(canvas, name, self.nodes[0])
         if self.format == "thoughtdag":
             return write_canvas(canvas, name, foreign)
         request = compile_request(canvas, self.nodes[0], self._stale)
