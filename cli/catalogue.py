@@ -18,7 +18,7 @@ COMMANDS = {
     },
     "files": {
         "import": "import canvas files, or ChatGPT's and Claude.ai's exports",
-        "export": "write a canvas as ThoughtDAG JSON, Markdown or Mermaid",
+        "export": "write a canvas as ThoughtDAG JSON, Markdown, a transcript or Mermaid",
     },
     "materials": {
         "attach": "bring in a file, a web page or stdin, as a material",
@@ -37,8 +37,11 @@ COMMANDS = {
     },
     "nodes": {
         "log": "draw a canvas",
-        "show": "print one node in full",
+        "show": "print one node in full, or one of its code blocks",
         "search": "list the nodes that hold a text",
+    },
+    "code": {
+        "apply": "apply an answer's diff to the project, or save its code to a file",
     },
     "requests": {
         "context": "print the request that answers a node",

@@ -12,6 +12,8 @@ from ...core.graph.model import HighlightMode, Node, RoleMode
 from ...core.materials.passages import highlight
 from ...core.materials.snapshots import detach
 from ...core.models import pins
+from ...core.store.journal import Step
+from .. import output
 from ..grammar import CANVAS, NODE, NODES, Args, UsageError, command, flag, one_of, value
 from ..invocation import Invocation
 from ..stdin import STDIN, text_of
@@ -216,11 +218,15 @@ def run_remove(run: Invocation, args: Args) -> None:
 
 @command(CANVAS)
 def run_undo(run: Invocation, args: Args) -> None:
-    step = run.workspace(args.canvas).undo()
-    run.report({"id": step.subject, "undone": step.label}, f"Undone: {step.label}.")
+    _report_step(run, "undone", run.workspace(args.canvas).undo())
 
 
 @command(CANVAS)
 def run_redo(run: Invocation, args: Args) -> None:
-    step = run.workspace(args.canvas).redo()
-    run.report({"id": step.subject, "redone": step.label}, f"Redone: {step.label}.")
+    _report_step(run, "redone", run.workspace(args.canvas).redo())
+
+
+def _report_step(run: Invocation, deed: str, step: Step) -> None:
+    run.report({"id": step.subject, deed: step.label, "left": step.left}, f"{deed.title()}: {step.label}.")
+    if step.warning:
+        output.tell(f"warning: {step.warning}")

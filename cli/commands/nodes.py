@@ -16,7 +16,7 @@ from ...core.layout.lanes import Lanes
 from ...core.layout.tree import Tree, TreeLayout
 from ...core.materials.citations import numbered, unsent_pages, unsent_warning
 from .. import output
-from ..grammar import CANVAS, NODE, VERSION, Args, command, flag, value
+from ..grammar import CANVAS, NODE, VERSION, Args, command, flag, one_of, value
 from ..invocation import Invocation
 
 
@@ -36,7 +36,15 @@ def run_log(run: Invocation, args: Args) -> None:
         output.tell("This canvas is empty. `thoughtdag ask` starts it.")
 
 
-@command(CANVAS, NODE, VERSION, value("--attachment", "print this attachment's text instead", metavar="ID"))
+@command(
+    CANVAS,
+    NODE,
+    VERSION,
+    one_of(
+        value("--attachment", "print this attachment's text instead", metavar="ID"),
+        value("--code", "print only this code block of the answer, counted from 1", type=int, metavar="N"),
+    ),
+)
 def run_show(run: Invocation, args: Args) -> None:
     canvas = run.workspace(args.canvas).canvas
     id = canvas.resolve(args.node)
@@ -52,6 +60,9 @@ def run_show(run: Invocation, args: Args) -> None:
     if args.version is not None:
         canvas = canvas.apply(edits.show_version(canvas, id, args.version))  # this is not saved
     node = canvas.nodes[id]
+    if args.code is not None:
+        _show_code(run, node, args.code)
+        return
     document = _node_json(canvas, node) | {
         "reasoning": node.version.reasoning,
         "citations": [{"url": url, "title": title} for url, title in node.version.cited],
@@ -88,6 +99,16 @@ def run_search(run: Invocation, args: Args) -> None:
     )
     if not (nodes or run.json):
         output.tell("No node holds that text.")
+
+
+def _show_code(run: Invocation, node: Node, number: int) -> None:
+    from ...services.code import block_of
+
+    block = block_of(node, number)
+    if run.json:
+        output.write_json({"id": node.id, **block._asdict()})
+    else:
+        output.write_exact(block.text)
 
 
 def _node_json(canvas: Canvas, node: Node) -> dict[str, Any]:

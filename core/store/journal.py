@@ -18,6 +18,15 @@ class Step(NamedTuple):
     subject: str
     rows: list[Row]
     operation: int  # the last that it took
+    left: tuple[str, ...] = ()  # the files that it did not touch, because they have changed since
+
+    @property
+    def warning(self) -> str:
+        if not self.left:
+            return ""
+        if len(self.left) == 1:
+            return f"{self.left[0]} has changed since, so it was left as it is."
+        return f"{', '.join(self.left)} have changed since, so they were left as they are."
 
 
 class Journal:

@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from ..base import project_files
 from ..base.errors import Problem
+from ..base.project_files import Writing
 from ..base.sqlite_failures import Unwritable
 from ..graph.blobs import Blobs
 from ..graph.canvas import Canvas, Change
@@ -21,6 +23,7 @@ from .records import CanvasEntry, Row
 from .store import Store
 
 _NEWER = "SELECT revision, kind, id, body FROM records WHERE canvas = ? AND revision > ? ORDER BY revision"
+_WRITTEN = "written "
 
 
 class Saved(NamedTuple):
@@ -116,6 +119,25 @@ class Workspace:
                 change.label, change.subject, Journal(connection, self.id).record(change, images, batch)
             )
 
+    def write_files(self, label: str, subject: str, writing: Writing) -> None:
+        """Change the project's files as one undo step.
+
+        The step is saved first, so that no crash leaves a write that cannot be undone. The files' bytes are
+        kept outside the nodes, so that no export carries them and no import can cause a write.
+        """
+        with self._lock:
+            project_files.require_unchanged(writing)
+            with self._transaction() as (connection, _):
+                operation = Journal(connection, self.id).record(Change(label, subject), [], "")
+                self.store.remember(self.id, f"{_WRITTEN}{operation}", writing)
+            try:
+                project_files.write(writing)
+            except Problem:
+                with suppress(Unwritable), self._transaction() as (connection, _):
+                    if Journal(connection, self.id).retract(operation) is not None:
+                        self.store.remember(self.id, f"{_WRITTEN}{operation}", None)
+                raise
+
     def undo(self) -> Step:
         return self._step(back=True)
 
@@ -186,8 +208,17 @@ class Workspace:
                 if step is None:
                     raise Problem(f"There is nothing to {'undo' if back else 'redo'} on this canvas.")
                 rows += step.rows + mend_loose_wires(self.canvas, journal, step, back)
+                if writing := self._written_by(step):
+                    step = step._replace(left=tuple(project_files.repeat(writing, back)))
             self._mark_abandoned()
         return step
+
+    def _written_by(self, step: Step) -> Writing | None:
+        """A salvaged store numbers its operations afresh, so an edit may have the number of an old write."""
+        if step.rows:
+            return None
+        key = f"{_WRITTEN}{step.operation}"
+        return self.store.recall(self.id, key, Writing | None, None)  # type: ignore[arg-type]
 
     @contextmanager
     def _transaction(self) -> Iterator[tuple[sqlite3.Connection, list[Row]]]:
