@@ -12,6 +12,7 @@ from ...core.base.text import count
 from .. import welcome
 from ..atlas import commands as atlas
 from ..canvas.commands import (
+    code,
     condense,
     context,
     cursor,
@@ -63,6 +64,7 @@ GROUPS = (
     general.pages,
     general.moving,
     cursor.commands,
+    code.commands,
     questions.typing,
     exports.commands,
     canvases.commands,

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from ....core.base.errors import Problem
 from ....core.base.files import write_text
-from ....core.base.text import count
+from ....core.base.text import count, one_line
+from ....core.text.code_blocks import code_blocks
 from ...dialogs.picker import Menu
 from ...keys.keymap import Commands
 from ...terminal.programs import copy as to_clipboard
@@ -29,8 +30,10 @@ async def _pick_text(page: CanvasPage, title: str) -> str | None:
         "r": ("The request, as Markdown", ""),
         "i": ("The node's id", node.id),
     }
+    for block in await asyncio.to_thread(code_blocks, node.answer):
+        texts[str(block.number)] = (f"Code block {block.number}: {one_line(block.text, 50)}", block.text)
     rows = [
-        Row([(name, page.palette.text)], key, key=key)
+        Row([(name, page.palette.text)], key, key=key if len(key) == 1 else "")
         for key, (name, _) in texts.items()
         if key != "a" or node.answer
     ]
@@ -114,6 +117,7 @@ async def export_canvas(page: CanvasPage) -> None:
         "highlights": "Highlights, with their sources",
     }
     of_one: dict[Format, str] = {
+        "transcript": "Its path, as a transcript",
         "context": "Its context, as Markdown",
         "request": "Its exact request, as JSON",
     }
