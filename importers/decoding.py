@@ -4,21 +4,10 @@ from typing import NamedTuple
 
 from ..core.base.errors import Problem
 from ..core.base.files import plain_line_ends
+from ..core.text.encodings import encoding_of
 
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")
 _UNICODE = ("utf-8", *_MARKED, "utf-16-be", "utf-16-le", "utf-32-be", "utf-32-le")
-# These give plain ASCII another meaning, as EBCDIC does, so they could garble valid UTF-8.
-# Shift JIS is still read, as its superset CP932.
-_UNLIKE_ASCII = (
-    "cp864",
-    "hz",
-    "iso2022_jp_2",
-    "iso2022_jp_2004",
-    "iso2022_jp_ext",
-    "iso2022_kr",
-    "shift_jis_2004",
-    "utf-7",
-)
 
 
 class Decoded(NamedTuple):
@@ -32,18 +21,8 @@ def decode(data: bytes, source: object, charset: str = "") -> Decoded:
     `charset` is what a server declared. It then is the only candidate besides Unicode, which stays in
     the running because a file that is saved again keeps its old label.
     """
-    import chardet
-
     declared = _legacy_codec(charset)
-    found = chardet.detect(
-        data,
-        max_bytes=len(data) + 1,
-        encoding_era=chardet.EncodingEra.ALL & ~chardet.EncodingEra.MAINFRAME,
-        include_encodings=("ascii", declared, *_UNICODE) if declared else None,
-        exclude_encodings=None if declared else _UNLIKE_ASCII,
-        no_match_encoding=declared,
-        prefer_superset=True,
-    )["encoding"]
+    found = encoding_of(data, ("ascii", declared, *_UNICODE) if declared else (), declared)
     # chardet names nothing for what it takes to be binary, as it does ASCII with many escape codes.
     encoding = found or "utf-8"
     try:

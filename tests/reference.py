@@ -63,6 +63,7 @@ VARIABLES = {
     "TDAG_MODEL": "The model's name on that server",
     "TDAG_API_KEY": "That server's key, if it needs one",
     "TDAG_DECISION_MODEL": "Comes before `decision_model` in `config.toml`",
+    "SHELL": "Runs a `!COMMAND` from the composer; by default `/bin/sh`",
     "TDAG_ASCII": "`1` draws the workspace and commands' output in ASCII. `0` does not, whatever the locale",
     "TDAG_DEBUG": "Prints the traceback of a fault in a command",
     "NO_COLOR": "If set at all, the workspace uses bold, underline and reverse in place of colours",

@@ -1,5 +1,6 @@
 """The composer is the field in which a question is typed, under a line that says what it would send."""
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from textual.widget import Widget
 from ...core.base.text import count, one_line
 from ...core.graph.edits import quoted
 from ...core.materials.drafts import Draft
-from ...core.text.tokens import estimate_message
+from ...core.text.tokens import MESSAGE_OVERHEAD, estimate
 from ..page import WIDE, Page
 from ..widgets.cells import CROWDED, Pieces, meter
 from ..widgets.lines import Bar
@@ -29,6 +30,7 @@ class Composer(Widget):
         self.context_tokens: int | None = None  # these exclude the question; None until they are counted
         self.masked = 0  # files of the context in which a secret is masked
         self.field: Field | None = None
+        self._estimate = lru_cache(32)(estimate)  # so that a folded paste is counted once
         self._line = Bar(self._summary)
 
     def compose(self) -> ComposeResult:
@@ -36,7 +38,8 @@ class Composer(Widget):
 
     @property
     def tokens(self) -> int:
-        typed = estimate_message(self.state.draft.question) if self.state.composing else 0
+        pieces = self.field.pieces if self.field and self.state.composing else []
+        typed = sum(map(self._estimate, pieces)) + MESSAGE_OVERHEAD if any(pieces) else 0
         return self.state.gauge.price((self.context_tokens or 0) + typed)
 
     @property
@@ -49,7 +52,7 @@ class Composer(Widget):
         from ..widgets.field import Field
 
         if self.field is None:
-            self.field = Field()
+            self.field = Field(folding=True)
             await self.mount(self.field)
         self.field.fill(self.state.draft.question)
         self.field.display = self.state.composing = True

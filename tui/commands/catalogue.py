@@ -12,6 +12,7 @@ from ...core.base.text import count
 from .. import welcome
 from ..atlas import commands as atlas
 from ..canvas.commands import (
+    code,
     composing,
     condense,
     context,
@@ -64,6 +65,7 @@ GROUPS = (
     general.pages,
     general.moving,
     cursor.commands,
+    code.commands,
     questions.typing,
     composing.commands,
     exports.commands,

@@ -30,7 +30,7 @@ _TYPING = {
     "run_command": "run a command",
     "earlier_question": "an earlier question",
     "thread_up": "scroll the thread",
-    "code": "copy, save or apply code",
+    "code_from_composer": "copy, save or apply code",
     "preview_draft": "the exact request",
     "leave_composer": "go to the graph",
 }
