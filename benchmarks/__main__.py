@@ -11,6 +11,7 @@ from .corpus import Skipped
 SUITES = {
     "everyday": "nodes",
     "workspace": "nodes",
+    "thread": "nodes",
     "condense": "nodes",
     "mirrors": "nodes",
     "indexing": "megabytes",

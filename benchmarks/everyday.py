@@ -17,7 +17,7 @@ from .workspace import first_frames, opened
 EVERYDAY = 200  # nodes
 HELD_KEYS, REPEAT_SECONDS = 150, 1 / 30
 WORDS_A_SECOND, STREAM_SECONDS = 60, 15
-_SECTION = """## The pool
+SECTION = """## The pool
 
 With **20** connections the queue in `db/pool.py` grows after each deploy, so the p99 rises until the workers
 time out and retry, which makes the queue grow again.
@@ -49,7 +49,7 @@ def _held(home: Path, canvas: str, size: int) -> float:
 def _streaming(home: Path, canvas: str, size: int) -> tuple[float, float]:
     """The share of a core, and kilobytes a second."""
     with (
-        FakeModel(_SECTION * 100, delay=1 / WORDS_A_SECOND) as fake,
+        FakeModel(SECTION * 100, delay=1 / WORDS_A_SECOND) as fake,
         opened(home, canvas, size - 1, fake.environ) as terminal,
     ):
         terminal.until("sends")

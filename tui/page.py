@@ -206,7 +206,7 @@ def with_tabs(page: Page, current: str, left: Pieces, right: Pieces, width: int)
     palette, keymap = page.palette, page.workbench.keymap
     tabs: dict[str, list[Piece]] = {
         id: [
-            (f"{keymap.key(id)} " if keymap[id].keys else "", palette.accent),
+            (f"{keymap.key(id)} " if keymap[id].keys and "page" in page.scopes() else "", palette.accent),
             (name, palette.heading + Style(underline=True) if id == current else palette.muted),
             ("  ", palette.dim),
         ]

@@ -130,7 +130,7 @@ def test_a_diff_that_does_not_apply_changes_nothing(cli, project, answer, diff, 
 
 
 @pytest.mark.parametrize(
-    ("mark", "encoding"), [(codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_BE, "utf-16-be"), (b"", "cp1252")]
+    ("mark", "encoding"), [(codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (b"", "cp1252")]
 )
 @pytest.mark.parametrize("saved", [False, True])
 def test_a_file_keeps_its_form(cli, project, answer, mark, encoding, saved):

@@ -27,6 +27,7 @@ def three_sessions():
 
 
 async def visit(user):
+    await user.leave_composer()
     await user.press("2")
     await refreshed(user)
 

@@ -38,6 +38,7 @@ def billing(paths):
 
 
 async def visit_memory(user, keys=""):
+    await user.leave_composer()
     await user.press("3")
     await refreshed(user)
     await user.app.page.reload()

@@ -24,16 +24,16 @@ async def test_switching_a_wire_off_changes_the_request_and_the_answer(start, mo
         await user.ask("The word is PELICAN.")
         await user.ask("Which word?")
         assert user.state.node.answer == "It is PELICAN."
-        assert "●" in user.row("The word is")
+        assert "●" in user.lane("The word is")
 
         await user.press("w space")
-        assert "○" in user.row("The word is")
-        assert "↻ stale" in user.row("◉")
+        assert "○" in user.lane("The word is")
+        assert "↻ stale" in user.lane("◉")
         await user.press("r")
         await user.answers()
         assert sent(model) == ["Which word?"]
         assert "No idea." in user.screen
-        assert "v2/2" in user.row("◉")
+        assert "v2/2" in user.lane("◉")
 
         await user.press("d")
         assert "− user: The word is PELICAN." in user.screen
@@ -69,7 +69,7 @@ async def test_a_new_root_a_passage_a_merge_and_a_synthesis(start, model):
             "Why?",
         ]
 
-        await user.press("space k space")
+        await user.press("escape space k space")
         assert "Merge 2 nodes" in user.screen
         await user.press("+ enter")
         await user.answers()
@@ -82,12 +82,12 @@ async def test_answers_stream_side_by_side_and_a_stop_keeps_the_text(start, mode
     model.reply = "Half of the answer."
     model.hold()
     async with start("Two") as user:
-        await user.press("a 1 enter A 2 enter")
+        await user.press("a 1 enter escape A 2 enter")
         await user.until(lambda: "Half" in user.screen and len(model.requests) == 2)
         assert "2 answering" in user.screen
 
-        await user.press("a 3 enter")
-        assert "still being answered" in user.message
+        await user.press("3 enter")
+        assert "still coming" in user.message
         await user.press("escape S")
         await user.until("1 answering")
         model.release()
@@ -103,7 +103,7 @@ async def test_undoing_a_question_stops_its_answer(start, model):
     async with start("Undo") as user:
         await user.press("a 1 enter")
         await user.until(lambda: user.state.jobs.generations[user.state.cursor].text)
-        await user.press("u")
+        await user.press("escape u")
         await user.answers()
         assert not user.canvas.nodes
         await user.press("U")
@@ -139,9 +139,9 @@ async def test_a_question_for_a_server_that_is_down_comes_back(start, monkeypatc
         async with start(node="plan") as user:
             before = user.canvas.nodes
             await user.ask("Anyone there?")
-            assert "Your question is kept" in user.message
-            assert (user.canvas.nodes, user.state.cursor) == (before, "plan")
-            await user.press("a")
+            assert "Your question is back" in user.message
+            assert (user.canvas.nodes, user.state.draft.parents) == (before, ("plan",))
+            assert not user.state.unsent
             assert user.app.page.composer.field.text == "Anyone there?"
 
 
@@ -188,8 +188,8 @@ async def test_a_sibling_has_the_same_request(start, model):
 async def test_a_replay_is_priced_runs_that_set_and_undoes_at_once(start, model):
     async with start(node="plan") as user:
         await user.press("e ! enter j j x")
-        await user.press("P")
-        assert "Replay 4 stale turns" in user.screen
+        await user.press("G P")
+        assert "4 of 4 turns" in user.screen
         assert not model.paths
         await user.press("enter")
         await user.answers()
@@ -217,8 +217,8 @@ async def test_an_answer_goes_on_while_another_canvas_is_open(start, model, stor
     async with start("First") as user:
         await user.press("a 1 enter")
         first = user.state
-        await user.press("ctrl+n enter")
-        assert "Canvas 1" in user.screen
+        await user.press("escape ctrl+n escape")
+        assert "New canvas" in user.screen
         model.release()
         await first.jobs.idle()
         await user.type("Cfirst")
@@ -301,7 +301,7 @@ async def test_a_stop_reaches_another_canvas(start, model):
     async with start("First") as user:
         await user.press("a 1 enter")
         first = user.state
-        await user.press("ctrl+n enter")
+        await user.press("escape ctrl+n escape")
         assert "answering on another canvas" in user.screen
         await user.press("S")
         await first.jobs.idle()

@@ -61,7 +61,7 @@ async def test_a_distill_node_opens_its_run_and_comes_back(start, talk):
         assert "Picked by rule" in user.screen
         await user.press("y y B")
         distill = user.state.cursor
-        assert "≡ [condensed]" in user.screen
+        assert "≡" in user.lane("[condensed]")
         await user.press("f")
         assert (user.state.cursor, user.state.matches) == ("t0", {"t0", "t1", "t2", "t3"})
         await user.press("j x f")
@@ -105,8 +105,8 @@ async def test_a_crowded_window_offers_condensing_and_both_trees_are_compared(st
     model.reply = lambda messages: "It was 840 ms." if "840" in str(messages) else "It was unknown."
     async with start(talk, "t10") as user:
         await user.ask("And?")
-        assert "c condenses" in user.message
-        await user.press("a ctrl+t enter e")
+        assert "ctrl+t condenses" in user.message
+        await user.press("ctrl+t enter e")
         await user.answers()
         await user.press("y y B")
         assert "condenses" not in user.row("sends ≈")

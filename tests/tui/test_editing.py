@@ -95,8 +95,8 @@ async def test_highlights_and_their_modes(start):
 
 async def test_marks_notes_roles_and_a_model_for_one_turn(start, model):
     async with start(node="right") as user:
-        await user.press("m r")
-        assert "⊘" in user.row("◉")
+        await user.press("m r escape")
+        assert "⊘" in user.lane("◉")
         assert not user.canvas.stale
         await user.press("o h i enter @ enter b e enter T j enter")
         await user.press("down enter b i g enter r")
@@ -154,7 +154,7 @@ async def test_a_long_text_is_cleared_with_one_key(start):
         await user.press("ctrl+u o k enter")
         assert user.state.node.branch == "ok"
         await user.paste("line\n" * 200)
-        assert "201 lines" in user.screen
+        assert "pasted 200 lines" in user.screen
         await user.press("ctrl+u")
         assert user.app.page.composer.field.value == ""
         await user.press("ctrl+z")

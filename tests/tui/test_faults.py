@@ -115,7 +115,7 @@ async def test_an_answer_is_held_and_saved_later_even_from_another_canvas(start,
         model.release()
         await user.answers()
         assert "I read 1 messages." in user.screen and "Not saved yet" in user.screen
-        await user.press("y a")
+        await user.press("escape y a")
         assert user.app.clipboard == "I read 1 messages."
         workspace = user.state.workspace
         with pytest.raises(Unwritable):
@@ -140,7 +140,7 @@ async def test_canvases_and_folders_are_listed_off_the_event_loop(start, store, 
     monkeypatch.chdir(tmp_path)
     async with start() as user:
         watch(store, "canvases")
-        await user.press("3 1 ctrl+n enter")
+        await user.press("3 1 ctrl+n escape")
         await user.run("Delete this canvas")
         await user.run("Import a canvas")
         watch(Path, "iterdir")

@@ -81,7 +81,7 @@ def test_the_draft_the_cursor_and_the_partial_answer_are_kept(connect, model, st
     canvas = store.create("c").id
     line = connect(signals=signals)
     line.keys("aFirst\r", "Halfway")
-    line.keys("aUnsent", "Unsent")
+    line.keys("Unsent", "Unsent")
     line.keys("\udce9")  # from a terminal that is set to Latin-1
     line.read()
     line.drop()

@@ -27,6 +27,6 @@ async def test_a_refused_image_hands_the_question_back(start, model, talk):
     async with start(talk, "t0", size=(80, 24)) as user:
         before = user.canvas.nodes
         await user.ask("What is it?")
-        await user.until(lambda: "Your question is kept" in user.message)
-        assert "“chart.png”" in user.screen and "to have it back" in user.message
+        await user.until(lambda: "Your question is back" in user.message)
+        assert "“chart.png”" in user.screen and user.state.draft.question == "What is it?"
         assert user.canvas.nodes == before

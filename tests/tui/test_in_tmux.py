@@ -81,6 +81,8 @@ def test_a_new_line_a_paste_the_editor_and_copying(tmux, model, tmp_path, monkey
         model.requests[0]["messages"][0]["content"] == "one\ntwo" + "\x1b[31mpasted\n" * 200 + "last edited"
     )
     wait(lambda: "answering" not in tmux("capture-pane", "-p"))
+    tmux.keys("Escape")
+    tmux.shows("a ask")
     tmux.keys("ya")
     wait(lambda: tmux("show-buffer") == "I read 1 messages.")
 

@@ -52,7 +52,7 @@ async def test_a_call_is_read_as_a_diff_and_sent_on_request(start, store):
 
 
 async def test_a_copied_hand_off_comes_back_by_itself(start):
-    async with start(node="order") as user:
+    async with start(node="order", size=(180, 36)) as user:
         await user.press("& y")
         log("back", user.app.clipboard + "Price the 500 GB disk.")
         await user.until("[side: claude-code] Price the")

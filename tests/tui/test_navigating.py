@@ -10,7 +10,7 @@ async def test_the_cursor_lights_its_context(start):
     async with start() as user:
         await user.press("j j j j j")
         assert user.state.cursor == "right"
-        assert [user.row(text)[2] for text in ("We keep 14", "Forget that", "So which disk")] == [
+        assert [user.lane(text)[2] for text in ("We keep 14", "Forget that", "So which disk")] == [
             "●",
             "○",
             "○",
@@ -23,11 +23,11 @@ async def test_the_tree_folds_and_a_search_unfolds_it(start):
     async with start(node="measured") as user:
         await user.press("v z")
         assert "▸ 4 more" in user.screen
-        assert "Forget that" not in user.screen
+        assert "Forget that" not in user.graph
         await user.type("/50 gb = ")
         await user.press("enter")
         assert user.state.cursor == "spread"
-        assert "Forget that" in user.screen
+        assert "Forget that" in user.graph
         await user.type("/how much room")
         await user.press("enter n")
         assert user.state.cursor == "right"

@@ -177,11 +177,12 @@ async def test_a_mention_is_a_wire_while_the_question_names_it(start, model):
         await user.type("or @nothing by me@x.org?")
         await user.press("enter")
         await user.answers()
-        assert sent(model)[0] == "[File: pool.py]\nSIZE = 20"
+        assert sent(model)[0] == "[File: src/pool.py]\nSIZE = 20"
         assert sent(model)[1].startswith("[Reference: Which gate?]")
         assert sent(model)[2] == "Is @src/pool.py like @“Which gate?” or @nothing by me@x.org?"
         assert [wire.kind for wire in user.canvas.incoming[user.state.cursor]] == ["path", "quote"]
 
+        await user.press("escape")
         await user.type("ANo @gate")
         await user.press("down enter backspace backspace enter")
         await user.answers()

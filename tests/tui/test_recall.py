@@ -26,7 +26,7 @@ async def test_recall_is_seen_before_it_is_sent(start, model):
         await user.press("enter")
         await user.answers()
         assert "holds 30 parts" in sent(model)
-        await user.press("tab space r")
+        await user.press("escape i ] space r")
         await user.answers()
         assert "holds 30 parts" not in sent(model)
 

@@ -80,6 +80,7 @@ async def test_a_paste_teaches_nothing(start, model, paths):
         await user.paste("My name is Dana Whitfield.")
         await user.press("escape a enter")
         await user.answers()
+        await user.press("escape")
         await user.ask("I live in Lima.")
         await user.until("Proposed")
     assert [each.text for each in profile.proposals(paths)] == ["I live in Lima."]

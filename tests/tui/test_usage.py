@@ -23,7 +23,7 @@ async def test_a_row_leads_to_its_node_on_any_canvas(start, model, talk):
         assert user.row("pgbouncer").split()[-6:-1] == ["1", "1,200", "34", "-", "0.5000"]
         await user.press("enter")
         assert user.state.cursor == "t2"
-        await user.press("ctrl+n enter $ c")
+        await user.press("ctrl+n escape $ c")
         assert "No model has been called" in user.screen
         await user.press("c tab enter enter")
         assert (user.state.workspace.id, user.state.cursor) == (talk.id, "t2")

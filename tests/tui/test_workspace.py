@@ -61,7 +61,7 @@ async def test_connecting_calls_nothing_until_it_is_picked(start, paths):
             await user.answers()
             assert fake.requests[1]["messages"][-1]["content"] == "hi"
             assert fake.headers[1]["authorization"] == "Bearer sk-secret-1234567890"
-            await user.press("] ] ]")
+            await user.press("escape ] ] ]")
             assert "SHA-256" in user.screen
 
 

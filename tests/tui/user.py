@@ -5,6 +5,7 @@ import asyncio
 from textual import events
 from textual.keys import _character_to_key
 
+from thoughtdag.tui.canvas.page import CanvasPage
 from thoughtdag.tui.flows.waits import Waiting
 
 
@@ -37,6 +38,21 @@ class User:
     def row(self, text):
         return next(line for line in self.screen.splitlines() if text in line)
 
+    @property
+    def graph(self):
+        """The text of the graph's pane alone."""
+        region = self.app.page.graph_pane.region
+        return "\n".join(
+            line[region.x : region.right] for line in self.screen.splitlines()[region.y : region.bottom]
+        )
+
+    def lane(self, text):
+        return next(line for line in self.graph.splitlines() if text in line)
+
+    async def leave_composer(self):
+        if isinstance(self.app.page, CanvasPage) and self.state.composing:
+            await self.press("escape")
+
     async def press(self, keys):
         """All at once, as they come over a slow link."""
         await self._send(map(key_event, keys.split()))
@@ -58,7 +74,8 @@ class User:
         if self.state.composing and not self.state.draft.question and not self.app.page.dialog:
             said = self.app.page.footer.message, self.app.page.footer.tone
             await self.press("escape")
-            self.app.page.say(*said)
+            if said[0] and not self.message:
+                self.app.page.say(*said)
 
     async def answers(self):
         await self.state.jobs.idle()

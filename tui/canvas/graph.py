@@ -17,6 +17,7 @@ from .state import CanvasState
 
 _UNLIT_GLYPHS = {"●": "○", "■": "□"}
 _SELECTED = "✓"
+_PRICED_WIDTH = 48  # a narrower pane stands beside the thread, which has the prices and badges
 
 
 class GraphView(LineView):
@@ -146,7 +147,11 @@ class GraphView(LineView):
             right.insert(0, (f" ! file {change}", palette.warning))
         if isinstance(state.drawing, Tree) and (hidden := state.drawing.layout.hidden.get(node.id)):
             right.insert(0, (f"▸ {hidden:,} more", palette.accent))
-        right.append((f"{short(state.gauge.price(node.tokens)):>6}", palette.muted if sent else palette.dim))
+        if width >= _PRICED_WIDTH:
+            price = short(state.gauge.price(node.tokens))
+            right.append((f"{price:>6}", palette.muted if sent else palette.dim))
+        else:
+            right = right[:1]
         strip = fit(left, right, width)
         return under_cursor(strip, palette) if here else strip
 
