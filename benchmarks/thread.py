@@ -40,6 +40,8 @@ def _long_answer(home: Path) -> float:
 def measure(home: Path, size: int) -> Iterator[Figure]:
     long = chain(3)
     answer = SECTION * (200_000 // len(SECTION))
+    # The first block of a language loads its lexer, whatever the answer's length, so one comes earlier.
+    long.put(long.nodes["n1"].with_version(0, answer="```python\npass\n```"))
     long.put(long.nodes["n2"].with_version(0, answer=f"{'Start. ' * 40}\n\n{answer}"))
     with closing(Store(Paths.find({"XDG_DATA_HOME": str(home / ".local/share")}))) as store:
         store.add([NewCanvas("chain", chain(size)), NewCanvas("long", long)])

@@ -15,6 +15,8 @@ from pathlib import Path
 from tests.chats import chatgpt, export
 from tests.fake_model import FakeModel
 
+COMMAND = [sys.executable, "-m", "thoughtdag.cli"]
+
 
 def shown(ask):
     """What `ask`, which runs a command for its JSON, shows of every canvas."""
@@ -48,6 +50,16 @@ def work(ask, folder):
     ask("mark", "work", third, "decision")
     ask("edit", "work", second, "--answer", "It holds 41 GB.")
     ask("archive", "work", material)
+    if "--lesson" in subprocess.run([*COMMAND, "mark", "--help"], capture_output=True, text=True).stdout:
+        branch_and_merge(ask, first)
+
+
+def branch_and_merge(ask, fork):
+    """Format 1 has none of this."""
+    tried = [ask("ask", "work", f"Is it the {part}?", f"--from={fork}")["id"] for part in ("disk", "network")]
+    ask("mark", "work", tried[0], "ruleout", "--lesson", "The disk is idle.")
+    ask("ask", "work", "So?", *(f"--from={id}" for id in tried), "--without", fork)
+    ask("q", "--canvas", "work", "-c", "Why?", stdin="1 failed\n")
 
 
 def main(target):
@@ -56,7 +68,7 @@ def main(target):
         home = Path(folder, "home")
 
         def ask(*words, stdin=""):
-            command = [sys.executable, "-m", "thoughtdag.cli", "--json", *map(str, words)]
+            command = [*COMMAND, "--json", *map(str, words)]
             environ = os.environ | fake.environ | {"TDAG_HOME": str(home)}
             done = subprocess.run(
                 command, input=stdin, env=environ, cwd=folder, text=True, capture_output=True

@@ -1,4 +1,5 @@
 from datetime import datetime
+from pathlib import Path
 from random import Random
 from types import SimpleNamespace
 
@@ -21,6 +22,22 @@ from thoughtdag.core.graph import model as graph_model
 from thoughtdag.core.store.records import NewCanvas
 
 NARROW, WIDE = (80, 24), (120, 30)
+THREAD = {
+    "Why does Authorization leak on a redirect in @client.py ?": "It is kept whenever `same_origin` is true.",
+    "Is it the proxy?": "No. The proxy never sees the second request.",
+    "And with another port?": """A port is part of the **origin**, so compare all three:
+
+```diff
+--- a/client.py
++++ b/client.py
+@@ -1,2 +1,2 @@
+ def same_origin(a, b):
+-    return a.host == b.host
++    return (a.scheme, a.host, a.port) == (b.scheme, b.host, b.port)
+```
+
+Shall I write a test?""",
+}
 
 
 @pytest.fixture
@@ -61,19 +78,35 @@ def matches(snapshot, monkeypatch):
         ("marks", NARROW, "m"),
         ("editor", NARROW, "E"),
         ("search", NARROW, "/ 5 0 space g"),
-        ("replay", NARROW, "g j x P"),
+        ("replay", NARROW, "g j x G P"),
         ("palette", NARROW, "ctrl+p w i r"),
         ("help", NARROW, "?"),
         ("canvases", NARROW, "C"),
         ("connect", NARROW, "M"),
         ("error", NARROW, "d"),
-        ("empty", NARROW, "ctrl+n enter"),
+        ("empty", NARROW, "ctrl+n"),
     ],
 )
 async def test_the_example(start, matches, name, size, keys):
     async with start(node="order", size=size) as user:
         await user.press(keys)
         assert await matches(user, name)
+
+
+@pytest.mark.parametrize(("name", "size"), [("thread", (132, 32)), ("thread-narrow", NARROW)])
+async def test_the_thread(start, model, matches, name, size):
+    Path("client.py").write_text("def same_origin(a, b):\n    return a.host == b.host\n")
+    model.window = 200_000
+    model.script += map(Answer, THREAD.values())
+    async with start(None, size=size) as user:
+        for question, then in zip(THREAD, ("", "escape m r enter h a", ""), strict=True):
+            await user.type(question)
+            await user.press("enter")
+            await user.answers()
+            await user.press(then)
+        await user.type("sure, go ahead")
+        user.app.page.footer.clear()
+        assert await matches(user, name, *user.canvas.nodes)
 
 
 async def test_the_first_start(start, matches):
