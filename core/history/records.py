@@ -19,6 +19,13 @@ class Touch(Struct, array_like=True, gc=False):
     before: str = ""  # the first line that it took out; for a move, the old path
     after: str = ""  # the first line that it put in
     written: bytes = b""  # a mark for each line that it put in; see `marks`
+    added: int = 0  # lines
+    removed: int = 0
+
+
+class Commit(Struct, frozen=True, array_like=True, gc=False):
+    hash: str  # empty if the log does not hold it
+    subject: str
 
 
 class ToolCall(Struct, array_like=True):
@@ -30,6 +37,21 @@ class ToolCall(Struct, array_like=True):
     arguments: str = ""  # what was asked for, whole, where `command` and `diff` do not say it all
     diff: str = ""  # an edit, as a unified diff
     output: str = ""
+    # A mirror's bookmark holds these records as arrays, so a new field goes last.
+    after: int = 0  # how many of its turn's texts were said before it
+    error: str = ""  # the key lines of what a failed call printed
+    rejected: bool = False  # the user refused it, or interrupted it
+    words: str = ""  # what the user typed or chose in answer to it, word for word
+    commits: list[Commit] = []
+    subthread: str = ""  # the session of the subagent that it started
+
+
+class Remark(Struct, array_like=True, gc=False):
+    """The user typed this while the agent worked, and it began no turn of its own."""
+
+    text: str
+    texts: int  # how many of its turn's texts came before it
+    calls: int  # and how many calls
 
 
 class Turn(Struct):
@@ -48,6 +70,9 @@ class Turn(Struct):
     interrupted: bool = False
     mid_turn: bool = False  # typed while the model was at work
     truncated: bool = False
+    remarks: list[Remark] = []
+    accounts: list[int] = []  # the places in `said` at which the agent stopped, having finished something
+    marks: list[str] = []  # on a canvas: the user's decisions, highlights and lessons, word for word
 
     @property
     def answer(self) -> str:

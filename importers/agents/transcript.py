@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ...core.history.records import Session, ToolCall, Touch, Turn
+from ...core.history.records import Remark, Session, ToolCall, Touch, Turn
 
 TEXT_LIMIT = 1_000_000  # characters of one question, or of one answer
 COMMAND_LIMIT = 500
@@ -86,8 +86,16 @@ class Transcript(Struct):
             # A mirror masks secrets, and would not know the first half of one.
             end = max(0, *(command.rfind(gap, 0, COMMAND_LIMIT) for gap in " \n")) if self.detail else 0
             command = command[: end or COMMAND_LIMIT] + "…"
-        calls.append(call := ToolCall(name, command, None, touches or []))
+        calls.append(
+            call := ToolCall(name, command, None, touches or [], after=len(self.turn(position).said))
+        )
         return call
+
+    def remark(self, position: int, text: str) -> None:
+        """The user typed this while the agent worked."""
+        if position >= 0 and text.strip():
+            turn = self.turn(position)
+            turn.remarks.append(Remark(text[:TEXT_LIMIT], len(turn.said), len(turn.calls)))
 
     def pending(self, id: str) -> ToolCall | None:
         """The call with that id, if it has no result yet."""
