@@ -43,6 +43,9 @@ COMMANDS = {
     "code": {
         "apply": "apply an answer's diff to the project, or save its code to a file",
     },
+    "steps": {
+        "step": "print one step of a turn, or choose whether later turns are sent it",
+    },
     "requests": {
         "context": "print the request that answers a node",
         "receipt": "print what an answer was asked with",

@@ -8,7 +8,7 @@ from ..core.history.sessions import SessionEntry, resolve_session, source_id
 from ..core.mirror import DEPARTURE, LEDGER
 from ..core.mirror.overview import Overview, note_opened, overview
 from ..core.store.records import CanvasEntry
-from ..core.store.workspace import Workspace
+from ..core.store.workspace import Saved, Workspace
 from ..importers.agents import mirrors
 from ..importers.agents.mirrors import Mirror, News
 from .files import import_once
@@ -67,3 +67,8 @@ def is_followed(services: Services, canvas: str) -> bool:
 def catch_up(services: Services, workspace: Workspace) -> News:
     with Index(services, whole=True) as index:
         return mirrors.catch_up(workspace, index)
+
+
+def add_steps(services: Services, workspace: Workspace, tick: Callable[[], object] = lambda: None) -> Saved:
+    with Index(services, whole=True) as index:
+        return workspace.commit(mirrors.with_steps(workspace, index, tick))

@@ -92,7 +92,7 @@ def test_a_lone_surrogate_in_a_tools_result_is_shown(cli):
     append(log("s"), turn("s", 0, "one", output="bad \udcb2 byte"))
     cli.ok("mirror", "s", "--into", "c")
     (id,) = cli.nodes()
-    assert "bad \ufffd byte" in cli.ok("show", "c", id, "--attachment", f"{id}-call1")
+    assert "bad \ufffd byte" in cli.ok("step", "c", id, "c1")
 
 
 async def test_starting_indexing_and_idling_call_no_model(start, paths, fake, monkeypatch):

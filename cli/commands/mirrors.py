@@ -30,6 +30,7 @@ from .canvases import report_canvases
     ),
     value("--into", "a canvas to mirror onto; it is created if there is none of that name", metavar="CANVAS"),
     flag("--again", "start a second mirror; the first stays, and grows no more"),
+    flag("--steps", "give steps to the turns that version 0.1.0 mirrored; their requests change"),
     flag("--yes", "mirror again without asking"),
 )
 def run_mirror(run: Invocation, args: Args) -> None:
@@ -41,7 +42,7 @@ def run_mirror(run: Invocation, args: Args) -> None:
         followed = [each for each in wanted if mirrors.is_followed(services, each.id)]
         for entry in followed:
             _catch_up(run, entry.id)
-        return report_canvases(run, followed)
+        return _report(run, followed, args.steps)
     sessions = [history.session(services, each) for each in args.sessions]
     if args.again:
         require_approval("A mirror that exists stays as it is, and gets no more turns.", args.yes)
@@ -55,8 +56,14 @@ def run_mirror(run: Invocation, args: Args) -> None:
         canvases[done.canvas.id] = done.canvas
         if not run.json:
             output.tell(f"{count(done.added, 'new turn')} from {session.runner} {session.id}.")
-    report_canvases(run, list(canvases.values()))
-    return None
+    return _report(run, list(canvases.values()), args.steps)
+
+
+def _report(run: Invocation, canvases: list[CanvasEntry], add_steps: bool) -> None:
+    for entry in canvases if add_steps else ():
+        if mirrors.add_steps(run.services, run.workspace(entry.id)).label:
+            output.tell(f"The turns of '{entry.name}' now have steps. `thoughtdag undo` takes that back.")
+    report_canvases(run, canvases)
 
 
 def _target(run: Invocation, name: str | None) -> CanvasEntry | None:

@@ -18,6 +18,7 @@ from ...core.materials.citations import numbered, unsent_pages, unsent_warning
 from .. import output
 from ..grammar import CANVAS, NODE, VERSION, Args, command, flag, one_of, value
 from ..invocation import Invocation
+from .steps import step_json, step_lines
 
 
 @command(CANVAS, flag("--tree", "draw an outline in place of the lanes"))
@@ -80,6 +81,7 @@ def run_show(run: Invocation, args: Args) -> None:
         "excluded": node.excluded,
         "included": node.included,
         "without": node.without,
+        "steps": [step_json(canvas, node, each) for each in node.version.steps],
         "wires": list(map(_wire_json, canvas.incoming[id] + canvas.outgoing[id])),
     }
     run.report(document, *_in_full(canvas, node))
@@ -175,6 +177,7 @@ def _in_full(canvas: Canvas, node: Node) -> list[str]:
         *output.section("Question" if node.kind == "turn" else "Text", version.question),
         *output.section("Reasoning", version.reasoning),
         *output.section("Answer", version.answer),
+        *output.section("Steps", "\n".join(step_lines(node))),
         *output.section("Cited", "\n".join(numbered(version.cited))),
         *output.section(f"Highlights ({node.highlight_mode})", "\n".join(version.highlights)),
     ]
@@ -212,7 +215,7 @@ def badges(canvas: Canvas, node: Node) -> list[str]:
         "archived" if node.archived else "",
         "stale" if node.id in canvas.stale else "",
         version.status if version.status != "done" else "",
-        "unanswered" if node.kind == "turn" and version.status == "done" and not version.answer else "",
+        "unanswered" if node.kind == "turn" and version.status == "done" and not node.answer_tokens else "",
         "question edited" if version.reworded else "",
         "warning" if version.notice and version.status == "done" else "",
         "example" if version.origin == "example" else "",

@@ -191,6 +191,7 @@ def _bearing(node: Node | None) -> object:
     """Returns the parts of a node that staleness depends on."""
     return node and (
         (node.kind, node.digest, node.answer_tokens, node.version.fingerprint, node.archived),
+        node.version.origin,
         (node.role, node.role_mode, node.role_from, node.attachments),
         (node.excluded, node.included, node.without),
     )

@@ -78,7 +78,7 @@ class Request:
             return None
         if self.reach.references and not node.signposted:
             return None
-        return self.tokens + (_answer(node, self._stale)[1] if node.answer_tokens else 0)
+        return self.tokens + (_answer(self.canvas, node, self._stale)[1] if node.answer_tokens else 0)
 
     def parts_of(self, turns: Iterable[Node]) -> list[Part]:
         """The messages of some of the conversation's turns."""
@@ -89,7 +89,7 @@ class Request:
             if question := node.versions[node.active].question:
                 parts.append(Part("user", question, node.question_tokens, "conversation", id))
             if node.answer_tokens and id != self.target:
-                text, tokens = _answer(node, self._stale)
+                text, tokens = _answer(self.canvas, node, self._stale)
                 parts.append(Part("assistant", text, tokens, "conversation", id))
         return parts
 
@@ -270,8 +270,11 @@ def role_source(canvas: Canvas, walked: list[Node]) -> Node | None:
     return None
 
 
-def _answer(node: Node, stale: Container[str]) -> tuple[str, int]:
-    text = node.versions[node.active].answer if node.highlight_mode == "off" else sent_answer(node)
+def _answer(canvas: Canvas, node: Node, stale: Container[str]) -> tuple[str, int]:
+    version = node.versions[node.active]
+    text = (
+        sent_answer(node, canvas.blobs) if version.steps or node.highlight_mode != "off" else version.answer
+    )
     if node.id in stale:
         return f"{STALE_NOTICE}\n{text}", node.answer_tokens + _NOTICE_TOKENS
     return text, node.answer_tokens
@@ -291,7 +294,7 @@ def _reference_block(canvas: Canvas, reference: Reference, stale: Container[str]
         lines.append(f"Q: {node.question}")
         tokens += node.question_tokens
         if node.answer_tokens:
-            text, price = _answer(node, stale)
+            text, price = _answer(canvas, node, stale)
             lines.append(f"A: {text}")
             tokens += price
     return Part("user", "\n".join(lines), tokens, "references", source.id)

@@ -1,17 +1,18 @@
 """These functions edit single nodes. Each looks at a canvas and returns a change, which the store applies."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
 from ..base.errors import Problem
 from ..base.text import count, one_line, storable
+from . import steps
 from .blobs import keep
 from .canvas import Canvas, Change
 from .model import HighlightMode, Mark, Node, RoleMode, Version, Wire, new_id, now
 from .recall import Recall, decode
-from .staleness import conversation_print, fingerprints
+from .staleness import fingerprints
 from .walk import walk
 
 Edit = Callable[[Canvas], Change]
@@ -109,6 +110,7 @@ def add_sibling(canvas: Canvas, id: str) -> Change:
         copied_from="",
         attachments=tuple(each for each in canvas.nodes[id].attachments if not each.kind),
         source=None,
+        switched=(),
         sent_unmasked=False,
         foreign="",
     )
@@ -170,8 +172,7 @@ def keep_answers(canvas: Canvas, ids: Sequence[str]) -> Change:
     label = f"keep the answer of {quoted(nodes[0])}" if len(nodes) == 1 else f"keep {len(nodes):,} answers"
     change = Change(label, nodes[-1].id)
     for node in nodes:
-        today = conversation_print(canvas, node.id) if node.version.origin == "agent" else prints[node.id]
-        change.put(node.with_version(node.active, fingerprint=today))
+        change.put(node.with_version(node.active, fingerprint=prints[node.id]))
     return change
 
 
@@ -268,6 +269,17 @@ def send_attachment(canvas: Canvas, id: str, attachment: str, send: bool) -> Cha
     elif not send and not upstream:
         excluded += (attachment,)
     return _set(verb, node, excluded=excluded, included=included)
+
+
+def send_steps(canvas: Canvas, id: str, ids: Collection[str], send: bool) -> Change:
+    node = settled(turn(canvas, id))
+    flipped = {
+        steps.switch_key(node, each)
+        for each in node.version.steps
+        if each.id in ids and steps.is_on(node, each) != send
+    }
+    verb = f"{'send' if send else 'leave out'} {count(len(ids), 'step')} of"
+    return _set(verb, node, switched=tuple(sorted(flipped.symmetric_difference(node.switched))))
 
 
 def send_again(canvas: Canvas, id: str, left_out: str) -> Change:

@@ -58,7 +58,7 @@ class Attachment(Struct, frozen=True, omit_defaults=True, gc=False):
     tokens: int = 0
     original: str = ""  # the blob of the file itself, where that is not its text
     foreign: str = ""  # an imported file's other fields, as JSON
-    kind: Literal["", "trail", "call", "summary"] = ""  # what it is, on a mirrored turn
+    kind: Literal["", "trail", "call", "summary"] = ""  # on a mirrored turn; only format 1 made the first two
     on: bool = True  # only one with a `kind` is ever off
     secret: str = ""  # the blob of its text with secrets unmasked, if it has any
     image: bool = False  # its `original`, in base64, is sent with its text
@@ -83,8 +83,34 @@ class Source(Struct, frozen=True, omit_defaults=True, gc=False):
     changed: tuple[str, ...] = ()  # files, as observed in tool calls that succeeded
     read: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()  # of: inherited, interrupted, mid_turn, truncated, compacted
-    secret: str = ""  # the blob of [question, answer] with secrets unmasked, if they have any
+    secret: str = ""  # the blob of its texts with secrets unmasked, if they have any
     unmasked: bool = False
+    stepped: bool = False  # format 1 mirrored calls as attachments, and such a turn stays so until asked
+
+
+class FileChange(Struct, frozen=True, omit_defaults=True, gc=False):
+    path: str  # inside the folder that the agent worked in, or else absolute
+    kind: str = "edit"
+    added: int = 0  # lines
+    removed: int = 0
+
+
+class Step(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A part of an answer: something that the model said or called, or that the user said meanwhile."""
+
+    id: str
+    kind: Literal["text", "call", "user"]
+    text: str  # for a call, its command or its files
+    name: str = ""  # the tool; for the user's words, the call that they rejected
+    outcome: Literal["ok", "failed", "rejected", "unfinished"] = "ok"
+    arguments: str = ""  # a blob, masked when it is read; for an edit, its diff
+    result: str = ""  # likewise
+    tokens: int = 0
+    error: str = ""  # the key lines of a failure
+    changes: tuple[FileChange, ...] = ()
+    commits: tuple[tuple[str, str], ...] = ()  # each one's hash and subject
+    subthread: str = ""  # the session of the subagent that it started
+    account: bool = False  # with this text the agent stopped, having finished something
 
 
 class Version(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -106,6 +132,7 @@ class Version(Struct, frozen=True, omit_defaults=True, gc=False):
     takeaway: str = ""
     highlights: tuple[str, ...] = ()
     cited: tuple[tuple[str, str], ...] = ()  # the address and the title of each page that the answer cites
+    steps: tuple[Step, ...] = ()  # their texts, joined, are the answer
 
 
 class Node(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -132,6 +159,7 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     # Turns of format 1 and of other programs lack this, so that their requests stay as they were.
     signposted: bool = False  # its request has signposts, and its recall stands last
     in_place: bool = False  # a material that is sent where it came into the conversation
+    switched: tuple[str, ...] = ()  # the steps that are sent, or not sent, against their default
     lesson_of: str = ""  # for a note, the turn that was ruled out
     url: str = ""
     fetched: str = ""

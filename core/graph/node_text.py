@@ -5,8 +5,9 @@ from hashlib import blake2b
 from msgspec.structs import replace
 
 from ..text.tokens import estimate_message
+from . import steps
 from .blobs import Blobs
-from .model import Attachment, Node
+from .model import Attachment, Node, Step
 
 STALE_NOTICE = "[This answer was written before a change earlier in the conversation.]"
 
@@ -25,19 +26,38 @@ def sent_passage(node: Node) -> str:
     return f'[Regarding this passage: "{node.passage}"]' if node.passage else ""
 
 
-def sent_answer(node: Node) -> str:
+def sent_answer(node: Node, blobs: Blobs | None = None) -> str:
+    """Without `blobs`, the calls that are switched on are left out."""
     version = node.version
-    if node.kind != "turn" or not version.answer:
+    if node.kind != "turn":
         return ""
-    if node.highlight_mode == "off" or not version.highlights:
-        return version.answer
-    if node.highlight_mode == "filter":
+    if node.highlight_mode == "filter" and version.highlights:
         return "\n\n".join(version.highlights)
+    if not version.steps:
+        return _tagged(node, version.answer)
+    pieces = []
+    for step in (each for each in version.steps if steps.is_on(node, each)):
+        if step.kind != "call":
+            pieces.append(steps.spoken(step))
+        elif blobs is not None:
+            pieces.append(steps.call_text(step, *steps.details_of(blobs, node, step)))
+    return _tagged(node, "\n\n".join(filter(None, (*pieces, steps.calls_line(version.steps)))))
+
+
+def _tagged(node: Node, text: str) -> str:
+    if node.highlight_mode != "tag":
+        return text
     pieces, position = [], 0
-    for start, end in highlight_spans(version.answer, version.highlights):
-        pieces += [version.answer[position:start], f"[Important] {version.answer[start:end]} [/Important]"]
+    for start, end in highlight_spans(text, node.version.highlights):
+        pieces += [text[position:start], f"[Important] {text[start:end]} [/Important]"]
         position = end
-    return "".join(pieces) + version.answer[position:]
+    return "".join(pieces) + text[position:]
+
+
+def _sent_calls(node: Node) -> list[Step]:
+    if node.highlight_mode == "filter" and node.version.highlights:
+        return []
+    return [each for each in node.version.steps if each.kind == "call" and steps.is_on(node, each)]
 
 
 def highlight_spans(text: str, highlights: tuple[str, ...]) -> list[tuple[int, int]]:
@@ -82,13 +102,18 @@ def measured(node: Node) -> Node:
     passage, question, answer = sent_passage(node), sent_question(node), sent_answer(node)
     # Twins do not stand in for each other: a reference leaves out the very turns that were walked.
     identity = node.id if node.kind == "turn" else ""
+    calls = _sent_calls(node)
+    lifted = " lifted" if node.source and node.source.unmasked else ""
+    called = [f"{each.id} {each.arguments} {each.result}{lifted}" for each in calls]
     choices = node.excluded or node.included or node.without
     extras = passage or node.role or node.role_from or node.attachments or choices
     return replace(
         node,
-        digest=digest(identity, passage, question, answer) if identity or question else 0,
+        digest=digest(identity, passage, question, answer, *called) if identity or question else 0,
         plain=node.kind == "turn" and node.role_mode != "reset" and not node.archived and not extras,
         question_tokens=estimate_message(question),
         # A blank answer is sent as none, since Anthropic refuses a message of white space.
-        answer_tokens=0 if answer.isspace() else estimate_message(answer),
+        answer_tokens=0
+        if answer.isspace()
+        else estimate_message(answer) + sum(each.tokens for each in calls),
     )

@@ -6,8 +6,7 @@
 # each addition once. Materials and references are summed, not chained, so the sum does not depend on where
 # the descent met them.
 #
-# An agent's answer was written for a request that was never ours, so its fingerprint is of the conversation
-# before it alone: choosing which of its tool calls to send does not make it stale.
+# An agent's answer is a record of what happened, so it is never stale. Staleness only passes through it.
 #
 # Fingerprints are stored. A change to what goes into them needs a migration.
 
@@ -33,22 +32,7 @@ class _Extras(Struct, eq=False, gc=False):
 
 
 def fingerprints(canvas: Wired, of: Collection[str] | None = None) -> dict[str, int]:
-    """Today's fingerprint of every node, or at least of those in `of`."""
-    return _prints(canvas, of)[0]
-
-
-def conversation_print(canvas: Wired, id: str) -> int:
-    """The fingerprint that an agent's answer has here."""
-    return _descend(canvas, [id])[0][id]
-
-
-def print_after(conversation: int, turn: Node) -> int:
-    """Returns the next turn's fingerprint, supposing that nothing else is wired into it."""
-    return (conversation * _BASE + turn.digest) % _PRIME
-
-
-def _prints(canvas: Wired, of: Collection[str] | None) -> tuple[dict[str, int], dict[str, int]]:
-    """Returns each node's whole fingerprint, and the fingerprint of its conversation alone."""
+    """Returns today's fingerprint of every node, or at least of those in `of`."""
     # The sources of references take a second descent, so for a large share one over everything is cheaper.
     if of is None or len(of) > 1 + len(canvas.nodes) // 4:
         of = canvas.nodes
@@ -70,7 +54,7 @@ def _prints(canvas: Wired, of: Collection[str] | None) -> tuple[dict[str, int], 
     found = {id: conversations[id] ^ totals[each] for id, each in extras.items()}
     for id in canvas.distilled & found.keys():
         found[id] ^= _replaced(canvas, canvas.nodes[id])
-    return found, conversations
+    return found
 
 
 def _replaced(canvas: Wired, node: Node) -> int:
@@ -97,12 +81,12 @@ def find_stale(
 
 def _outdated(canvas: Wired, ids: Collection[str]) -> set[str]:
     nodes = canvas.nodes
-    prints, conversations = _prints(canvas, ids) if ids else ({}, {})
+    prints = fingerprints(canvas, ids) if ids else {}
     return {
         id
         for id, today in prints.items()
         if (version := (node := nodes[id]).versions[node.active]).fingerprint != today
-        and not (version.origin == "agent" and version.fingerprint == conversations[id])
+        and version.origin != "agent"
         and node.answer_tokens
         and id in ids
     }
@@ -123,7 +107,8 @@ def with_followers(canvas: Wired, stale: set[str]) -> set[str]:
             ):
                 reached.add(wire.target)
                 queue.append(wire.target)
-    return stale.union([id for id in queue if nodes[id].answer_tokens])
+    answered = [nodes[id] for id in queue if nodes[id].answer_tokens]
+    return stale.union([node.id for node in answered if node.versions[node.active].origin != "agent"])
 
 
 def _cites_answers(canvas: Wired, wire: Wire) -> bool:

@@ -5,7 +5,6 @@ A turn that is in the ledger and not on the canvas was deleted, and never comes 
 
 import os
 from collections.abc import Sequence
-from functools import partial
 
 from msgspec import Struct
 
@@ -16,7 +15,7 @@ from ..store.records import CanvasEntry
 from ..store.store import Store
 from ..store.workspace import Workspace
 from . import LEDGER
-from .turns import Logged, moved_prints, print_following, with_print
+from .turns import Logged
 
 
 class Stretch(Struct):
@@ -128,9 +127,6 @@ def _fill_in(growth: Growth, turns: list[Logged]) -> None:
     for turn in turns:
         growth.keep(turn.blobs)
         growth.revise(turn.id, turn.fill)
-    filled = {turn.id: node for turn in turns if (node := growth.node(turn.id))}
-    for id, (old, new) in moved_prints(growth.canvas, filled).items():
-        growth.revise(id, partial(with_print, old=old, new=new))
 
 
 def _add(growth: Growth, ledger: Ledger, turn: Logged, order: int) -> None:
@@ -142,7 +138,6 @@ def _add(growth: Growth, ledger: Ledger, turn: Logged, order: int) -> None:
         lineage.append(above)
     if turn.id in lineage:  # two of a session's logs hold it, one after the other
         del lineage[lineage.index(turn.id) :]
-    fingerprint = print_following(growth.canvas, growth.node(lineage[-1]) if lineage else None)
     branch = ledger.branch if turn.parent == ledger.departure else ""
     growth.keep(turn.blobs)
-    growth.add(measured(turn.as_node(order, fingerprint, branch)), lineage, ledger.operation)
+    growth.add(measured(turn.as_node(order, branch)), lineage, ledger.operation)

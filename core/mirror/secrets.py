@@ -11,12 +11,18 @@ from ..graph.canvas import Canvas, Change
 from ..graph.edits import describe
 from ..graph.model import Node
 from ..graph.node_text import has_secrets
+from ..graph.steps import step_blobs
 from ..text.masking import mask
-from .turns import moved_prints, with_print, with_text
+from .turns import with_text, with_texts
 
 
 def is_maskable(canvas: Canvas, node: Node) -> bool:
-    return node.has_secrets or any(has_secrets(canvas.blobs, each) for each in node.attachments)
+    blobs = canvas.blobs
+    return (
+        node.has_secrets
+        or any(has_secrets(blobs, each) for each in node.attachments)
+        or any(blobs.masked(each) is not blobs[each] for each in step_blobs(node))
+    )
 
 
 def is_lifted(node: Node) -> bool:
@@ -28,11 +34,7 @@ def set_masking(canvas: Canvas, ids: Iterable[str], masked: bool) -> Change:
     if not nodes:
         raise Problem("Nothing there is masked. Only a file or a mirrored turn with a secret in it is.")
     change = Change(f"{'mask' if masked else 'unmask'} the secrets in {describe(nodes)}", nodes[0].id)
-    change.put(*(_switched(canvas, node, masked, change.blobs) for node in nodes))
-    revised = {id: node for id, node in change.nodes.items() if node}
-    for id, prints in moved_prints(canvas, revised).items():
-        change.put(with_print(revised.get(id, canvas.nodes[id]), *prints))
-    return change
+    return change.put(*(_switched(canvas, node, masked, change.blobs) for node in nodes))
 
 
 def _switched(canvas: Canvas, node: Node, masked: bool, blobs: dict[str, str]) -> Node:
@@ -53,6 +55,7 @@ def _switched(canvas: Canvas, node: Node, masked: bool, blobs: dict[str, str]) -
             question=swaps.get(each.question, each.question),
             answer=swaps.get(each.answer, each.answer),
             highlights=tuple(map(mask, each.highlights)) if masked else each.highlights,
+            steps=tuple(with_texts(step, swaps) for step in each.steps),
         )
         for each in node.versions
     )

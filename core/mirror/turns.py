@@ -1,26 +1,27 @@
-"""This module makes a node of a logged turn. Its texts are masked, and its tool calls become attachments."""
+"""This module makes a node of a logged turn. Its texts are masked, and its answer is made of steps."""
 
-from collections.abc import Iterator, Mapping
-from itertools import groupby
+from collections.abc import Iterator
 from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
 
-from ..base.text import count, one_line
+from ..graph import steps
 from ..graph.blobs import keep
-from ..graph.canvas import Canvas
-from ..graph.model import Attachment, Node, Source, Version
+from ..graph.model import Attachment, FileChange, Node, Source, Step, Version
 from ..graph.node_text import attachment_tokens
-from ..graph.staleness import conversation_print, print_after
-from ..history.records import Session, ToolCall, Turn
+from ..history.observations import in_order
+from ..history.records import Remark, Session, ToolCall, Turn
 from ..text.masking import mask
 
 MIRRORED = "mirror"  # the id of the version that the log fills in
-TRAIL_LINES = 40
 _FLAGS = ("inherited", "interrupted", "mid_turn", "truncated")
-_OUTCOMES = {True: "", False: " (failed)", None: " (no result)"}
 _READS = ("read", "fetch")
+_OUTCOMES: dict[bool | None, Literal["ok", "failed", "unfinished"]] = {
+    True: "ok",
+    False: "failed",
+    None: "unfinished",
+}
 
 
 class Logged:
@@ -30,9 +31,13 @@ class Logged:
         self.id, self.parent, self._time = id, parent, turn.time
         self.blobs: dict[str, str] = {}
         self._is_note = bool(turn.material and not turn.question)
-        self._plain = turn.question or turn.material, turn.answer
-        self._masked = mask(self._plain[0]), mask(self._plain[1])
+        self._folder = f"{session.cwd.rstrip('/')}/" if session.cwd.strip("/") else ""
+        self._plain: dict[str, str] = {}  # the texts that hold a secret, by their masked form
+        self._question, self._answer = self._masked(turn.question or turn.material), self._masked(turn.answer)
+        self._steps = tuple(self._steps_of(turn)) if turn.calls or turn.remarks else ()
+        self._summary = self._summary_of(turn.compaction) if turn.compaction else None
         done = [touch for call in turn.calls if call.ok for touch in call.touches]
+        plain = msgspec.json.encode(list(self._plain.values())).decode()
         self._source = Source(
             session.runner,
             session.id,
@@ -45,138 +50,124 @@ class Logged:
                 *(flag for flag in _FLAGS if getattr(turn, flag)),
                 *(["compacted"] if turn.compaction is not None else []),
             ),
-            ""
-            if self._plain == self._masked
-            else keep(self.blobs, msgspec.json.encode(self._plain).decode()),
+            keep(self.blobs, plain) if self._plain else "",
+            stepped=True,
         )
-        self._bare: set[str] = set()  # calls of which this reading has no details
-        self._attachments = list(self._attach(turn))
 
-    def as_node(self, order: int, fingerprint: int, branch: str = "") -> Node:
-        version = Version(self._masked[0], id=MIRRORED, origin="agent", fingerprint=fingerprint)
+    def as_node(self, order: int, branch: str = "") -> Node:
+        version = Version(self._question, id=MIRRORED, origin="agent")
         kind: Literal["note", "turn"] = "note" if self._is_note else "turn"
         node = Node(self.id, (version,), kind=kind, order=order, created=self._time, branch=branch)
         return self.fill(replace(node, source=self._source))
 
-    def fill(self, node: Node) -> Node:
-        """Adds what the agent has logged since. The question, and whatever the user chose, stay."""
-        if node.source is None:
+    def fill(self, node: Node, convert: bool = False) -> Node:
+        """Adds what the agent has logged since. The question, and whatever the user chose, stay.
+
+        A turn without steps keeps its request until it grows, or until the user asks to `convert` it.
+        """
+        if (known := node.source) is None:
             return node
-        unmasked = node.source.unmasked
-        answer = (self._plain if unmasked else self._masked)[1]
+        shown = self._plain if known.unmasked else {}
+        answer = shown.get(self._answer, self._answer)
         place = next((index for index, each in enumerate(node.versions) if each.id == MIRRORED), None)
+        old = Version("") if place is None else node.versions[place]
+        attached = [each for each in node.attachments if each.kind == "call"]
+        calls = [each for each in self._steps if each.kind == "call"]
+        if not (known.stepped or convert) and (old.answer, len(attached)) == (answer, len(calls)):
+            return node
+        held = {each.id: each for each in old.steps} | _steps_from(attached)
+        new = tuple(_with_details(with_texts(each, shown), held.get(each.id)) for each in self._steps)
         if place is not None:
-            node = node.with_version(place, answer=answer)
-        elif answer:  # the user wrote an answer, or asked for one, before the agent gave its own
-            late = Version(
-                self._masked[0], answer, id=MIRRORED, origin="agent", fingerprint=node.version.fingerprint
-            )
+            node = node.with_version(place, answer=answer, steps=new)
+        elif answer or new:  # the user wrote an answer, or asked for one, before the agent gave its own
+            late = Version(self._question, answer, id=MIRRORED, origin="agent", steps=new)
             node = replace(node, versions=(*node.versions, late))
-        held = {each.id: each for each in node.attachments}
-        attachments = []
-        for new in self._attachments:
-            if (old := held.pop(new.id, None)) and new.id in self._bare:
-                attachments.append(old)
-                continue
-            shown = with_text(new, new.secret, self.blobs[new.secret]) if unmasked and new.secret else new
-            attachments.append(replace(shown, on=old.on) if old else shown)
-        known, source = node.source, self._source
-        assert known is not None
+        attachments = [each for each in node.attachments if each.kind not in ("trail", "call")]
+        if (summary := self._summary) and all(each.id != summary.id for each in attachments):
+            lifted = known.unmasked and summary.secret
+            attachments.insert(0, with_text(summary, lifted, self.blobs[lifted]) if lifted else summary)
+        sent = (
+            f"{MIRRORED} {id}" for id, each in zip(_steps_from(attached), attached, strict=True) if each.on
+        )
         # A turn that a fork copied stays the turn of the session that brought it here.
-        source = replace(source, session=known.session, turn=known.turn, unmasked=unmasked)
-        return replace(node, attachments=(*attachments, *held.values()), source=source)
+        source = replace(self._source, session=known.session, turn=known.turn, unmasked=known.unmasked)
+        return replace(node, attachments=tuple(attachments), switched=(*node.switched, *sent), source=source)
 
-    def _attach(self, turn: Turn) -> Iterator[Attachment]:
-        if turn.compaction:
-            name = "The summary that the agent was given"
-            yield self._attachment("summary", "summary", name, turn.compaction, on=False)
-        if turn.calls:
-            name = f"Trail of {count(len(turn.calls), 'tool call')}"
-            yield self._attachment("trail", "trail", name, self._trail(turn.calls), on=True)
-        for number, call in enumerate(turn.calls, 1):
-            details = [text for text in (call.arguments, call.diff, call.output) if text]
-            text = "\n\n".join([self._caption(call), *details])
-            attachment = self._attachment(
-                f"call{number}", "call", one_line(mask(self._caption(call)), 80), text
-            )
-            if not details:
-                self._bare.add(attachment.id)
-            yield replace(attachment, mime="text/x-diff") if call.diff else attachment
+    def _masked(self, text: str) -> str:
+        if (masked := mask(text)) != text:
+            self._plain[masked] = text
+        return masked
 
-    def _attachment(
-        self, suffix: str, kind: Literal["trail", "call", "summary"], name: str, text: str, on: bool = False
-    ) -> Attachment:
+    def _steps_of(self, turn: Turn) -> Iterator[Step]:
+        accounts = {f"t{index + 1}" for index in turn.accounts}
+        for id, each in in_order(turn):
+            if isinstance(each, str):
+                yield steps.priced(Step(id, "text", self._masked(each), account=id in accounts))
+            elif isinstance(each, Remark):
+                yield steps.priced(Step(id, "user", self._masked(each.text)))
+            else:
+                yield (call := self._call(id, each))
+                if each.words:
+                    about = f"{call.name} {call.text[:80]}".strip() if each.rejected else ""
+                    yield steps.priced(Step(f"{id}u", "user", self._masked(each.words), about))
+
+    def _call(self, id: str, call: ToolCall) -> Step:
+        paths = {each.path: each.path.removeprefix(self._folder) for each in call.touches}
+        arguments = "\n\n".join(filter(None, (call.arguments, call.diff)))
+        step = Step(
+            id,
+            "call",
+            self._masked(call.command or ", ".join(paths.values())),
+            call.name,
+            "rejected" if call.rejected else _OUTCOMES[call.ok],
+            arguments and keep(self.blobs, arguments),
+            call.output and keep(self.blobs, call.output),
+            error=self._masked(call.error),
+            changes=tuple(
+                FileChange(mask(paths[each.path]), each.kind, each.added, each.removed)
+                for each in call.touches
+                if call.ok and each.kind not in _READS
+            ),
+            commits=tuple((each.hash, mask(each.subject)) for each in call.commits),
+            subthread=call.subthread,
+        )
+        return steps.priced(step, arguments, call.output)
+
+    def _summary_of(self, text: str) -> Attachment:
         masked = mask(text)
         secret = "" if masked == text else keep(self.blobs, text)
-        attachment = Attachment(f"{self.id}-{suffix}", name, "text/plain", kind=kind, on=on, secret=secret)
+        name = "The summary that the agent was given"
+        attachment = Attachment(
+            f"{self.id}-summary", name, "text/plain", kind="summary", on=False, secret=secret
+        )
         return with_text(attachment, keep(self.blobs, masked), masked)
 
-    def _caption(self, call: ToolCall) -> str:
-        folder = f"{self._source.cwd}/"
-        files = dict.fromkeys(
-            touch.path.removeprefix(folder) if folder != "/" else touch.path for touch in call.touches
-        )
-        return f"{call.name} {call.command or ', '.join(files)}".strip() + _OUTCOMES[call.ok]
 
-    def _trail(self, calls: list[ToolCall]) -> str:
-        """What was run and changed, without what came back. Of a long one, changes are kept first."""
-        lines = []
-        for call in calls:
-            changes = [each for each in call.touches if call.ok and each.kind not in _READS]
-            shown = [
-                f"{each.before or '∅'} → {each.after or '∅'}"
-                for each in changes[:1]
-                if each.after or each.before
-            ]
-            lines.append((": ".join([" ".join(self._caption(call).split()), *shown]), bool(changes)))
-        lines = [line for line, _ in groupby(lines)]
-        ranked = sorted(range(len(lines)), key=lambda index: (not lines[index][1], -index))
-        kept = [f"- {lines[index][0]}" for index in sorted(ranked[:TRAIL_LINES])]
-        more = [f"- … and {len(lines) - TRAIL_LINES:,} more"] if len(lines) > TRAIL_LINES else []
-        heading = (
-            f"The tool calls made for the next question (turn {self._source.turn}), without their output:"
-        )
-        return "\n".join([heading, *kept, *more])
+def _steps_from(attached: list[Attachment]) -> dict[str, Step]:
+    """Format 1 kept all of a call in one text, which may be the only copy of its result."""
+    ids = [f"c{each.id.rpartition('-call')[2]}" for each in attached]
+    return {
+        id: Step(id, "call", "", result=each.secret or each.text, tokens=each.tokens)
+        for id, each in zip(ids, attached, strict=True)
+    }
+
+
+def _with_details(step: Step, held: Step | None) -> Step:
+    """A reading that resumes, or that has only the index, lacks the details of older calls."""
+    if (
+        step.kind != "call"
+        or step.arguments
+        or step.result
+        or not held
+        or not (held.arguments or held.result)
+    ):
+        return step
+    return replace(step, arguments=held.arguments, result=held.result, tokens=held.tokens)
+
+
+def with_texts(step: Step, swaps: dict[str, str]) -> Step:
+    return replace(step, text=swaps.get(step.text, step.text), error=swaps.get(step.error, step.error))
 
 
 def with_text(attachment: Attachment, blob: str, text: str) -> Attachment:
     return replace(attachment, text=blob, tokens=attachment_tokens(attachment, text))
-
-
-def print_following(canvas: Canvas, parent: Node | None) -> int:
-    """The fingerprint of an agent's answer after `parent`. After another such, it takes no walk."""
-    if parent is None:
-        return 0
-    if parent.version.origin == "agent" and parent.kind == "turn":
-        return print_after(parent.version.fingerprint, parent)
-    if parent.id not in canvas.nodes:
-        return 0
-    before = conversation_print(canvas, parent.id)
-    return print_after(before, parent) if parent.kind == "turn" and not parent.archived else before
-
-
-def moved_prints(canvas: Canvas, revised: Mapping[str, Node]) -> dict[str, tuple[int, int]]:
-    """If some measured nodes replace the canvas's: the old and the new fingerprint of each mirrored answer
-    that followed from them."""
-    moved: dict[str, tuple[int, int]] = {}
-    stack = [
-        id for id, node in revised.items() if id in canvas.nodes and node.digest != canvas.nodes[id].digest
-    ]
-    stack.sort(key=lambda id: -canvas.nodes[id].order)
-    while stack:
-        parent = canvas.nodes[stack.pop()]
-        was, now = moved.get(parent.id, (parent.version.fingerprint,) * 2)
-        old, new = print_after(was, parent), print_after(now, revised.get(parent.id, parent))
-        for wire in canvas.outgoing[parent.id]:
-            follows = any(each.fingerprint == old for each in canvas.nodes[wire.target].versions)
-            if follows and moved.get(wire.target) != (old, new):
-                moved[wire.target] = old, new
-                stack.append(wire.target)
-    return moved
-
-
-def with_print(node: Node, old: int, new: int) -> Node:
-    for index, version in enumerate(node.versions):
-        if version.origin == "agent" and version.fingerprint == old:
-            node = node.with_version(index, fingerprint=new)
-    return node

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ...core.base.errors import Problem
 from ...core.base.files import locked
 from ...core.base.text import excerpt, one_line
-from ...core.graph.canvas import Change
+from ...core.graph.canvas import Canvas, Change
+from ...core.graph.edits import Edit
 from ...core.history.sessions import SessionEntry, opening_with, turn_key
 from ...core.mirror import ledger as ledgers
 from ...core.mirror.departures import ANCHOR, departures, tokens_in
@@ -150,3 +151,24 @@ def _departure_of(
             if ledger := _returning(store, canvas.id, *found):
                 return canvas, ledger
     return None
+
+
+def with_steps(workspace: Workspace, index: sqlite3.Connection, tick: Tick = lambda: None) -> Edit:
+    """Reads the sessions of turns that were mirrored without steps, and returns the edit that adds them."""
+    sources = [node.source for node in workspace.canvas.nodes.values() if node.source]
+    logged = {
+        turn.id: turn
+        for runner, session in dict.fromkeys(
+            (each.runner, each.session) for each in sources if not each.stepped
+        )
+        for turn in Tail(index, Ledger(runner, session, ""), tick).read()
+    }
+
+    def edit(canvas: Canvas) -> Change:
+        change = Change("give the mirrored turns their steps")
+        for node in canvas.nodes.values():
+            if node.source and not node.source.stepped and (turn := logged.get(node.id)):
+                change.put(turn.fill(node, convert=True)).blobs.update(turn.blobs)
+        return change
+
+    return edit

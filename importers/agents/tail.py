@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from ...core.history.records import Session, ToolCall, Turn, number_of_key
+from ...core.history.records import Session, Turn, number_of_key
 from ...core.history.segments import Segment, segments_of, stored_turns, turn_before, turns_if_rewritten
 from ...core.mirror.departures import without_handed_over
 from ...core.mirror.ledger import Ledger, Stretch, node_id
@@ -140,7 +140,7 @@ class Tail:
 def _without_old_details(turn: Turn) -> Turn:
     old = len(turn.calls) - _OPEN_CALLS
     calls = [
-        ToolCall(call.name, call.command, call.ok, call.touches)
+        msgspec.structs.replace(call, arguments="", diff="", output="")
         if place < old and call.ok is not None
         else call
         for place, call in enumerate(turn.calls)

@@ -23,6 +23,7 @@ from ...core.graph.model import (
     Node,
     NodeKind,
     RoleMode,
+    Step,
     Version,
     Wire,
     WireKind,
@@ -30,6 +31,7 @@ from ...core.graph.model import (
 from ...core.graph.node_text import attachment_tokens
 from ...core.graph.recall import Item, Recall, item_tokens
 from ...core.graph.staleness import fingerprints
+from ...core.graph.steps import priced
 from ...core.materials.pages import in_our_markers
 from ...core.store import receipts
 from ...core.store.records import NewCanvas
@@ -147,7 +149,7 @@ def _node(table: dict[str, Any], order: int, blobs: dict[str, str]) -> Node:
         others["stepKind"] = data.step_kind
     if not isinstance(data.created_at, str):
         others["createdAt"] = outer.data["createdAt"]
-    versions, active = _versions(data, schema.cited_in(others.get("references")), what)
+    versions, active = _versions(data, schema.cited_in(others.get("references")), what, blobs)
     model = data.model or (data.tdag.model if data.tdag else "")
     recall = (data.tdag and data.tdag.recall) or _their_recall(others.pop("recallItems", None))
     if data.tdag:
@@ -176,6 +178,7 @@ def _node(table: dict[str, Any], order: int, blobs: dict[str, str]) -> Node:
         signposted=bool(data.tdag and data.tdag.signposted),
         in_place=bool(data.tdag and data.tdag.in_place),
         lesson_of=data.tdag.lesson_of if data.tdag else "",
+        switched=data.tdag.switched if data.tdag else (),
         url=data.link_url,
         fetched=data.link_fetched_at,
         pinned=bool(data.tdag and data.tdag.pinned),
@@ -224,7 +227,7 @@ def _anchor(theirs: Any) -> Anchor | None:
 
 
 def _versions(
-    data: schema.Data, cited: tuple[tuple[str, str], ...], what: str
+    data: schema.Data, cited: tuple[tuple[str, str], ...], what: str, blobs: dict[str, str]
 ) -> tuple[tuple[Version, ...], int]:
     answers = [answer or "" for answer in data.responses] or [data.response or ""]
     active = len(answers) - 1
@@ -267,9 +270,26 @@ def _versions(
             takeaway=at(data.summaries, index),
             highlights=tuple(filter(None, highlights if index == active else ours.highlights)),
             cited=cited if index == active else ours.cited,
+            id=ours.id,
+            steps=_steps(ours.steps, answer, blobs),
         )
         versions.append(version)
     return tuple(versions), active
+
+
+def _steps(steps: tuple[Step, ...], answer: str, blobs: dict[str, str]) -> tuple[Step, ...]:
+    """An answer that was edited in another program is no longer what its steps say, and then they go."""
+    texts = "\n\n".join(each.text for each in steps if each.kind == "text")
+    if texts != answer:
+        return ()
+    return tuple(
+        replace(
+            priced(each, each.arguments, each.result),
+            arguments=each.arguments and keep(blobs, each.arguments),
+            result=each.result and keep(blobs, each.result),
+        )
+        for each in steps
+    )
 
 
 def _attachment(table: dict[str, Any], what: str, blobs: dict[str, str]) -> Attachment:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from ...core.base.json_values import pick
-from ...core.graph.model import Anchor, Origin, Snapshot, Source, Status
+from ...core.graph.model import Anchor, Origin, Snapshot, Source, Status, Step
 from ...core.graph.recall import Recall
 from ...core.materials.extract import Heading
 
@@ -40,6 +40,8 @@ class OurVersion(Struct, omit_defaults=True):
     highlights: tuple[str, ...] = ()
     wrong: bool = False  # ThoughtDAG has no such mark, and is told that the turn is ruled out
     cited: tuple[tuple[str, str], ...] = ()
+    id: str = ""
+    steps: tuple[Step, ...] = ()  # with their arguments and results in place of those blobs' names
 
 
 class OurData(Struct, omit_defaults=True):
@@ -56,6 +58,7 @@ class OurData(Struct, omit_defaults=True):
     signposted: bool = False
     in_place: bool = False
     lesson_of: str = ""
+    switched: tuple[str, ...] = ()
 
 
 class OffEdge(Struct):

@@ -6,9 +6,10 @@ import msgspec
 
 from ...core.graph.canvas import Canvas
 from ...core.graph.edits import recall_of
-from ...core.graph.model import Attachment, Node, Wire, now
+from ...core.graph.model import Attachment, Node, Step, Wire, now
 from ...core.graph.node_text import attachment_tokens
 from ...core.graph.recall import Recall
+from ...core.graph.steps import details_of
 from ...core.layout.lanes import LaneLayout
 from ...core.materials.extract import PDF, Heading
 from ...core.materials.pages import in_their_markers
@@ -125,6 +126,8 @@ def _ours(canvas: Canvas, node: Node) -> schema.OurData:
             () if index == node.active else version.highlights,
             version.mark == "wrong",
             () if index == node.active else version.cited,
+            version.id if version.steps else "",
+            tuple(_step(canvas, node, each) for each in version.steps),
         )
         for index, version in enumerate(node.versions)
     ]
@@ -147,7 +150,13 @@ def _ours(canvas: Canvas, node: Node) -> schema.OurData:
         node.signposted,
         node.in_place,
         node.lesson_of,
+        node.switched,
     )
+
+
+def _step(canvas: Canvas, node: Node, step: Step) -> Step:
+    arguments, result = details_of(canvas.blobs, node, step)
+    return msgspec.structs.replace(step, arguments=arguments, result=result if step.result else "")
 
 
 def _attachment(canvas: Canvas, attachment: Attachment) -> dict[str, Any]:

@@ -16,9 +16,9 @@ from ...core.graph.model import Attachment, Node, Version
 from ...core.graph.node_text import attachment_tokens, measured
 from ...core.graph.recall import Recall
 from ...core.graph.staleness import fingerprints
+from ...core.graph.steps import step_blobs
 from ...core.materials.documents import document_of, main_attachment
 from ...core.materials.pages import join_pages
-from ...core.mirror.turns import moved_prints, with_print
 from ...core.store import receipts
 from .secrets import Secrets
 
@@ -27,7 +27,8 @@ RECEIPT_NOTE = "Secrets or paths were masked on export, so this is not the reque
 # Ids, the digests of blobs and our own words. Every other field is text, those added later too.
 _NOT_TEXT = frozenset(
     {"id", "excluded", "included", "condensed_from", "copied_from", "role_from", "anchor", "node"}
-    | {"without", "lesson_of", "original", "secret", "outline", "recall", "receipt", "foreign", "sha256"}
+    | {"without", "lesson_of", "switched", "arguments", "result", "subthread", "outcome"}
+    | {"original", "secret", "outline", "recall", "receipt", "foreign", "sha256"}
     | {"kind", "origin", "status", "mark", "role_mode", "highlight_mode", "state"}
 )
 _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -71,6 +72,8 @@ def learn_node(secrets: Secrets, canvas: Canvas, node: Node, spare_lifted: bool 
     for each in node.attachments:
         if each.text:
             (secrets.spare if spare_lifted and each.lifted else learned)(canvas.blobs[each.text])
+    for blob in step_blobs(node):
+        learned(canvas.blobs[blob])
 
 
 def learn_canvas(secrets: Secrets, canvas: Canvas, whole: bool, spare_lifted: bool) -> None:
@@ -126,8 +129,6 @@ class _Masker:
 
     def _keep_fresh(self, new: Canvas, nodes: dict[str, Node]) -> None:
         old = self._canvas
-        for id, prints in moved_prints(old, nodes).items():
-            nodes[id] = with_print(nodes[id], *prints)
         before, after = fingerprints(old), fingerprints(new)
         for id, node in nodes.items():
             for index, version in enumerate(node.versions):
@@ -161,7 +162,14 @@ class _Masker:
         whole = _quotable(self._canvas, node, version) if version.highlights else ""
         highlights = dict.fromkeys(self._secrets.hide_excerpt(each, whole) for each in version.highlights)
         receipt = self._receipt(version.receipt) if self._whole and version.receipt else ""
-        return replace(hidden, highlights=tuple(highlights), receipt=receipt)
+        steps = tuple(
+            replace(each, arguments=self._blob(each.arguments), result=self._blob(each.result))
+            for each in hidden.steps
+        )
+        return replace(hidden, highlights=tuple(highlights), receipt=receipt, steps=steps)
+
+    def _blob(self, digest: str) -> str:
+        return digest and keep(self._blobs, self._secrets.hide(self._blobs[digest]))
 
     def _attachment(self, attachment: Attachment) -> Attachment:
         secrets, blobs = self._secrets, self._blobs

@@ -65,29 +65,49 @@ def test_a_session_becomes_a_canvas_and_then_grows(cli):
     assert cli.json("status")["turns"] == 3
 
 
-def test_a_trail_is_sent_and_a_call_only_when_it_is_chosen(cli, fake):
+def test_one_line_on_the_calls_is_sent_and_a_call_only_when_it_is_chosen(cli, fake):
     append(log("s"), turn("s", 0, "one", output="RAW OUTPUT") + turn("s", 1, "two"))
     cli.ok("mirror", "s", "--into", "c")
     one, two = ids(cli).values()
-    shown = cli.json("show", "c", one)
-    assert shown["source"]["changed"] == ["/p/a.py"]
-    assert "- Edit a.py: old → new 0" in cli.sent(two)[0]
-    assert "RAW OUTPUT" not in str(cli.sent(two))
-    own = cli.ask("and?", two)
-    cli.ok("edit", "c", own, "--include", shown["attachments"][1]["id"])
-    assert "-old\n+new 0" in cli.sent(own)[1]
-    assert "RAW OUTPUT" in cli.sent(own)[1]
+    call, text = cli.json("show", "c", one)["steps"]
+    assert (call["kind"], call["name"], call["result"], call["on"]) == ("call", "Edit", "RAW OUTPUT", False)
+    assert (text["kind"], text["text"], text["on"]) == ("text", "Re one", True)
+    assert cli.sent(two) == ["one", "Re one\n\n[1 tool call: 1 Edit. Changed: a.py.]", "two"]
+    own, before = cli.ask("and?", two), cli.json("context", "c", two)["tokens"]
+    cli.ok("step", "c", one, call["id"], "--on")
+    assert "-old\n+new 0" in cli.sent(own)[1] and "RAW OUTPUT" in cli.sent(own)[1]
+    assert cli.json("context", "c", two)["tokens"] == before + call["tokens"]
     assert [id for id, node in cli.nodes().items() if node["stale"]] == [own]
+    cli.ok("step", "c", one, text["id"], "--off")
+    assert "Re one" not in cli.sent(own)[1]
+    assert "has no step" in cli.fails("step", "c", one, "c9", "--on")
+
+
+def test_pruning_a_mirror_makes_none_of_its_answers_stale(cli):
+    log("s", "one", "two", "three")
+    cli.ok("mirror", "s", "--into", "c")
+    one, two, three = ids(cli).values()
+    cli.ok("archive", "c", one)
+    cli.ok("edit", "c", two, "--answer", "Mine")
+    assert not any(node["stale"] for node in cli.nodes().values())
+    assert cli.sent(three) == ["two", "Mine", "three"]
 
 
 def test_secrets_are_masked_until_that_is_lifted(cli):
     append(log("s"), turn("s", 0, f"use {KEY}", output=f"KEY={KEY}") + turn("s", 1, "two"))
     cli.ok("mirror", "s", "--into", "c")
     one, two = ids(cli).values()
-    cli.ok("edit", "c", one, "--include", f"{one}-call1")
+    cli.ok("step", "c", one, "c1", "--on")
     masked = cli.sent(two)
     assert "use [masked]" in masked
-    for words in (("context", "c", two), ("export", "c"), ("handoff", "c", two), ("list",)):
+    for words in (
+        ("context", "c", two),
+        ("export", "c"),
+        ("handoff", "c", two),
+        ("list",),
+        ("show", "c", one, "--json"),
+        ("step", "c", one, "c1"),
+    ):
         assert KEY not in cli.ok(*words)
     cli.ok("mask", "c", "--lift")
     assert str(cli.sent(two)).count(KEY) == 3
@@ -101,7 +121,7 @@ def test_a_lone_surrogate_survives_export_and_sending(cli, fake, tmp_path):
     append(log("s"), turn("s", 0, "one", output="bad \udcb2 byte"))
     cli.ok("mirror", "s", "--into", "c")
     (one,) = ids(cli).values()
-    cli.ok("edit", "c", one, "--include", f"{one}-call1")
+    cli.ok("step", "c", one, "c1", "--on")
     asked = cli.ask("and?", one)
     assert "bad \ufffd byte" in str(cli.json("receipt", "c", asked)["request"])
     cli.ok("export", "c", "-o", tmp_path / "c.json")
@@ -161,7 +181,7 @@ def test_a_session_whose_log_is_gone_mirrors_from_the_index(cli):
     path.unlink()
     cli.ok("mirror", "s", "--into", "c")
     assert tree(cli) == [("one", None), ("two", "one")]
-    assert "Edit a.py" in cli.sent(ids(cli)["two"])[0]
+    assert "Changed: a.py" in cli.sent(ids(cli)["two"])[1]
 
 
 def test_a_hand_off_holds_the_turns_up_to_its_node(cli, tmp_path):

@@ -109,3 +109,18 @@ def test_settings_models_and_a_theme(home):
 def test_an_exported_canvas(cli):
     cli.ok("import", FILES / "plan.thoughtdag.json")
     check_plan(cli)
+
+
+def test_a_mirror_keeps_its_requests_until_it_is_asked_for_steps(cli, home):
+    name = "What is the depot tracker?"
+    nodes = [cli.json("show", name, node["id"]) for node in cli.json("log", name)["nodes"]]
+    called = next(node for node in nodes if node["attachments"])
+    kept = cli.ok("show", name, called["id"], "--attachment", called["attachments"][1]["id"])
+    before = cli.json("context", name, nodes[-1]["id"])
+    cli.ok("mirror", "--into", name)
+    assert cli.json("context", name, nodes[-1]["id"]) == before and "Trail of" in str(before)
+    cli.ok("mirror", "--into", name, "--steps")
+    assert "Trail of" not in str(cli.json("context", name, nodes[-1]["id"]))
+    assert kept.strip() in [step["result"].strip() for step in cli.json("show", name, called["id"])["steps"]]
+    cli.ok("undo", name)
+    assert cli.json("context", name, nodes[-1]["id"]) == before

@@ -155,12 +155,12 @@ def test_a_long_fence_and_a_long_table_keep_every_line(palette):
 @given(st.lists(st.sampled_from(FENCES), max_size=30), st.sampled_from(["\n", "\r\n"]))
 def test_the_numbers_on_screen_are_those_of_the_code_blocks(palette, lines, newline):
     text = newline.join(lines)
-    headers = re.findall(r"(\d+) (\w*) ?─", "\n".join(drawn(text, palette, numbered=True)))
+    headers = re.findall(r"(\d+) (\w*) ?─", "\n".join(drawn(text, palette, first=1)))
     assert headers == [(str(block.number), block.info) for block in code_blocks(text)]
 
 
 def test_a_header_has_a_number_only_when_asked(palette):
-    assert drawn("```python\nx\n```", palette, 12, numbered=True) == ["1 python ───", "  x"]
+    assert drawn("```python\nx\n```", palette, 12, first=1) == ["1 python ───", "  x"]
     assert drawn("```python\nx\n```", palette, 12) == ["python ─────", "  x"]
 
 
@@ -193,5 +193,5 @@ def test_a_string_keeps_its_colour_from_one_block_to_the_next(palette):
 
 def test_a_growing_answer_keeps_its_earlier_blocks():
     text = "One.\n\n```py\n" + "x = 1\n" * 100 + "```\n\n" + "- item\n" * 100
-    whole = set(markdown(text, numbered=True))
-    assert all(set(markdown(text[:end], numbered=True)[:-2]) <= whole for end in range(len(text)))
+    whole = set(markdown(text, first=1))
+    assert all(set(markdown(text[:end], first=1)[:-2]) <= whole for end in range(len(text)))

@@ -41,13 +41,13 @@ async def test_a_call_is_read_as_a_diff_and_sent_on_request(start, store):
     append(log("s"), turn("s", 0, "one", output=f"KEY={KEY}"))
     async with start(*mirrored(store)) as user:
         assert "Δ a.py" in user.screen
-        await user.press("L j enter")
+        await user.press("L enter")
         assert "+new 0" in user.screen
-        await user.press("escape space escape p")
+        await user.press("escape space escape a ctrl+o")
         assert "KEY=[masked]" in user.screen
-        await user.press("escape * p")
+        await user.press("escape escape * a ctrl+o")
         assert KEY in user.screen
-        await user.press("escape u u p")
+        await user.press("escape escape u u a ctrl+o")
         assert "KEY=" not in user.screen
 
 

@@ -45,7 +45,7 @@ def label(node: Node, palette: Palette) -> list[Piece]:
 
 def badges(node: Node, stale: bool, palette: Palette) -> list[Piece]:
     version, source = node.version, node.source
-    unanswered = version.status == "done" and node.kind == "turn" and not version.answer
+    unanswered = version.status == "done" and node.kind == "turn" and not (version.answer or version.steps)
     page = node.anchor.page if node.anchor else 0
     files = 0
     if node.kind == "turn" and not source:

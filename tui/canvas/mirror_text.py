@@ -5,12 +5,13 @@ from collections.abc import Callable
 from ...core.base.text import count
 from ...core.graph.canvas import Canvas
 from ...core.graph.model import Node
+from ...core.graph.steps import is_on
 from ...core.jobs.gauge import Gauge
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, paragraph, plain, ruled
 from ..widgets.cells import short
 
-_LISTED_FILES, _SUMMARY_LINES = 8, 6
+_SUMMARY_LINES = 6
 _FLAGS = {
     "inherited": "copied by a fork",
     "interrupted": "interrupted",
@@ -34,34 +35,22 @@ def boundary_blocks(canvas: Canvas, node: Node, palette: Palette, key: Callable[
     return [*blocks, *lines, paragraph((about, palette.dim)), BLANK]
 
 
-def source_blocks(node: Node, gauge: Gauge, palette: Palette, key: Callable[[str], str]) -> list[Block]:
+def source_blocks(
+    node: Node, here: bool, gauge: Gauge, palette: Palette, key: Callable[[str], str]
+) -> list[Block]:
     if (source := node.source) is None:
         return []
     facts = [source.runner, f"turn {source.turn}", node.created[:16].replace("T", " ")]
     facts += [_FLAGS[flag] for flag in source.flags if flag in _FLAGS]
-    blocks = [
-        ruled((" · ".join(filter(None, facts)), palette.muted), (source.session[:13], palette.dim)),
-    ]
-    for sign, files, style in (("Δ", source.changed, palette.good), ("read", source.read, palette.dim)):
-        names = [
-            path.removeprefix(f"{source.cwd}/") if source.cwd else path for path in files[:_LISTED_FILES]
-        ]
-        more = [f"and {len(files) - len(names):,} more"] if len(files) > len(names) else []
-        if names:
-            blocks.append(
-                Block((("  ".join(names + more), style),), margin=(f"{sign} ", style), hanging=True)
-            )
-    if calls := [each for each in node.attachments if each.kind == "call"]:
-        sent = [each for each in node.attachments if each.on and each.kind in ("trail", "call")]
-        whole = sum(each.kind == "call" for each in sent)
-        parts = ["the trail"] if len(sent) > whole else []
-        if whole:
-            parts.append(f"{whole} in full")
-        sends = " and ".join(parts) or "none"
-        line = f"■ {count(len(calls), 'tool call')} · sends {sends} · {key('attachments')} chooses"
-        blocks.append(
-            ruled((line, palette.muted), (short(gauge.price(sum(each.tokens for each in sent))), palette.dim))
-        )
+    if calls := [each for each in node.version.steps if each.kind == "call"]:
+        sent = sum(is_on(node, each) for each in calls)
+        facts.append(count(len(calls), "call") + (f", {sent} sent" if sent else ""))
+    hint = ((key("attachments"), palette.accent), (" steps", palette.dim)) if here and calls else ()
+    blocks = [Block(((" · ".join(filter(None, facts)), palette.dim),), right=hint)]
+    if attached := [each for each in node.attachments if each.kind in ("trail", "call")]:
+        price = short(gauge.price(sum(each.tokens for each in attached if each.on)))
+        line = f"■ Its tool calls are attachments. {key('attachments')} lists them, or makes them steps."
+        blocks.append(ruled((line, palette.muted), (price, palette.dim)))
     if node.has_secrets:
         state = "Its secrets are sent as they are" if source.unmasked else "Secrets in it are [masked]"
         blocks.append(paragraph((f"! {state}. {key('mask')} changes that.", palette.warning)))

@@ -15,6 +15,7 @@ from .material_text import attachment_blocks
 from .mirror_text import boundary_blocks, source_blocks
 from .notices import HIGHLIGHT_MODES, citation_blocks, file_blocks, state_blocks
 from .state import CanvasState
+from .step_text import step_blocks
 
 QUESTION_LINES, QUESTION_CHARACTERS = 12, 1500  # a longer question would hide its answer
 _THINKING_LINES = 6
@@ -32,14 +33,14 @@ def turn_blocks(
 ) -> list[Block]:
     """Only the turn under the cursor, `here`, says which keys act on it."""
     version = node.version
-    marks = (state.phrase,) if state.phrase else ()
+    marks: tuple[str, ...] = (state.phrase,) if state.phrase else ()
     blocks = boundary_blocks(canvas, node, palette, key)
     if node.passage:
         blocks += plain(f"About “{node.passage}”", palette.muted, ("▍ ", palette.reference))
     blocks += _question_blocks(node.question, here and not state.composing, marks, palette)
     blocks += attachment_blocks(state, node, palette)
     blocks += file_blocks(state, canvas, node, here, palette, key)
-    blocks += source_blocks(node, state.gauge, palette, key)
+    blocks += source_blocks(node, here, state.gauge, palette, key)
     blocks.append(_facts(state, node, palette))
     if here:
         notices = state_blocks(state, node, palette, key) + citation_blocks(state, node, palette, key)
@@ -53,12 +54,13 @@ def turn_blocks(
     if generation and reasoning and not answer:
         latest = "\n".join(reasoning[-600:].split("\n")[-_THINKING_LINES:])
         blocks += plain(latest, palette.dim, ("┊ ", palette.dim))
-    blocks += markdown(answer, version.highlights + marks, numbered=True)
+    marks += version.highlights
+    blocks += step_blocks(node, marks, palette) if version.steps else markdown(answer, marks, first=1)
     if generation:
         waiting = generation.call.status if generation.call else ""
         doing = waiting or ("answering" if answer else "thinking" if reasoning else "waiting for the model")
         return [*blocks, paragraph((f"▌ {doing} · {key('stop')} stops", palette.accent))]
-    if here and not answer and version.status != "running":
+    if here and not (answer or version.steps) and version.status != "running":
         offer = f"No answer yet. {key('regenerate')} asks the model; {key('edit_answer')} lets you write one."
         blocks.append(paragraph((offer, palette.dim)))
     if version.cited:

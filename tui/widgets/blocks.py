@@ -89,13 +89,13 @@ def flowing(pieces: list[Piece]) -> list[Block]:
     return [paragraph(*line) for line in lines]
 
 
-def markdown(text: str, marks: tuple[str, ...] = (), numbered: bool = False) -> list[Block]:
-    """Cut an answer into prose, tables and code. With `numbered`, code blocks show their numbers."""
+def markdown(text: str, marks: tuple[str, ...] = (), first: int = 0) -> list[Block]:
+    """Cut an answer into prose, tables and code. With `first`, code blocks are numbered from it."""
     blocks: list[Block] = []
     end = 0
     for fence in fences(text):
         _add_prose(blocks, text[end : fence.start], marks)
-        blocks += _code(fence, marks, numbered)
+        blocks += _code(fence, marks, first)
         end = fence.end
     _add_prose(blocks, text[end:], marks)
     return blocks[:-1] if blocks and blocks[-1] is BLANK else blocks
@@ -190,10 +190,10 @@ def _formula_length(lines: list[str]) -> int:
     return next((index for index, line in enumerate(lines) if not line.strip()), len(lines))
 
 
-def _code(fence: Fence, marks: tuple[str, ...], numbered: bool) -> Iterator[Block]:
+def _code(fence: Fence, marks: tuple[str, ...], first: int) -> Iterator[Block]:
     number, info, text = fence.block
     for index, part in enumerate(_lines(info)):
-        shown = number if numbered and not index else 0
+        shown = number + first - 1 if first and not index else 0
         yield Block(markdown=part, kind="header", code=Code(fence.prefix, number=shown))
     language = _LANGUAGE.match(info.lower())
     code = Code(without_markers(fence.prefix), language[1] if language else "")

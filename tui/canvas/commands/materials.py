@@ -44,10 +44,13 @@ async def detach(page: CanvasPage) -> None:
 
 
 @commands.add("read_material", "enter", "Open this material in the reader", "read", scope="material")
-@commands.add("read_node", "enter", "Open this text in the reader", "reader", scope="text")
+@commands.add("read_node", "enter", "Open this text in the reader, or its steps", "open", scope="text")
 async def read(page: CanvasPage) -> None:
     from ..reader.documents import open_document
 
+    if page.state.node.version.steps:
+        await page.workbench.keymap["attachments"].run(page)
+        return
     await open_document(page, Anchor(edits.settled(page.state.node).id))
 
 

@@ -1,4 +1,4 @@
-"""These commands choose a mirrored turn's tool calls, mask secrets, and hand a context to an agent."""
+"""These commands choose a turn's steps, mask secrets, and hand a context to an agent."""
 
 import asyncio
 from functools import partial
@@ -9,6 +9,7 @@ from ....core.graph import edits
 from ....core.graph.model import Anchor, Attachment, Node
 from ...dialogs.pager import Pager
 from ...dialogs.picker import Menu
+from ...flows.waits import stoppable, waited_for
 from ...keys.keymap import Commands
 from ...terminal.programs import copy, print_outside, start_agent
 from ...widgets.blocks import diff, plain
@@ -25,19 +26,26 @@ def _source(page: CanvasPage) -> object:
 
 
 def _has_calls(page: CanvasPage) -> bool:
-    return bool(_source(page) and page.state.node.attachments)
+    return bool(
+        page.state.cursor
+        and (page.state.node.version.steps or (_source(page) and page.state.node.attachments))
+    )
 
 
 @commands.add(
-    "attachments", "L", "List this node's tool calls and attachments, to read or send", "tools", _has_calls
+    "attachments", "L", "List this turn's steps and attachments, to read or send", "steps", _has_calls
 )
 async def attachments(page: CanvasPage) -> None:
+    from ..step_list import choose_steps
+
     state, palette, index = page.state, page.palette, 0
     id = state.node.id
+    if state.node.version.steps and not await choose_steps(page, id):
+        return
     if not state.node.attachments:
-        raise Problem("This node has no tool calls or attachments.")
+        raise Problem("This node has no steps or attachments.")
 
-    def row(node: Node, each: Attachment) -> Row[Attachment]:
+    def row(node: Node, each: Attachment) -> Row[Attachment | str]:
         on = each.on and each.id not in node.excluded
         price = f"{'' if on else '+'}{short(state.gauge.price(each.tokens))}"
         return Row(
@@ -48,11 +56,15 @@ async def attachments(page: CanvasPage) -> None:
 
     while True:
         node = state.canvas.node(id)
-        menu = Menu(
-            f"Sent with {edits.quoted(node)}", [row(node, each) for each in node.attachments], index=index
-        )
+        rows = [row(node, each) for each in node.attachments]
+        if node.source and not node.source.stepped:
+            rows.append(Row([(page.workbench.keymap["add_steps"].title, palette.text)], "steps", key="s"))
+        menu = Menu(f"Sent with {edits.quoted(node)}", rows, index=index)
         menu.space, menu.enter = "send or leave out", "read"
         if (chosen := await page.ask(menu)) is None:
+            return
+        if isinstance(chosen, str):
+            await add_steps(page)
             return
         index = menu.list.index
         if menu.spaced:
@@ -67,6 +79,16 @@ async def attachments(page: CanvasPage) -> None:
             text = await asyncio.to_thread(state.canvas.blobs.__getitem__, chosen.text) if chosen.text else ""
             blocks = diff(text, palette) if chosen.mime == "text/x-diff" else plain(text, palette.text)
             await page.ask(Pager(chosen.name, blocks))
+
+
+@commands.add("add_steps", "", "Give an older mirror its steps, which changes what later turns are sent")
+async def add_steps(page: CanvasPage) -> None:
+    from ....services import mirrors
+
+    work = stoppable(partial(mirrors.add_steps, page.services, page.state.workspace))
+    if saved := await waited_for(page, "Reading the session", work):
+        await page.sync()
+        page.say(f"Done: {saved.label}" if saved.label else "No turn here lacks steps that the index has.")
 
 
 @commands.add(
