@@ -2,12 +2,14 @@
 
 import gzip
 import shutil
+import tarfile
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.cli.conftest import cli  # noqa: F401
+from tests.importers.agents.indexed import append, log, turn
 from thoughtdag.core.base.paths import Paths
 from thoughtdag.core.condense.review import Review
 from thoughtdag.core.materials.drafts import Draft, unsent
@@ -25,6 +27,7 @@ from thoughtdag.tui.jobs import Jobs
 FILES = Path(__file__).with_name("1")
 POLICY, FIRST, SECOND = "95928e17", "8c63838d", "10b81647"
 NOW = "1df10a81c30717da317da8015ccc421810f3930db8d9f4cdf518d2bc180472e2"
+MIRRORED = "418479722e98ea497b6cfd8f72c89cbac7dc7a1302c89432a344b4e94cb60d6f"
 AS_ASKED = "804bee987e927b5226c422853907a23d62c1afb8eeb71760e8cc6b7755cbcee6"
 AS_SENT = "ecbabd9a20cffb5ee7e8ce1659a8a23750ed080329d16ada6dac2ea3c08852cf"
 
@@ -111,16 +114,18 @@ def test_an_exported_canvas(cli):
     check_plan(cli)
 
 
-def test_a_mirror_keeps_its_requests_until_it_is_asked_for_steps(cli, home):
-    name = "What is the depot tracker?"
-    nodes = [cli.json("show", name, node["id"]) for node in cli.json("log", name)["nodes"]]
-    called = next(node for node in nodes if node["attachments"])
-    kept = cli.ok("show", name, called["id"], "--attachment", called["attachments"][1]["id"])
-    before = cli.json("context", name, nodes[-1]["id"])
-    cli.ok("mirror", "--into", name)
-    assert cli.json("context", name, nodes[-1]["id"]) == before and "Trail of" in str(before)
-    cli.ok("mirror", "--into", name, "--steps")
-    assert "Trail of" not in str(cli.json("context", name, nodes[-1]["id"]))
-    assert kept.strip() in [step["result"].strip() for step in cli.json("show", name, called["id"])["steps"]]
-    cli.ok("undo", name)
-    assert cli.json("context", name, nodes[-1]["id"]) == before
+@pytest.mark.parametrize("log_is_there", [False, True])
+def test_a_mirror_keeps_its_requests_until_it_is_asked_for_steps(cli, tmp_path, monkeypatch, log_is_there):
+    monkeypatch.setenv("TDAG_HOME", str(tmp_path / "old"))
+    with tarfile.open(FILES / "mirror.tar.gz") as archive:
+        archive.extractall(tmp_path / "old", filter="data")
+    if log_is_there:
+        append(log("s"), turn("s", 0, "one", output="RAW OUTPUT") + turn("s", 1, "two"))
+    one, two = cli.nodes()
+    cli.ok("mirror")
+    assert cli.json("context", "c", two)["hash"] == MIRRORED
+    cli.ok("mirror", "--steps")
+    assert "Trail of" not in str(cli.sent(two)) and "RAW OUTPUT" in cli.sent(two)[1]
+    assert [step["on"] for step in cli.json("show", "c", one)["steps"] if step["kind"] == "call"] == [True]
+    cli.ok("undo", "c")
+    assert cli.json("context", "c", two)["hash"] == MIRRORED
