@@ -39,6 +39,8 @@ class Survey:
 
     def files(self, root: str, suffixes: tuple[str, ...]) -> Iterator[str]:
         """Regular files only, each once, wherever symlinks lead."""
+        if root.endswith(".db"):  # another release channel would put its database beside this one
+            self.watch(root.rpartition("/")[0])
         stack = [(root, 0)]
         while stack:
             path, depth = stack.pop()

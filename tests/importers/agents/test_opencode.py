@@ -107,7 +107,7 @@ def test_another_programs_database_is_not_recognised(tmp_path):
 def test_a_damaged_database_is_a_value_error(tmp_path):
     path = write(tmp_path / "opencode.db", [user(text("q"))])
     path.write_bytes(path.read_bytes()[:100] + b"\xff" * 9000)
-    assert not AGENT.recognises(path, path.read_bytes())
+    assert AGENT.recognises(path, path.read_bytes())
     with pytest.raises(ValueError):
         sessions(path)
 
@@ -211,7 +211,59 @@ def test_damage_stays_in_its_own_row(read):
 
 
 def test_locations_follow_the_environment(tmp_path):
-    assert AGENT.folders(tmp_path, {}) == [tmp_path / ".local/share/opencode/opencode.db"]
+    root = tmp_path / ".local/share/opencode"
+    assert AGENT.folders(tmp_path, {}) == [root / "opencode.db", root / "storage/session"]
     environ = {name: str(tmp_path / name) for name in AGENT.variables}
-    assert AGENT.folders(tmp_path, environ) == [tmp_path / "XDG_DATA_HOME/opencode/opencode.db"]
+    databases = [tmp_path / "XDG_DATA_HOME/opencode/opencode.db", tmp_path / "OPENCODE_DB"]
+    assert AGENT.folders(tmp_path, environ)[:2] == databases
     assert AGENT.memory_files(tmp_path, environ) == [tmp_path / "XDG_CONFIG_HOME/opencode/AGENTS.md"]
+
+
+def failed(name, error, **given):
+    return {"type": "tool", "tool": name, "state": {"status": "error", "input": given, "error": error}}
+
+
+def printed(command, output, code):
+    part = tool("bash", metadata={"exit": code}, command=command)
+    part["state"]["output"] = output
+    return part
+
+
+def test_a_call_keeps_its_error_its_commit_its_answers_and_its_subagent(read):
+    parts = [
+        printed("make", "error: no rule", 2),
+        printed("git commit -m Mend", "[main abc1234] Mend", 0),
+        tool("question", metadata={"answers": [["Red", "Blue"], ["only on Mondays"]]}),
+        tool("task", metadata={"sessionId": "child"}),
+    ]
+    (turn,) = read(user(text("q")), reply(*parts), reply(text("Done."), finish="stop")).turns
+    make, commit, question, task = turn.calls
+    assert (make.ok, make.error, commit.commits[0].hash) == (False, "error: no rule", "abc1234")
+    assert (question.words, task.subthread, turn.accounts) == ("Red\nBlue\nonly on Mondays", "child", [0])
+
+
+REFUSAL = "The user rejected permission to use this specific tool call"
+
+
+@pytest.mark.parametrize(
+    ("error", "rejected", "words"),
+    [
+        (f"{REFUSAL}.", True, ""),
+        (f"Error: {REFUSAL} with the following feedback: use pnpm\nplease", True, "use pnpm\nplease"),
+        ("The user has specified a rule which prevents you from using this specific tool call.", False, ""),
+        ("Tool execution aborted", False, ""),
+        ({"type": "permission.rejected", "message": "use pnpm"}, True, "use pnpm"),
+        ({"type": "permission.rejected", "message": "Permission denied: shell"}, False, ""),
+        ({"type": "aborted", "message": "The user declined this tool call"}, True, ""),
+    ],
+)
+def test_only_the_users_own_refusal_is_a_rejection(read, error, rejected, words):
+    (call,) = read(user(text("q")), reply(failed("bash", error, command="npm i"))).turns[0].calls
+    assert (call.ok, call.rejected, call.words, bool(call.error)) == (False, rejected, words, not rejected)
+
+
+def test_a_stopped_reply_rejects_its_calls_and_gives_no_account(read):
+    stopped = printed("sleep 9", "<bash_metadata>\nUser aborted the command\n</bash_metadata>", None)
+    parts = stopped, failed("edit", "Tool execution aborted"), text("Half")
+    (turn,) = read(user(text("q")), reply(*parts, error={"name": "MessageAbortedError"}, finish="stop")).turns
+    assert ([call.rejected for call in turn.calls], turn.accounts) == ([True, True], [])
