@@ -25,11 +25,13 @@ from .codex_records import (
     TITLES,
     Header,
     Item,
+    Part,
     Payload,
     Record,
     Source,
     Subagent,
 )
+from .codex_words import typed
 
 _CALLS = frozenset({"function_call", "custom_tool_call", "local_shell_call", "web_search_call"})
 _OUTPUTS = frozenset({"function_call_output", "custom_tool_call_output", "local_shell_call_output"})
@@ -39,7 +41,7 @@ _SEGMENT = re.compile(r"rollout-.*-[0-9a-f]{12}_([\w-]+)\.jsonl").match
 _CWD = re.compile(r"<cwd>(.+?)</cwd>|Current working directory: (.+)").search
 _CIPHERTEXT = re.compile(r"gAAAA[\w=-]+").fullmatch
 _SUMMARY_PREFACE = re.compile(r"\AAnother language model started to solve this problem[^\n]*\n")
-_WORDLESS = "[attachment]"
+_HISTORY_MODES = ("", "legacy", "paginated")
 
 
 class Codex(Agent):
@@ -83,11 +85,13 @@ class Codex(Agent):
         elif kind == "session_meta":
             _read_header(log, record, line)
         elif kind == "compacted":
+            notes.pop("held", None)  # it asked for the summary
             log.compaction = _SUMMARY_PREFACE.sub("", payload.message)[:TEXT_LIMIT]
         elif kind not in IGNORED_RECORDS:
             log.unknown(kind)
 
     def finish(self, log: Transcript, path: Path) -> None:
+        turns.release_at_end(log)
         session = log.session
         session.archived = path.parent.name == "archived_sessions"
         session.cwd = session.cwd or log.notes.get("cwd", "")
@@ -149,6 +153,8 @@ def _begin(log: Transcript, header: Header, time: str) -> None:
     session, notes = log.session, log.notes
     session.id, session.cwd, session.started = header.id, header.cwd, moment(time)
     notes.update(cwd=header.cwd, lineage=header.id, began=turns.milliseconds(time))
+    if header.history_mode not in _HISTORY_MODES:
+        log.skip(f"unknown history mode {header.history_mode[:60]} of Codex")
     if header.forked_from_id:
         notes["forked_at"] = notes["began"]
     if header.subagent_history_start_ordinal:
@@ -184,20 +190,33 @@ def _read_bare_message(log: Transcript, record: Record, message: Payload) -> Non
         if text.startswith("<environment_context>") and (cwd := _CWD(text)):
             log.notes["cwd"] = cwd[1] or cwd[2]
             log.session.cwd = log.session.cwd or log.notes["cwd"]
-        turns.ask(log, record, text or _WORDLESS, "bare")
+        if question := typed(PARTS.decode(message.content)):
+            turns.ask(log, record, question, "bare")
 
 
 def _read_response(log: Transcript, record: Record, payload: Payload) -> None:
     kind = payload.type
-    if kind in _CALLS:
+    if kind == "message":
+        _read_message(log, record, payload)
+    elif kind in _CALLS:
+        turns.release(log)
         calls.requested(log, turns.live(log), payload)
     elif kind in _OUTPUTS:
         calls.answered(log, turns.live(log), payload)
     elif kind == "agent_message":
         if log.session.kind == "subthread":
             _read_task(log, record, payload)
-    elif kind != "message":  # events repeat the messages, without the injected ones
+    else:
         log.unknown(f"response_item/{kind}")
+
+
+def _read_message(log: Transcript, record: Record, message: Payload) -> None:
+    if message.role == "user":
+        turns.hold(log, record, typed(PARTS.decode(message.content)))
+    elif message.role == "assistant":
+        turns.release(log)
+        if turns.lacks_events(log):
+            turns.say(log, turns.live(log), _text(message), "response", message.phase)
 
 
 def _read_task(log: Transcript, record: Record, message: Payload) -> None:
@@ -206,22 +225,25 @@ def _read_task(log: Transcript, record: Record, message: Payload) -> None:
     if "NEW_TASK" in heading or not log.turns:
         sealed = "".join(part.encrypted_content for part in parts)
         task += "[encrypted task]" if _CIPHERTEXT(sealed) else sealed
-        turns.ask(log, record, task or heading, "item")
+        turns.announce(log, record, task or heading, "item")
 
 
 def _read_event(log: Transcript, record: Record, event: Payload, line: bytes) -> None:
     kind = event.type
     if kind == "agent_message":
-        turns.say(log, turns.live(log), event.message, "event")
+        turns.release(log)
+        turns.say(log, turns.live(log), event.message, "event", event.phase)
     elif kind == "user_message":
-        turns.ask(log, record, event.message or _WORDLESS, "event")
+        turns.announce(log, record, typed([Part(text=event.message)]), "event")
     elif kind == "item_completed":
         _read_item(log, record, event, event.item or Item())
     elif kind in ("task_started", "turn_started"):
         turns.start_task(log, event.turn_id or "")
     elif kind in ("task_complete", "turn_complete"):
-        turns.end_task(log, event.turn_id)
+        turns.release(log)
+        turns.complete(log, event.turn_id)
     elif kind == "turn_aborted":
+        turns.release(log)
         turns.interrupt(log, event.turn_id)
     elif kind == "thread_rolled_back":
         turns.roll_back(log, event.num_turns)
@@ -233,19 +255,23 @@ def _read_event(log: Transcript, record: Record, event: Payload, line: bytes) ->
 
 def _read_item(log: Transcript, record: Record, event: Payload, item: Item) -> None:
     if item.type == "AgentMessage":
-        turns.say(log, turns.position_of(log, event.turn_id), _text(item), "item")
+        turns.release(log)
+        turns.say(log, turns.position_of(log, event.turn_id), _text(item), "item", item.phase)
     elif item.type == "UserMessage":
         if event.turn_id and event.turn_id != log.notes.get("task"):
             turns.start_task(log, event.turn_id)
-        turns.ask(log, record, _text(item) or _WORDLESS, "item", item.id)
+        turns.announce(log, record, typed(PARTS.decode(item.content)), "item", item.id)
     elif item.type in _TOOL_ITEMS:
         _read_tool_item(log, event, item)
+    elif item.type in ("SubAgentActivity", "CollabAgentToolCall"):
+        calls.spawned(log, item)
     elif item.type not in IGNORED_ITEMS:
         log.unknown(f"item_completed/{item.type}")
 
 
 def _read_tool_item(log: Transcript, event: Payload, item: Item) -> None:
     if item.source != "user_shell":
+        turns.release(log)
         calls.carried_out(log, turns.position_of(log, event.turn_id, event.started_at_ms), item)
 
 

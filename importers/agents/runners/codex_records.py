@@ -39,6 +39,7 @@ class Arguments(Struct, gc=False):
     url: str | None = None
     query: str | None = None
     task_name: str = ""
+    session_id: int | str = ""
 
 
 class Item(Struct, gc=False):
@@ -60,8 +61,11 @@ class Item(Struct, gc=False):
     source: str = ""
     exit_code: int | None = None
     tool: str = ""
+    phase: str | None = None
+    agent_thread_id: str = ""
+    receiver_thread_ids: list[str] = []
     path: str = ""
-    # Decoded only for a reading in detail.
+    # These are decoded only when they are needed.
     aggregated_output: Raw = Raw()
     stdout: Raw = Raw()
     stderr: Raw = Raw()
@@ -79,6 +83,7 @@ class Payload(Struct, gc=False):
     cwd: str = ""
     message: str = ""
     role: str = ""
+    phase: str | None = None
     content: Raw = Raw()
     name: str = ""
     call_id: str = ""
@@ -122,6 +127,7 @@ class Header(Struct):
     source: Source | str = ""
     forked_from_id: str | None = None
     parent_thread_id: str | None = None
+    history_mode: str = ""
     history_base: HistoryBase | None = None
     subagent_history_start_ordinal: Count | None = None
 
@@ -183,14 +189,17 @@ IGNORED_EVENTS = frozenset(
         "mcp_tool_call_end",
         "image_generation_end",
         "view_image_tool_call",
+        "collab_agent_spawn_end",
+        "collab_agent_interaction_end",
+        "collab_waiting_end",
+        "collab_close_end",
+        "collab_resume_end",
     }
 )
 IGNORED_ITEMS = frozenset(
     {
         "Reasoning",
         "ContextCompaction",
-        "SubAgentActivity",
-        "CollabAgentToolCall",
         "WebSearch",
         "ImageGeneration",
         "Plan",

@@ -8,20 +8,21 @@ A task is one run of the model. It may have no question, or several if the user 
 - `channel`: the type of record that the last text came in, since some versions log it in two
 - `lineage`: a digest of all questions so far, which makes keys where tasks have no ids
 - `forked_at`, `copying`: when a fork began, and the time of the latest line that it copied
+- `held`: the user's messages to the model that no event has repeated yet, each with its time and ordinal
+- `early`: the held messages were taken as questions because the log ended there
+- `announced`, `echoed`: events gave the latest question, and the texts since
 """
 
 import re
 from datetime import datetime
 from hashlib import blake2b
 
-from ..transcript import Transcript, moment
+from ..accounts import mark_account
+from ..transcript import TEXT_LIMIT, Reread, Transcript, moment
+from . import codex_calls as calls
 from .codex_records import Record
+from .codex_words import is_one_block
 
-_INJECTED = re.compile(
-    r"\s*(?:# AGENTS\.md instructions|<(?:user_instructions|environment_context|turn_aborted"
-    r"|user_shell_command|subagent_notification|user_action|skill)>)"
-).match
-_EDITOR_REQUEST = "\n## My request for Codex:"
 _UUID7 = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7").match
 _UUID_LENGTH = 36
 _COPY_PAUSE_MS = 500  # history is copied in one burst
@@ -49,6 +50,12 @@ def end_task(log: Transcript, task: str | None) -> None:
         log.notes.pop("task", None)
 
 
+def complete(log: Transcript, task: str | None) -> None:
+    if (position := live(log)) >= 0 and task in (None, "", log.notes.get("task", task)):
+        mark_account(log.turn(position))
+    end_task(log, task)
+
+
 def position_of(log: Transcript, task: str | None, started_ms: int = 0) -> int:
     """A command can finish after later questions, even after later tasks."""
     position = log.position(task) if task and task != log.notes.get("task") else None
@@ -61,13 +68,58 @@ def position_of(log: Transcript, task: str | None, started_ms: int = 0) -> int:
     return position
 
 
-def ask(log: Transcript, record: Record, text: str, channel: str, source_id: str = "") -> None:
-    if _INJECTED(text):
-        return
-    if _EDITOR_REQUEST in text:
-        text = text.partition(_EDITOR_REQUEST)[2].strip()
+def hold(log: Transcript, record: Record, text: str) -> None:
+    """Most versions repeat a question as an event, which is preferred. Some log only the message."""
     notes = log.notes
-    if channel != notes.get("channel") and log.turns:
+    if not text or (log.session.kind == "subthread" and "forked_at" in notes):
+        return
+    if notes.get("announced"):
+        newest = log.turns[-1]
+        unanswered = not (newest.said or newest.calls or newest.interrupted)
+        if is_one_block(text) or ("task" in notes and notes["asked"]) or ("task" not in notes and unanswered):
+            return
+    notes.setdefault("held", []).append([text[: TEXT_LIMIT + 1], record.timestamp, record.ordinal])
+
+
+def release(log: Transcript) -> None:
+    """The model has gone on, so no event will come for the messages that are held."""
+    notes = log.notes
+    notes.pop("early", None)
+    for text, time, ordinal in notes.pop("held", ()):
+        if notes.get("announced") and "task" not in notes and _is_at_work(log):
+            log.remark(live(log), text)
+        else:
+            ask(log, Record(time, ordinal=ordinal), text, "response")
+            notes["announced"] = notes["echoed"] = False
+
+
+def release_at_end(log: Transcript) -> None:
+    """A log without events may end on its question. Should an event follow, the log is read again."""
+    notes = log.notes
+    if "held" in notes and "task" not in notes and not notes.get("announced"):
+        release(log)
+        notes["early"] = True
+
+
+def announce(log: Transcript, record: Record, text: str, channel: str, source_id: str = "") -> None:
+    if "early" in log.notes:
+        raise Reread
+    log.notes.pop("held", None)
+    if text:
+        ask(log, record, text, channel, source_id)
+        log.notes["announced"] = True
+
+
+def _is_at_work(log: Transcript) -> bool:
+    if live(log) < 0:
+        return False
+    turn = log.turn(live(log))
+    return bool(turn.calls) and turn.calls[-1].after == len(turn.said) and not turn.interrupted
+
+
+def ask(log: Transcript, record: Record, text: str, channel: str, source_id: str = "") -> None:
+    notes = log.notes
+    if channel not in (notes.get("channel"), "response") and log.turns:
         newest = log.turns[-1]
         if newest.question == text and not (newest.said or newest.calls or newest.interrupted):
             return  # the same question, logged in both ways
@@ -92,16 +144,28 @@ def ask(log: Transcript, record: Record, text: str, channel: str, source_id: str
         notes["steered"] = steered[-_REMEMBERED:]
 
 
-def say(log: Transcript, position: int, text: str, channel: str) -> None:
-    if position >= 0 and (channel == log.notes.get("channel") or text not in log.turn(position).said[-1:]):
+def say(log: Transcript, position: int, text: str, channel: str, phase: str | None) -> None:
+    if position < 0:
+        return
+    turn = log.turn(position)
+    log.notes["echoed"] = channel != "response"
+    if channel == log.notes.get("channel") or text not in turn.said[-1:]:
         log.notes["channel"] = channel
         log.say(position, text)
+    if phase == "final_answer":
+        mark_account(turn)
+
+
+def lacks_events(log: Transcript) -> bool:
+    """Whether the model's own messages must be read. In a task without a question, one is a summary."""
+    return not log.notes.get("echoed") and ("task" not in log.notes or log.notes["asked"] > 0)
 
 
 def interrupt(log: Transcript, task: str | None) -> None:
     # Stopping a compaction or the user's own command does not interrupt the turn before it.
     if ("task" not in log.notes or log.notes["asked"]) and (position := position_of(log, task)) >= 0:
         log.turn(position).interrupted = True
+        calls.cut_short(log, position)
     end_task(log, task)
 
 

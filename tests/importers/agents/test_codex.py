@@ -356,3 +356,113 @@ def test_the_last_title_wins_and_locations_follow_the_environment(tmp_path):
     assert AGENT.read_titles(index) == {"s": "new"}
     assert AGENT.folders(tmp_path, environ) == [tmp_path / "x/sessions", tmp_path / "x/archived_sessions"]
     assert tmp_path / ".codex/memories" in AGENT.memory_files(tmp_path, {})
+
+
+def sent(role, *texts):
+    return response("message", role=role, content=[{"type": "input_text", "text": text} for text in texts])
+
+
+RULES = "# AGENTS.md instructions for /p\n\n<INSTRUCTIONS>Use tabs.</INSTRUCTIONS>"
+CONTEXT = "<environment_context>\n<cwd>/p</cwd>\n</environment_context>"
+
+
+def outline(log):
+    return [(turn.question, turn.said) for turn in log.turns]
+
+
+@pytest.mark.parametrize("task", [[], [started(1)]])
+def test_a_log_without_events_is_read_from_its_messages(read, task):
+    plugins = sent("user", "<recommended_plugins>\nNone.\n</recommended_plugins>")
+    first = [plugins, sent("developer", "rules"), sent("user", "<task>q</task>"), sent("assistant", "a")]
+    log = read(header(), *task, *first, sent("user", "more"), sent("assistant", "a"))
+    assert outline(log) == [("<task>q</task>", ["a"]), ("more", ["a"])]
+
+
+def test_a_log_without_events_may_end_on_its_question(read):
+    assert outline(read(header(), sent("user", "q"))) == [("q", [])]
+    assert outline(read(header(), sent("user", "file, then q"), asked("q"), rereads=1)) == [("q", [])]
+
+
+def test_a_session_may_be_resumed_by_a_version_that_logs_no_events(read):
+    invented = [started(2), sent("user", "<new_context>x</new_context>"), said("on")]
+    log = read(header(), *LEGACY, *invented, started(3), sent("user", "more"), sent("assistant", "b"))
+    assert outline(log) == [("q", ["done", "on"]), ("more", ["b"])]
+
+
+def test_words_that_old_versions_took_mid_turn_are_a_remark(read):
+    warning = sent("user", "Warning: apply_patch was requested via shell.")
+    steps = [*called("shell", exited(0), command="ls"), warning, sent("user", "not there"), said("a")]
+    (turn,) = read(header(), asked("q"), sent("user", "q"), *steps).turns
+    assert [(each.text, each.texts, each.calls) for each in turn.remarks] == [("not there", 0, 1)]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [RULES, "q"],
+        ["q", CONTEXT, "<skill>\nx\n</skill>"],
+        [f"{RULES}\n{CONTEXT}\n\nq"],
+        ["<image name=[Image #1]>", "</image>", "q"],
+        ["# Files mentioned by the user:\n\n## a.py\n\n## My request:\nq\n"],
+    ],
+)
+def test_injected_parts_are_left_out_of_a_question(read, texts):
+    parts = [{"type": "text", "text": text} for text in texts]
+    assert outline(read(header(), item("UserMessage", content=parts))) == [("q", [])]
+    assert outline(read(header(), sent("user", *texts))) == [("q", [])]
+
+
+@pytest.mark.parametrize(
+    ("output", "rejected", "error"),
+    [
+        ("exec command rejected by user", True, ""),
+        ("Wall time: 2.0 seconds\naborted by user", True, ""),
+        ("aborted", True, ""),
+        ('exec_command failed: CreateProcess { message: "Rejected(\\"rejected by user\\")" }', True, ""),
+        ("exec command rejected: policy", False, "exec command rejected: policy"),
+        ("Exit code: 1\nWall time: 1 seconds\nOutput:\naborted by user", False, "aborted by user"),
+        (exited(2, "error: boom"), False, "error: boom"),
+    ],
+)
+def test_a_refusal_is_told_from_a_failure(read, output, rejected, error):
+    (call,) = read(header(), asked("q"), *called("shell", output, command="make")).turns[0].calls
+    assert (call.ok, call.rejected, call.error) == (False, rejected, error)
+
+
+def test_a_slow_command_gets_the_result_of_its_last_poll(read):
+    running = "Chunk ID: 1\nProcess running with session ID 7\nOutput:\n"
+    ended = "Chunk ID: 2\nProcess exited with code 1\nOutput:\nerror: boom"
+    polls = [
+        *called("write_stdin", running, "w", session_id=7),
+        *called("write_stdin", ended, "x", session_id=7),
+    ]
+    (turn,) = read(header(), asked("q"), *called("exec_command", running, cmd="make"), *polls).turns
+    assert (turn.calls[0].ok, turn.calls[0].error) == (False, "error: boom")
+
+
+def test_items_answers_and_subagents_fill_their_calls(read):
+    answers = json.dumps({"answers": {"a": {"answers": ["Red", "user_note: dark"]}}})
+    (turn,) = read(
+        header(),
+        asked("q"),
+        item("CommandExecution", id="a", command="git commit", aggregated_output="[main abc1234] Mend"),
+        item("CommandExecution", id="b", command="rm -r x", status="declined"),
+        *called("request_user_input", answers),
+        *called("spawn_agent", json.dumps({"agent_id": "one"}), "d"),
+        *called("spawn_agent", "{}", "e"),
+        item("SubAgentActivity", id="e", agent_thread_id="two"),
+        called("shell", "", "f", command="sleep 9")[0],
+        event("turn_aborted"),
+    ).turns
+    commit, declined, question, one, two, stopped = turn.calls
+    assert (commit.commits[0].hash, declined.rejected, stopped.rejected) == ("abc1234", True, True)
+    assert (question.words, one.subthread, two.subthread) == ("Red\ndark", "one", "two")
+
+
+def test_each_finished_task_leaves_an_account(read):
+    later = [started(2), said("looking"), said("all green"), event("task_complete", turn_id=task_id(2))]
+    assert read(header(), *LEGACY, *later).turns[0].accounts == [0, 2]
+
+
+def test_an_unknown_history_mode_is_reported(read):
+    assert read(header(history_mode="sharded")).skipped == {"unknown history mode sharded of Codex": 1}
