@@ -15,19 +15,41 @@ from zlib import crc32
 
 from msgspec import Raw, Struct, field
 
-from ....core.history.records import Session, Touch
-from .. import details, touches
+from ....core.history.records import Session, ToolCall, Touch, Turn
+from .. import details, outcomes, touches
 from ..agent import Agent
 from ..shell import touches_of
 from ..transcript import CUT, TEXT_LIMIT, Reread, Transcript, moment
 from ..typed_json import LenientRecords
 
-_INJECTED = ("<session_context>", "I ran the following shell command:", "System: Please continue.")
+_INJECTED = (
+    "<session_context>",
+    "<hook_context>",
+    "<loaded_context>",
+    "This is the Gemini CLI. We are setting up the context",
+    "Here is the user's editor context",
+    "Here is a summary of changes in the user's editor context",
+    "I ran the following shell command:",
+    "Background execution update:\n",
+    "System: Please continue.",
+    "System: Potential loop detected.",
+)
+_STEERING = re.compile(r"User (?:steering update|hints):\n<user_input>\n(.*)\n</user_input>", re.DOTALL).match
 _SUMMARY, _SUMMARY_RECEIPT = "<state_snapshot>", "Got it. Thanks for the additional context!"
 _REFERENCED_FILES = "\n--- Content from referenced files ---"
 _NOTICES = frozenset({"info", "warning", "error"})
 _OUTCOMES = {"success": True, "error": False, "cancelled": False}
-_FAILED_EXIT = re.compile(rb"\\nExit Code: -?[1-9]").search
+_FAILED_EXIT = re.compile(
+    rb"\\nExit Code: -?[1-9]|\\nSignal: (?:[1-9]|SIG)|Command was automatically cancelled because"
+).search
+_STOPPED = b"Command was cancelled by user before it could"
+_PLAN_REFUSAL = re.compile(
+    r"Plan rejected\. (?:User feedback: (.*)\n\nThe plan is stored at)?|User cancelled the plan", re.DOTALL
+).match
+_SHELL_FRAME = re.compile(
+    r"(?m)^(?:</?untrusted_context>|(?:Directory|Background PIDs|Process Group PGID): .*"
+    r"|(?:Output|Stdout|Stderr|Error|Signal): \((?:none|empty)\))$\n?|^(?:Output|Stdout|Stderr): "
+).sub
 _FOLDERS = re.compile(r"(?m)(?:^ *- |directory: )(/.*)$").findall
 _URLS = re.compile(r"""https?://[^\s<>"']*[^\s<>"'.,;:!?)]""").findall
 _REMEMBERED = 64
@@ -67,6 +89,7 @@ class _Call(Struct, rename="camel", gc=False):
     name: str = ""
     args: Raw = Raw()
     status: str = ""
+    agent_id: str = ""
     result: Raw = Raw()
     result_display: _Display | str | list[Raw] | None = None
 
@@ -107,6 +130,7 @@ class _Share(NamedTuple):
     digest: str  # of its text
     said: int = 0
     calls: int = 0
+    remarks: int = 0
 
 
 _LINES, _METADATA = LenientRecords(_Line), LenientRecords(_Metadata)
@@ -163,6 +187,7 @@ class GeminiCli(Agent):
             session.cwd = root or session.cwd
         # Only now is the folder known that the tools' paths are relative to.
         for turn in log.turns:
+            turn.accounts = _accounts(turn)
             for touch in (touch for call in turn.calls for touch in call.touches if touch.kind != "fetch"):
                 touch.path = touches.absolute(touch.path, session.cwd)
         shares = log.notes.get("messages", {})
@@ -223,8 +248,8 @@ def _read_message(log: Transcript, message: _Message) -> None:
 
 def _place(log: Transcript, message: _Message, text: str) -> _Share:
     """It decides where a new message goes. A question begins a turn."""
-    position, role = _live(log), "other"
-    if message.type == "gemini":
+    position, role, remarks = _live(log), "other", 0
+    if message.type in ("gemini", "model"):
         role = "other" if text == _SUMMARY_RECEIPT or position < 0 else "reply"
     elif message.type in _NOTICES:
         if text.startswith("Request cancelled") and position >= 0:
@@ -240,7 +265,12 @@ def _place(log: Transcript, message: _Message, text: str) -> _Share:
         key, time = f"gemini-cli:{message.id}:{message.timestamp}", moment(message.timestamp)
         position, role = log.ask(key, text, time, position, source_id=message.id), "question"
         log.session.leaf = None
-    share = _Share(position, role, _digest(text))
+    else:  # the results of tools, which carry what was typed while they ran
+        for part in _parts(message.content):
+            if (typed := _STEERING(part.text)) and typed[1].strip() and position >= 0:
+                log.remark(position, typed[1])
+                remarks += 1
+    share = _Share(position, role, _digest(text), remarks=remarks)
     log.notes.setdefault("messages", {})[message.id] = list(share)
     return share
 
@@ -260,15 +290,22 @@ def _revise(log: Transcript, id: str, share: _Share, text: str, calls: list[_Cal
         del turn.said[said_start:]
         log.say(share.position, text)
         share = share._replace(said=len(turn.said) - said_start)
+        calls_end = len(turn.calls) - sum(each.calls for each in later)
+        calls_start, later_calls = calls_end - share.calls, turn.calls[calls_end:]
+        del turn.calls[calls_end if calls is None else calls_start :]
+        for call in calls or ():
+            _read_call(log, share.position, call)
+        share = share._replace(calls=len(turn.calls) - calls_start)
+        # What came later keeps its place after this message.
+        more_said, more_calls = len(turn.said) - said_end, len(turn.calls) - calls_end
+        for own in turn.calls[calls_start:]:
+            own.after = len(turn.said)
+        for moved in later_calls:
+            moved.after += more_said
+        for remark in turn.remarks[len(turn.remarks) - sum(each.remarks for each in later) :]:
+            remark.texts, remark.calls = remark.texts + more_said, remark.calls + more_calls
         turn.said += rest
-        if calls is not None:
-            calls_end = len(turn.calls) - sum(each.calls for each in later)
-            later_calls = turn.calls[calls_end:]
-            del turn.calls[calls_end - share.calls :]
-            for call in calls:
-                _read_call(log, share.position, call)
-            share = share._replace(calls=len(calls))
-            turn.calls += later_calls
+        turn.calls += later_calls
     shares[id] = list(share._replace(digest=digest))
 
 
@@ -279,6 +316,13 @@ def _later_shares(log: Transcript, id: str, position: int) -> list[_Share]:
             break
         later.append(_Share(*share))
     return [share for share in later if share.position == position]
+
+
+def _accounts(turn: Turn) -> list[int]:
+    """The log does not say when the model stopped, but it has whenever it calls no tool after a text."""
+    followed = {call.after - 1 for call in turn.calls}
+    finished = len(turn.said) - 1 if turn.interrupted else len(turn.said)
+    return [place for place in range(finished) if place not in followed]
 
 
 def _read_patch(log: Transcript, patch: _Patch) -> None:
@@ -309,25 +353,47 @@ def _read_call(log: Transcript, position: int, call: _Call) -> None:
     made = log.call(
         position, "", call.name, given.command or given.pattern or given.query, _touches(call, given)
     )
-    if (ok := _OUTCOMES.get(call.status)) is not None:
-        log.result("", ok and not (call.name == "run_shell_command" and _FAILED_EXIT(bytes(call.result))))
     log.waiting.clear()
+    if made is None:
+        return
+    made.subthread = call.agent_id
+    if call.status in _OUTCOMES:
+        _read_outcome(made, call)
     if log.detail:
         # Paths stay as the tool got them: the folder is known only once the log has been read.
         details.asked(made, details.decoded(call.args), "")
         display = call.result_display
         details.edited(made, display.file_diff if isinstance(display, _Display) else "", "")
-        details.returned(made, _output(call.result) or (display if isinstance(display, str) else ""))
+        details.returned(made, _output(call))
 
 
-def _output(result: Raw) -> list[object]:
-    parts, found = details.decoded(result), list[object]()
+def _read_outcome(made: ToolCall, call: _Call) -> None:
+    made.ok, made.rejected = _OUTCOMES[call.status], call.status == "cancelled"
+    shell = call.name == "run_shell_command"
+    if shell and made.ok:
+        result = bytes(call.result)
+        made.rejected = _STOPPED in result[:400]
+        made.ok = not made.rejected and not _FAILED_EXIT(result)
+    elif call.name == "ask_user":
+        output = _output(call)
+        if isinstance(answers := details.at(details.decoded(output), "answers"), dict):
+            made.words = details.text_of(list(answers.values()))[:TEXT_LIMIT]
+        elif output.startswith("User dismissed"):
+            made.ok, made.rejected = False, True
+    elif call.name == "exit_plan_mode" and (refusal := _PLAN_REFUSAL(_output(call))):
+        made.ok, made.rejected, made.words = False, True, (refusal[1] or "")[:TEXT_LIMIT]
+    if outcomes.needs_output(made):
+        outcomes.read_output(made, _SHELL_FRAME("", _output(call)).strip() if shell else _output(call))
+
+
+def _output(call: _Call) -> str:
+    parts, found = details.decoded(call.result), list[object]()
     for part in parts if isinstance(parts, list) else filter(None, [parts]):
         response = details.at(part, "functionResponse", "response")
         texts = [details.at(response, name) for name in ("output", "error")]
         found += [part] if response is None else [response] if texts == [None, None] else texts
         found += details.objects_at(part, "functionResponse", "parts")
-    return found
+    return details.text_of(found) or (call.result_display if isinstance(call.result_display, str) else "")
 
 
 def _touches(call: _Call, given: _Arguments) -> list[Touch]:
@@ -347,15 +413,21 @@ def _touches(call: _Call, given: _Arguments) -> list[Touch]:
     return [touches.replaced(path, "", given.old_string, new, "edit" if given.old_string else "create")]
 
 
+def _parts(content: _Content) -> list[_Part]:
+    parts = content if isinstance(content, list) else [content or ""]
+    return [_Part(part) if isinstance(part, str) else part for part in parts]
+
+
 def _text(content: _Content) -> str:
-    """Empty for a tool's result."""
-    parts = [
-        _Part(part) if isinstance(part, str) else part
-        for part in (content if isinstance(content, list) else [content or ""])
-    ]
+    """It is empty for a tool's result, and holds injected parts only if there are no others."""
+    parts = _parts(content)
     if any(part.function_response for part in parts):
         return ""
-    text = "".join(part.text for part in parts if not part.thought).partition(_REFERENCED_FILES)[0]
+    texts = [part.text for part in parts if part.text and not part.thought]
+    own = [
+        typed[1] if (typed := _STEERING(text)) else text for text in texts if not text.startswith(_INJECTED)
+    ]
+    text = "".join(own or texts).partition(_REFERENCED_FILES)[0]
     return text or ("[attachment]" if any(part.inline_data for part in parts) else "")
 
 

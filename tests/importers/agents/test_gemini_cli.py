@@ -180,3 +180,52 @@ def test_locations_follow_the_environment(tmp_path):
     environ = {"GEMINI_CLI_HOME": str(tmp_path / "x")}
     assert AGENT.folders(tmp_path, environ) == [tmp_path / "x/.gemini/tmp"]
     assert AGENT.memory_files(tmp_path, environ) == [tmp_path / "x/.gemini/GEMINI.md"]
+
+
+def finished(name, output, status="success", **given):
+    return call(name, status, **given) | {"result": [{"functionResponse": {"response": {"output": output}}}]}
+
+
+def test_a_reply_may_have_the_type_model(read):
+    log = read(user("u", "q"), {"id": "g", "type": "model", "content": [{"text": "a"}]})
+    assert (log.turns[0].said, log.skipped) == (["a"], {})
+
+
+def test_calls_keep_their_errors_refusals_answers_and_subagents(read):
+    failure = (
+        "<untrusted_context>\nOutput: error: boom\nExit Code: 2\nProcess Group PGID: 9\n</untrusted_context>"
+    )
+    calls = [
+        finished("run_shell_command", failure, command="make"),
+        finished("run_shell_command", "Output: [main abc1234] Mend", command="git commit"),
+        finished("replace", "[Operation Cancelled] Reason: User cancelled the operation.", "cancelled"),
+        finished("ask_user", json.dumps({"answers": {"0": "Red", "1": "never"}})),
+        finished("exit_plan_mode", "Plan rejected. User feedback: smaller\n\nThe plan is stored at: /x"),
+        call("generalist") | {"agentId": "child"},
+    ]
+    make, commit, *asked, agent = read(user("u", "q"), reply("g", "", *calls)).turns[0].calls
+    assert (make.ok, make.error.splitlines()[0], commit.commits[0].hash) == (False, "error: boom", "abc1234")
+    assert [(each.rejected, each.words) for each in asked] == [
+        (True, ""),
+        (False, "Red\nnever"),
+        (True, "smaller"),
+    ]
+    assert agent.subthread == "child"
+
+
+def test_steering_is_a_remark_that_keeps_its_place_through_a_revision(read):
+    steering = {
+        "text": "User steering update:\n<user_input>\nskip it\n</user_input>\nInternal instruction: x"
+    }
+    (turn,) = read(
+        user("u", [{"text": "q"}, {"text": "<hook_context>x</hook_context>"}]),
+        reply("g", "", call("ls")),
+        user("r", [steering, {"functionResponse": {"name": "ls"}}]),
+        reply("h", "next", call("glob")),
+        reply("i", "done"),
+        user("b", "Background execution update:\n<background_output>ok</background_output>"),
+        reply("j", "still done"),
+        reply("g", "first", call("ls"), call("ls")),
+    ).turns
+    assert (turn.question, turn.accounts, [each.after for each in turn.calls]) == ("q", [2, 3], [1, 1, 2])
+    assert [(each.text, each.texts, each.calls) for each in turn.remarks] == [("skip it", 1, 2)]
