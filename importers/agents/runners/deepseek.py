@@ -7,8 +7,9 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
-from ....core.history.records import ToolCall, Touch
-from .. import details, touches
+from ....core.history.records import Touch
+from .. import details, outcomes, touches
+from ..accounts import mark_account
 from ..agent import Agent
 from ..shell import touches_of
 from ..transcript import TEXT_LIMIT, Transcript, moment
@@ -30,7 +31,7 @@ class _Arguments(Struct, gc=False):
 
 class _Part(Struct, rename="camel", gc=False):
     type: str = ""
-    text: str = ""
+    text: Raw = Raw()
     content: Raw = Raw()
     is_error: Any = False
 
@@ -40,9 +41,10 @@ class _Source(Struct, rename="camel", frozen=True, gc=False):
     call_id: str = ""
 
 
-class _Message(Struct, frozen=True, gc=False):
+class _Message(Struct, rename="camel", frozen=True, gc=False):
     content: tuple[_Part, ...] = ()
     source: _Source = _Source()
+    is_error: Any = False
 
 
 class _Meta(Struct, frozen=True, gc=False):
@@ -56,12 +58,14 @@ class _Data(_Message, rename="camel", frozen=True, gc=False):
     sub_call_id: str = ""
     name: str = ""
     arguments: str | _Arguments = ""
-    is_error: Any = False
     meta: _Meta = _Meta()
     reason: str | _Source = ""
     summary: str | tuple[_Part, ...] = ""
     title: str = ""
     inherited: bool = False
+    cwd: str = ""
+    child_id: str = ""
+    label: str = ""
 
 
 class _Event(Struct, rename="camel", gc=False):
@@ -76,16 +80,29 @@ class _Event(Struct, rename="camel", gc=False):
     parent_session: str = ""
     origin: str = ""
     seed_length: int = 0
+    version: Any = 0
 
 
 _EVENTS, _ARGUMENTS = LenientRecords(_Event), LenientRecords(_Arguments)
 _BOOKKEEPING = re.compile(
     r"(agent|agent-preset|approval|command|compaction|feedback|goal|hook|llm|permission|plan|request|sandbox"
-    r"|schedule|step|subagent|team|todo|tool-workflow|web)/.+|.+-chunks|assistant/(chunk|attempt)"
-    r"|system/message|session/title-llm-request|tool/code-dispatch-start"
+    r"|schedule|step|subagent|team|todo|tool-workflow|web|deliverables|image|job|model|subagent-name"
+    r"|session-log-deepseek|workspace)/.+|.+-chunks|assistant/(chunk|attempt)"
+    r"|(system|developer)/message|session/title-llm-request|tool/(code|ptc)-dispatch-start"
 )
 _LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
-_FAILED = re.compile(r'\[exit code: -?[1-9]\d*\](?:"\s*}\s*])?$')
+_VERSIONS = (0, 1, 2, 3, 4)
+# A command that failed is not flagged as an error. Only the end of its output, here still JSON, tells.
+_FAILED = re.compile(
+    rb'\[(?:exit code: -?[1-9]\d*|killed by signal: \w+|timed out after \d+ms)\]"(?:\s*}\s*])?$'
+).search
+_REFUSAL = re.compile(
+    r"(?:Error: )?(?:the user (?:rejected|chose to keep planning|dismissed|cancelled)|tool call aborted"
+    r'|approval for tool "[^"]*" was cancelled)',
+    re.IGNORECASE,
+).match
+_FEEDBACK = "; their feedback: "
+_STARTED = re.compile(r"started subagent ([\w-]+)").match
 
 
 class DeepSeek(Agent):
@@ -114,13 +131,10 @@ class DeepSeek(Agent):
         elif kind == "tool/call":
             _call(log, data.call_id, data, line)
         elif kind == "tool/result":
-            _result(log, data)
-        elif kind == "tool/code-dispatch":
+            _result(log, data.message.source.call_id, data.message, data.meta)
+        elif kind in ("tool/code-dispatch", "tool/ptc-dispatch"):
             _call(log, data.sub_call_id, data, line)
-            if log.detail:
-                result = details.at(details.decoded(line), "data", "content")
-                details.returned(log.pending(data.sub_call_id), result)
-            _check_exit(log.result(data.sub_call_id, not data.is_error), _text(data.content))
+            _result(log, data.sub_call_id, data, data.meta)
         elif kind in ("turn/start", "turn/end"):
             _end_turn(log, data)
         elif kind == "compaction/summary":
@@ -132,6 +146,10 @@ class DeepSeek(Agent):
         elif kind == "session/end-seed":
             for position in range(log.last + 1 if data.inherited else 0):
                 log.turn(position).inherited = True
+        elif kind == "subagent/catalog":
+            _name_subthread(log, data)
+        elif kind == "working-directory/change":
+            log.notes["cwd"] = data.cwd
         elif not _BOOKKEEPING.fullmatch(kind):
             log.unknown(kind)
 
@@ -159,6 +177,8 @@ def _begin(log: Transcript, header: _Event) -> None:
     if session.id:
         return
     session.id, session.cwd, session.started = header.id, header.cwd, moment(header.created_at)
+    if header.version not in _VERSIONS:  # it is read all the same, since versions differ in little
+        log.skip(f"unknown format version {str(header.version)[:20]} of DeepSeek Harness")
     log.notes["seed"] = min(max(header.seed_length, 0), 2**62)  # no larger number can be saved
     if header.origin == "subagent":
         session.kind, session.parent = "subthread", header.parent_session
@@ -167,7 +187,8 @@ def _begin(log: Transcript, header: _Event) -> None:
 
 
 def _text(parts: tuple[_Part, ...]) -> str:
-    return "\n\n".join(part.text for part in parts if part.type == "text" and part.text.strip())
+    texts = (details.decoded(part.text) for part in parts if part.type == "text")
+    return "\n\n".join(text for text in texts if isinstance(text, str) and text.strip())
 
 
 def _ask(log: Transcript, event: _Event) -> None:
@@ -193,6 +214,8 @@ def _end_turn(log: Transcript, data: _Data) -> None:
             log.turns[-1].interrupted = True
         elif data.reason.kind == "max-tokens":
             log.turns[-1].truncated = True
+        elif data.reason.kind == "completed":
+            mark_account(log.turns[-1])
 
 
 def _call(log: Transcript, id: str, data: _Data, line: bytes) -> None:
@@ -200,9 +223,25 @@ def _call(log: Transcript, id: str, data: _Data, line: bytes) -> None:
     if isinstance(given, str):
         given = _ARGUMENTS.decode_or(given, _Arguments())
     asked = given.command or given.pattern or given.query or given.url or given.description
-    call = log.call(log.last, id, data.name, asked, _touches(data.name, given, log.session.cwd))
+    call = log.call(log.last, id, data.name, asked, _touches(data.name, given, _folder(log)))
     if log.detail:
         details.asked(call, details.at(details.decoded(line), "data", "arguments"), log.session.cwd)
+
+
+def _folder(log: Transcript) -> str:
+    return log.notes.get("cwd") or log.session.cwd
+
+
+def _name_subthread(log: Transcript, child: _Data) -> None:
+    for call in map(log.pending, log.waiting):
+        if (
+            call
+            and call.name.startswith("subagent")
+            and not call.subthread
+            and child.label in ("", call.command)
+        ):
+            call.subthread = child.child_id
+            return
 
 
 def _touches(tool: str, given: _Arguments, cwd: str) -> list[Touch]:
@@ -221,27 +260,46 @@ def _touches(tool: str, given: _Arguments, cwd: str) -> list[Touch]:
     return []
 
 
-def _result(log: Transcript, data: _Data) -> None:
-    parts = data.message.content
-    call = log.result(data.message.source.call_id, not any(part.is_error for part in parts))
-    if parts:
-        _check_exit(call, bytes(memoryview(parts[0].content)[-60:]).decode(errors="replace"))
-    if call and call.name == "write" and call.touches and data.meta.diffs:  # a new file has none
+def _result(log: Transcript, id: str, message: _Message, meta: _Meta) -> None:
+    """Before format 4, a message has one part that wraps the error flag and the parts of the output."""
+    parts = message.content
+    call = log.result(id, not message.is_error and not any(part.is_error for part in parts))
+    if call is None:
+        return
+    if not call.ok:
+        if _REFUSAL(output := _output(parts)):
+            call.rejected, call.words = True, output.partition(_FEEDBACK)[2][:TEXT_LIMIT]
+    elif call.name in ("bash", "pwsh"):
+        call.ok = not any(_FAILED(bytes(memoryview(part.content or part.text)[-60:])) for part in parts[-1:])
+    elif call.name == "ask_user_question":
+        call.words = _answers(details.decoded(_output(parts)))
+    elif call.name.startswith("subagent") and (child := _STARTED(_output(parts))):
+        call.subthread = child[1]
+    if outcomes.needs_output(call):
+        outcomes.read_output(call, _output(parts))
+    if call.name == "write" and call.touches and meta.diffs:  # a new file has none
         call.touches[0].kind = "edit"
     if log.detail:
-        texts = [details.text_of(details.decoded(part.content)) or part.text for part in parts]
-        details.returned(call, texts)
+        details.returned(call, _output(parts))
         hunks = (
             details.between(details.text_at(change, "oldText"), details.text_at(change, "newText"))
-            for change in map(details.decoded, data.meta.diffs)
+            for change in map(details.decoded, meta.diffs)
         )
         details.edited(call, "".join(hunks), log.session.cwd)
 
 
-def _check_exit(call: ToolCall | None, output: str) -> None:
-    """A command that failed is not flagged as an error: only the end of its output tells."""
-    if call and call.name == "bash" and _FAILED.search(output):
-        call.ok = False
+def _output(parts: tuple[_Part, ...]) -> str:
+    texts = (
+        "[image]" if part.type == "image" else details.text_of(details.decoded(part.content or part.text))
+        for part in parts
+    )
+    return "\n".join(filter(None, texts))
+
+
+def _answers(result: object) -> str:
+    answers = details.objects_at(result, "answers")
+    texts = [details.text_of(each.get(name)) for each in answers for name in ("selected", "custom")]
+    return details.text_of(texts)[:TEXT_LIMIT]
 
 
 AGENT = DeepSeek()

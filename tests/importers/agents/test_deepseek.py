@@ -181,3 +181,53 @@ def test_mutated_logs_read_the_same_in_pieces(tmp_path):
         event("session/end-seed", inherited=True),
     ]
     checks.check_mutations(AGENT, tmp_path / "session.jsonl", numbered(events, seedLength=2))
+
+
+def unwrapped(id, failed=False, output=""):
+    return event(
+        "tool/result", message={"source": {"callId": id}, "content": [text(output)], "isError": failed}
+    )
+
+
+@pytest.mark.parametrize("answer", [result, unwrapped])
+def test_results_are_read_in_both_shapes(read, answer):
+    answers = json.dumps({"answers": [{"id": "x", "selected": ["Red"], "custom": "dark"}]})
+    steps = [
+        ("edit", {"file_path": "a"}, True, "Error: not found"),
+        ("bash", {"command": "make"}, False, "error: boom\n[exit code: 1]"),
+        ("bash", {"command": "git commit"}, False, "[main abc1234] Mend"),
+        ("bash", {"command": "rm x"}, True, 'Error: the user rejected tool "bash"'),
+        ("exit_plan_mode", {}, True, "Error: The user chose to keep planning; their feedback: smaller"),
+        ("ask_user_question", {}, False, answers),
+        ("subagent", {}, False, "started subagent child-1"),
+    ]
+    events = [each for name, given, *rest in steps for each in (call("c", name, **given), answer("c", *rest))]
+    (turn,) = read(user("q"), *events, said(text("Done.")), end()).turns
+    edit, make, commit, *asked, agent = turn.calls
+    assert (edit.ok, edit.error, make.ok, "boom" in make.error) == (False, "Error: not found", False, True)
+    assert [(each.rejected, each.words) for each in asked] == [
+        (True, ""),
+        (True, "smaller"),
+        (False, "Red\ndark"),
+    ]
+    assert (commit.commits[0].hash, agent.subthread, turn.accounts) == ("abc1234", "child-1", [0])
+
+
+def test_the_events_of_newer_formats_are_known(read):
+    log = read(
+        user("q"),
+        event("working-directory/change", cwd="/q"),
+        event("tool/ptc-dispatch-start"),
+        event("tool/ptc-dispatch", subCallId="c:1", name="edit", arguments={"file_path": "a"}),
+        event("developer/message"),
+        call("s", "subagent", description="Review"),
+        event("subagent/catalog", childId="child", label="Review"),
+        version=4,
+    )
+    (turn,) = log.turns
+    assert (touched(turn, "edit"), turn.calls[1].subthread, log.skipped) == (["/q/a"], "child", {})
+
+
+def test_a_newer_format_is_reported(read):
+    log = read(user("q"), version=5)
+    assert (questions(log), log.skipped) == (["q"], {"unknown format version 5 of DeepSeek Harness": 1})
