@@ -21,10 +21,13 @@ from tests.cli.conftest import cli, fake  # noqa: F401
 from tests.documents import write_image, write_pdf
 from tests.fake_model import Raw
 from tests.importers.agents import test_codex as codex
+from tests.importers.agents import test_copilot_cli as copilot
+from tests.importers.agents import test_cursor_cli as cursor
 from tests.importers.agents import test_deepseek as deepseek
 from tests.importers.agents import test_gemini_cli as gemini
 from tests.importers.agents import test_opencode as opencode
 from tests.importers.agents import test_pi as pi
+from tests.importers.agents import test_qwen_code as qwen
 from tests.importers.agents.indexed import log, put, talk, turn
 from tests.long_talk import long_talk
 from tests.mutations import as_toml, encoded, mutated, scrambled
@@ -156,6 +159,9 @@ LOGS = {
         {"$rewindTo": "u1"},
         gemini.user("u", "two"),
     ],
+    ".copilot/session-state/s/events.jsonl": copilot.SAMPLE,
+    ".cursor/projects/p/agent-transcripts/s/s.jsonl": cursor.SAMPLE,
+    ".qwen/projects/-p/chats/s.jsonl": qwen.SAMPLE,
     ".local/share/opencode/opencode.db": [
         opencode.user(opencode.text("one")),
         opencode.reply(opencode.tool("edit", filePath="a.py", oldString="x"), time={"completed": 2}),
