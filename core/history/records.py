@@ -10,6 +10,10 @@ from msgspec import Struct
 TouchKind = Literal["read", "fetch", "create", "edit", "delete", "move"]
 SessionKind = Literal["conversation", "subthread", "memory"]
 
+USER_SHELL = "user shell"  # the name of a call that is the user's own command
+NOT_RUN = "Not run: "  # begins the error of a call that the agent's program never started
+EXIT_CODE = "Exit code "  # begins the first line of an error whose status is known
+
 
 class Touch(Struct, array_like=True, gc=False):
     """What a tool call did to one file or URL. It happened only if the call succeeded."""
@@ -39,11 +43,13 @@ class ToolCall(Struct, array_like=True):
     output: str = ""
     # A mirror's bookmark holds these records as arrays, so a new field goes last.
     after: int = 0  # how many of its turn's texts were said before it
-    error: str = ""  # the key lines of what a failed call printed
+    error: str = ""  # the key lines of a failure; set beside `ok` where a pipe hid the status
     rejected: bool = False  # the user refused it, or interrupted it
     words: str = ""  # what the user typed or chose in answer to it, word for word
     commits: list[Commit] = []
     subthread: str = ""  # the session of the subagent that it started
+    unchecked: bool = False  # the log holds no exit status for it, as when it ran in the background
+    script: str = ""  # the whole of a long command that may commit, until its result has been read
 
 
 class Remark(Struct, array_like=True, gc=False):

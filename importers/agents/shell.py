@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from ...core.history.commands import TOKENS, unquoted
 from ...core.history.records import Touch
 from .touches import absolute
 
@@ -26,14 +27,6 @@ _SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
 _LONGEST = 4000  # characters; anything longer is a script rather than a look at a file
 
 _MENTIONS_VIEWER = re.compile(rf"\b(?:{'|'.join(_VIEWERS)})\s").search
-_TOKENS = re.compile(
-    r"""\#[^\n]*|(\d*(?:<<|&>>?|>[>&|]?|<&?)|&&|\|\||[|;&\n()])"""
-    r"""|((?:[^\s'"`\\|;&<>()]++|'[^']*'|"(?:[^"\\]|\\.)*"|\\.)+)|(\S)""",
-    re.DOTALL,
-).findall
-_QUOTED = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)""", re.DOTALL)
-_IS_QUOTED = re.compile(r"""['"\\]""").search
-_ESCAPED = re.compile(r'\\(["\\$`])')
 _EXPANDS = re.compile(r"[$`*?{]|^~").search
 _PRINTS_LINES = re.compile(r"(?:(?:\d+|\$|/[^/]*/)(?:,(?:\+?\d+|\$|/[^/]*/))? *[pq][\s;]*)+|p").fullmatch
 
@@ -74,12 +67,12 @@ def _simple_commands(command: str) -> Iterator[list[str]]:
     """The words of each, without redirections. A bracket is a command of its own."""
     words: list[str] = []
     redirected = False
-    for operator, word, stray in _TOKENS(command[:_LONGEST].replace("\\\n", " ")):
+    for operator, word, stray in TOKENS(command[:_LONGEST].replace("\\\n", " ")):
         if stray or operator.endswith("<<"):
             return  # an open quote, a backtick or a here-document: the rest is not plain
         if word:
             if not redirected:
-                words.append(_QUOTED.sub(_unquoted, word) if _IS_QUOTED(word) else word)
+                words.append(unquoted(word))
             redirected = False
         elif "<" in operator or ">" in operator:
             redirected = operator != "<"
@@ -91,10 +84,6 @@ def _simple_commands(command: str) -> Iterator[list[str]]:
             words = []
     if words and len(command) <= _LONGEST:
         yield words
-
-
-def _unquoted(match: re.Match[str]) -> str:
-    return match[1] or match[3] or _ESCAPED.sub(r"\1", match[2] or "")
 
 
 def _operands(program: str, arguments: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """This describes what tool calls did to files, in the same form for every agent."""
 
 import posixpath
+from collections import Counter
 
 from ...core.history.records import Touch, TouchKind, marks, marks_of_text
 
@@ -34,15 +35,25 @@ def replaced(path: str, cwd: str, old: str, new: str, kind: TouchKind = "edit") 
     """It compares the text before and after. Lines that are in both were only context."""
     if not old:
         first = _first([new.lstrip().partition("\n")[0]])
-        return Touch(kind, absolute(path, cwd), "", first, marks_of_text(new, MARKED_LINES))
+        lines = new.count("\n") + (0 if new[-1:] in "\n" else 1)
+        return Touch(kind, absolute(path, cwd), "", first, marks_of_text(new, MARKED_LINES), lines)
     before, after = old.split("\n"), new.split("\n")
-    if kept := set(before).intersection(after):
-        before, after = ([line for line in lines if line not in kept] for lines in (before, after))
-    return changed(path, cwd, before, after, kind)
+    if not (kept := set(before).intersection(after)):
+        return changed(path, cwd, before, after if new else [], kind)
+    removed, added = ([line for line in lines if line not in kept] for lines in (before, after))
+    touch = changed(path, cwd, removed, added, kind)
+    # A line such as a closing brace can be context and also be added once more.
+    common = min(len(before) - len(removed), len(after) - len(added))
+    if common > len(kept):
+        counts = (map(Counter(lines).__getitem__, kept) for lines in (before, after))
+        common = sum(map(min, *counts))
+    touch.added, touch.removed = len(after) - common, len(before) - common
+    return touch
 
 
 def changed(path: str, cwd: str, removed: list[str], added: list[str], kind: TouchKind = "edit") -> Touch:
-    return Touch(kind, absolute(path, cwd), _first(removed), _first(added), marks(added[:MARKED_LINES]))
+    written = marks(added[:MARKED_LINES])
+    return Touch(kind, absolute(path, cwd), _first(removed), _first(added), written, len(added), len(removed))
 
 
 def from_diff(path: str, cwd: str, lines: list[str], kind: TouchKind = "edit") -> Touch:

@@ -11,12 +11,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from ...core.history.records import Remark, Session, ToolCall, Touch, Turn
+from ...core.history.observations import ends_in_text
+from ...core.history.records import USER_SHELL, Remark, Session, ToolCall, Touch, Turn
+from .commits import may_commit
 
 TEXT_LIMIT = 1_000_000  # characters of one question, or of one answer
 COMMAND_LIMIT = 500
 CUT = "\n[… cut here]"
-_KEPT_TURNS, _KEPT_LINKS = 2, 24
+_KEPT_TURNS, _KEPT_LINKS, _KEPT_EARLY = 2, 24, 20
 
 
 class Reread(Exception):
@@ -34,6 +36,7 @@ class Transcript(Struct):
     notes: dict[str, Any] = {}  # for the agent's module. Small, and JSON's types only: it is saved each time
     skipped: dict[str, int] = {}
     detail: bool = False  # calls are wanted with their arguments, diffs and output; see `details`
+    early: list[str] = []  # the user's own commands before any question, which are given to the next turn
 
     @property
     def last(self) -> int:
@@ -60,6 +63,8 @@ class Transcript(Struct):
         )
         if len(question) > TEXT_LIMIT:
             turn.question, turn.truncated = question[:TEXT_LIMIT] + CUT, True
+        if self.early:
+            turn.remarks, self.early = [Remark(text, 0, 0) for text in self.early], []
         self.compaction = None
         self.turns.append(turn)
         return self.last
@@ -82,12 +87,16 @@ class Transcript(Struct):
             return None
         calls = self.turn(position).calls
         self.waiting[id] = position, len(calls)
+        script = ""
         if len(command) > COMMAND_LIMIT:
+            script = command if may_commit(command) else ""
             # A mirror masks secrets, and would not know the first half of one.
             end = max(0, *(command.rfind(gap, 0, COMMAND_LIMIT) for gap in " \n")) if self.detail else 0
             command = command[: end or COMMAND_LIMIT] + "…"
         calls.append(
-            call := ToolCall(name, command, None, touches or [], after=len(self.turn(position).said))
+            call := ToolCall(
+                name, command, None, touches or [], after=len(self.turn(position).said), script=script
+            )
         )
         return call
 
@@ -96,6 +105,23 @@ class Transcript(Struct):
         if position >= 0 and text.strip():
             turn = self.turn(position)
             turn.remarks.append(Remark(text[:TEXT_LIMIT], len(turn.said), len(turn.calls)))
+
+    def user_command(self, position: int, id: str, command: str) -> ToolCall | None:
+        """The user ran this in the agent's shell. It is a call, and it is also their words."""
+        words = f"!{command[:TEXT_LIMIT]}"
+        self.stop(position)
+        if call := self.call(position, id, USER_SHELL, command):
+            call.words = words
+        else:
+            self.early = [*self.early, words][-_KEPT_EARLY:]
+        return call
+
+    def stop(self, position: int) -> None:
+        """The agent stopped of its own accord, so a text that it had just said is an account of its work."""
+        if position >= 0 and ends_in_text(turn := self.turn(position)):
+            last = len(turn.said) - 1
+            if last not in turn.accounts[-1:]:
+                turn.accounts.append(last)
 
     def pending(self, id: str) -> ToolCall | None:
         """The call with that id, if it has no result yet."""

@@ -1,11 +1,11 @@
 """This declares the fields that we need of Claude Code's records, and reads the tool calls in them.
 
-All other fields, tool output above all, are skipped unread.
+All other fields are skipped unread, and a tool's output stays raw until it is needed.
 """
 
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 from .. import details
 from ..details import at, objects_at, text_at
@@ -29,6 +29,9 @@ class Arguments(Replacement, frozen=True, gc=False):
     query: str = ""
     skill: str = ""
     description: str = ""
+    plan: str = ""
+    replace_all: Any = False
+    run_in_background: Any = False
 
 
 class Block(Struct, gc=False):
@@ -38,6 +41,7 @@ class Block(Struct, gc=False):
     name: str = ""
     input: Arguments = Arguments()
     tool_use_id: str = ""
+    content: Raw = Raw()
     is_error: Any = False
 
 
@@ -63,8 +67,19 @@ class Source(Struct, rename="camel", gc=False):
     session_id: str = ""
 
 
-class Outcome(Struct, gc=False):
+class Hunk(Struct, gc=False):
+    lines: tuple[str, ...] = ()
+
+
+class Outcome(Struct, rename="camel", gc=False):
     type: str = ""
+    structured_patch: tuple[Hunk, ...] = ()
+    agent_id: str = ""
+    plan: str = ""
+
+
+class Progress(Struct, rename="camel", gc=False):
+    agent_id: str = ""
 
 
 class Record(Struct, rename="camel", gc=False):
@@ -73,6 +88,7 @@ class Record(Struct, rename="camel", gc=False):
     is_sidechain: Any = False
     cwd: str = ""
     session_id: str = ""
+    version: str = ""
     type: str = ""
     message: Message | None = None
     uuid: str = ""
@@ -93,6 +109,11 @@ class Record(Struct, rename="camel", gc=False):
     ai_title: str = ""
     summary: str = ""
     leaf_uuid: str = ""
+    data: Progress | None = None
+    parent_tool_use_id: str = field(default="", name="parentToolUseID")
+    operation: str = ""
+    reason: str = ""
+    tool_denial_kind: str | None = None
 
 
 def read_results(log: Transcript, record: object) -> None:

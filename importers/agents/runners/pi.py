@@ -9,9 +9,10 @@ from zlib import crc32
 
 from msgspec import Struct
 
-from ....core.history.records import Touch
+from ....core.history.records import NOT_RUN, Touch
 from .. import details, touches
 from ..agent import Agent
+from ..outcomes import needs_output, read_interrupted, read_output
 from ..shell import touches_of
 from ..transcript import TEXT_LIMIT, Transcript, moment
 from ..typed_json import LenientRecords
@@ -47,6 +48,11 @@ class _Message(Struct, rename="camel", gc=False):
     tool_call_id: str = ""
     is_error: Any = False
     timestamp: float = 0
+    command: str = ""
+    output: str = ""
+    exit_code: int | None = None
+    cancelled: Any = False
+    exclude_from_context: Any = False
 
 
 class _Entry(Struct, rename="camel", gc=False):
@@ -60,15 +66,16 @@ class _Entry(Struct, rename="camel", gc=False):
     cwd: str = ""
     parent_session: str = ""
     branched_from: str = ""
+    version: Any = 1
 
 
 _ENTRIES = LenientRecords(_Entry)
 _BOOKKEEPING = frozenset(
     {"branch_summary", "label", "model_change", "thinking_level_change", "custom", "custom_message"}
 )
-_OTHER_ROLES = frozenset(
-    {"bashExecution", "system", "custom", "hookMessage", "branchSummary", "compactionSummary"}
-)
+_OTHER_ROLES = frozenset({"system", "custom", "hookMessage", "branchSummary", "compactionSummary"})
+_VERSIONS = (1, 2, 3)
+_ABORTED = ("Command aborted", "Operation aborted")
 _SKILL = re.compile(r'<skill name="([^"]+)" location="[^"]*">\n.*?\n</skill>\s*', re.DOTALL)
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md")
 
@@ -128,6 +135,8 @@ def _begin(log: Transcript, header: _Entry) -> None:
     if session.id:
         return
     session.id, session.cwd, session.started = header.id, header.cwd, moment(header.timestamp)
+    if header.version not in _VERSIONS:
+        log.skip(f"Pi's format version {str(header.version)[:20]} is not known, so turns may be missing")
     if source := header.parent_session or header.branched_from:
         # The file is named TIME_ID.jsonl, and may have been on a system with either separator.
         session.forked_from = PureWindowsPath(source).stem.partition("_")[2]
@@ -150,11 +159,36 @@ def _message(log: Transcript, entry: _Entry, position: int) -> int:
         _answer(log, message, position)
         log.notes["at work"] = entry.timestamp
     elif message.role == "toolResult":
-        log.result(message.tool_call_id, not message.is_error)
+        _result(log, message)
         log.notes["at work"] = entry.timestamp
+    elif message.role == "bashExecution":
+        _user_command(log, message, position)
     elif message.role not in _OTHER_ROLES:
         log.unknown(f"message/{message.role}")
     return position
+
+
+def _result(log: Transcript, message: _Message) -> None:
+    call = log.result(message.tool_call_id, not message.is_error)
+    if call and needs_output(call):
+        text = "\n".join(block.text for block in _blocks(message))
+        if not call.ok and text.endswith(_ABORTED):
+            read_interrupted(call, text)
+        else:
+            read_output(call, text)
+        if not call.ok and text.startswith("Skipped due to queued user message"):
+            call.error = NOT_RUN + call.error
+
+
+def _user_command(log: Transcript, message: _Message, position: int) -> None:
+    log.user_command(position, "!", message.command)
+    if position >= 0 and (call := log.result("!", not (message.exit_code or message.cancelled))):
+        # With `!!` the user keeps the output from every model, and what we keep may be sent to one.
+        output = "" if message.exclude_from_context else message.output
+        call.rejected = bool(message.cancelled)
+        read_output(call, output, message.exit_code)
+        if log.detail:
+            details.returned(call, output)
 
 
 def _in_detail(log: Transcript, entry: _Entry, position: int, line: bytes) -> int:
@@ -217,6 +251,8 @@ def _answer(log: Transcript, message: _Message, position: int) -> None:
         log.turn(position).interrupted = True
     elif message.stop_reason == "length":
         log.turn(position).truncated = True
+    elif message.stop_reason == "stop":
+        log.stop(position)
 
 
 def _touches(tool: str, given: _Arguments, cwd: str) -> list[Touch]:

@@ -291,7 +291,7 @@ def test_a_log_is_recognised_by_its_first_message(tmp_path):
 
 
 def test_folders_and_memory_follow_the_environment():
-    assert AGENT.folders(HOME, {}) == [HOME / ".claude/projects"]
+    assert AGENT.folders(HOME, {}) == [HOME / ".claude/projects", HOME / ".config/claude/projects"]
     assert AGENT.folders(HOME, {"CLAUDE_CONFIG_DIR": "/c"}) == [Path("/c/projects")]
     assert Path("/c/CLAUDE.md") in AGENT.memory_files(HOME, {"CLAUDE_CONFIG_DIR": "/c"})
     logs = [Path("/c/projects/-p/s.jsonl"), Path("/c/projects/-p/s/subagents/agent-a.jsonl")]
