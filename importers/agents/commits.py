@@ -75,7 +75,7 @@ def _attempts(parts: tuple[Part, ...]) -> list[_Attempt]:
     for place, part in enumerate(parts):
         words = _git(part)
         # Only git's own line can tell whether a commit on a condition was made.
-        conditional = any(each.then == "||" for each in parts[:place][-1:]) or parts[0].program == "if"
+        conditional = parts[place - 1].then == "||" or parts[0].program == "if"
         if words[:1] == ("commit",) and not conditional and {"--dry-run", "--help", "-h"}.isdisjoint(words):
             decides = all(each.then in ("&&", "") for each in parts[place:])
             attempts.append(_Attempt(_subject(words, part.input), decides))
