@@ -141,9 +141,10 @@ def answer(run: Invocation, job: Answer, generation: Generation) -> None:
     document = {"canvas": generation.workspace.id, "id": id, "answer": generation.text}
     document |= {"status": outcome.status, "notice": outcome.notice}
     if outcome.too_long:
-        outcome = outcome._replace(
-            notice=f"{outcome.notice} `thoughtdag condense --list` shows what could be folded."
-        )
+        window = answers.gauge(run.services, generation.workspace).window
+        fit = f" --fit {window}" if window else ""
+        offer = f"`thoughtdag condense --list{fit}` shows what could be folded."
+        outcome = outcome._replace(notice=f"{outcome.notice} {offer}")
     if outcome.withdrawn:
         raise Problem(f"{outcome.notice} {_KEPT if generation.start.draft else 'Nothing changed.'}")
     if echo.problem or not outcome.answered:

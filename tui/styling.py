@@ -27,7 +27,6 @@ Field, Field:focus {
 #review { width: 7fr; }
 #texts, #sides { layout: horizontal; height: 1fr; }
 #sides > Document { width: 1fr; }
-#losses-pane { height: 25%; min-height: 6; }
 #stage { height: 1fr; align: center middle; }
 #stage > Document { width: 62; height: 10; }
 #stage > RowList { width: 62; height: 5; }

@@ -8,14 +8,15 @@ from ...core.base.files import write_text
 from ...core.base.text import count
 from ...core.condense import twins
 from ...core.condense.distiller import Distiller
-from ...core.condense.losses import Check, check
+from ...core.condense.losses import Check, check, listed
 from ...core.condense.review import Distillate, Review
-from ...core.condense.runs import Run, why_none
+from ...core.condense.runs import Run, scan, why_none
 from ...core.graph import edits
 from ...core.graph.compare import diff_text
+from ...core.materials.drafts import Draft
 from ...core.models.endpoint import Model
 from ...core.store.workspace import Workspace
-from ...services import condense
+from ...services import answers, condense
 from .. import output
 from ..grammar import CANVAS, MODEL, NODE, Args, UsageError, command, flag, one_of, value
 from ..invocation import Invocation
@@ -33,8 +34,17 @@ from .requests import marked_diff
         value("--redo", "distil the run behind a distill node again", metavar="NODE"),
         value("--archive-original", "archive the tree that NODE's was condensed from", metavar="NODE"),
     ),
+    value(
+        "--fit", "only the fewest, oldest runs that bring a request within N tokens", type=int, metavar="N"
+    ),
+    value(
+        "--for",
+        "with --fit, the turn after which you would ask; by default the newest",
+        dest="target",
+        metavar="NODE",
+    ),
     flag("--yes", "approve every distillate unseen"),
-    one_of(flag("--extract", "pick sentences by rule, and call no model"), MODEL),
+    one_of(flag("--extract", "use each run's brief, and call no model"), MODEL),
     value(
         "--note", "an instruction for the model; every run is then distilled anew", default="", metavar="TEXT"
     ),
@@ -51,6 +61,10 @@ def run_condense(run: Invocation, args: Args) -> None:
         _redo(run, args, workspace)
         return
     review = Review(workspace)
+    if args.fit is not None and not args.apply:
+        _fit(run, review, args)
+    elif args.target is not None:
+        raise UsageError("--for goes with --fit")
     if args.apply:
         from ...importers.exports.review_file import apply_review
 
@@ -107,6 +121,22 @@ def run_compare(run: Invocation, args: Args) -> None:
         raise Problem(f"The original gave no whole answer. {original.outcome.notice}")
 
 
+def _fit(run: Invocation, review: Review, args: Args) -> None:
+    canvas = review.canvas
+    if not review.runs:
+        return
+    originals = [node for node in canvas.nodes.values() if not (node.copied_from or node.condensed_from)]
+    newest = max(originals or canvas.nodes.values(), key=lambda node: node.order).id
+    request = Draft("", (newest if args.target is None else canvas.resolve(args.target),)).preview(canvas)
+    gauge = answers.gauge(run.services, review.workspace)
+    reached = gauge.price(review.fit(request, int(args.fit / gauge.scale)))
+    if reached > args.fit:
+        output.tell(
+            f"warning: Condensing reaches ≈{reached:,} tokens at best, not {args.fit:,}. Prune as well."
+        )
+    review.runs = [each for each in review.runs if review.entry(each).checked]
+
+
 def _runs(review: Review) -> list[dict[str, object]]:
     return [
         {"nodes": each.ids, "saving": review.saving(each), "tokens": each.tokens, "stage": review.stage(each)}
@@ -124,7 +154,7 @@ def _list(run: Invocation, review: Review, more: dict[str, object]) -> None:
         )
         for each in review.runs
     ]
-    reason = "" if rows else why_none(review.canvas)
+    reason = "" if rows else "It fits already." if scan(review.canvas) else why_none(review.canvas)
     run.report({"runs": _runs(review), "reason": reason, **more}, *(output.table(rows) or [reason]))
 
 
@@ -140,7 +170,7 @@ def _approve(run: Invocation, args: Args, distiller: Distiller, unseen: str) -> 
     consequence = f"It {unseen} unseen (--write FILE lets you review first)." if unseen else ""
     approve(run, distiller, args.yes or not unseen, consequence)
     if distiller.runs and distiller.model is None and not args.extract:
-        output.tell("No model is connected, so the distillates are extracts.")
+        output.tell("No model is connected, so each distillate is its run's brief.")
 
 
 def _distil(run: Invocation, args: Args, review: Review, approving: bool) -> None:
@@ -196,6 +226,6 @@ def _result(id: str, each: Run, distillate: Distillate) -> tuple[dict[str, objec
         "notes": each.carried,
     }
     lists = (("Not carried over", missing), ("Not in the run", invented))
-    notes = [*each.carried, *(f"{name}: {' · '.join(values)}" for name, values in lists if values)]
+    notes = [*each.carried, *(f"{name}: {listed(values)}" for name, values in lists if values)]
     heading = f"{id}  {count(len(each.ids), 'turn')}, saves ≈{found.saving:,}  {each.title}"
     return document, [heading, *(f"  {note}" for note in notes)]

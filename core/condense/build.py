@@ -1,6 +1,6 @@
 """This module builds the condensed tree as a copy beside the original, which is never touched."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -8,10 +8,11 @@ from ..base.errors import Problem
 from ..base.text import count
 from ..graph import edits
 from ..graph.canvas import Canvas, Change
-from ..graph.model import Node, Version, now
+from ..graph.model import Version, now
 from ..graph.staleness import fingerprints
+from .originals import tree_of
 from .review import Distillate
-from .runs import Run, distill_question, scan
+from .runs import Run, scan
 
 BRANCH = "condensed"
 
@@ -21,19 +22,6 @@ class Copy(Change):
         super().__init__(label)
         self.copies: dict[str, str] = {}  # by the original's id
         self.distilled: dict[str, Run] = {}  # by the distill node's id
-
-
-def tree_of(canvas: Canvas, ids: Iterable[str]) -> set[str]:
-    """All that is joined to some nodes by wires of any kind, in either direction."""
-    queue = list(ids)
-    found = set(queue)
-    for id in queue:
-        for wire in canvas.incoming[id] + canvas.outgoing[id]:
-            for end in (wire.source, wire.target):
-                if end not in found:
-                    found.add(end)
-                    queue.append(end)
-    return found
 
 
 def build(canvas: Canvas, approved: Sequence[tuple[Run, Distillate]]) -> Copy:
@@ -63,7 +51,7 @@ def build(canvas: Canvas, approved: Sequence[tuple[Run, Distillate]]) -> Copy:
         id = new_id()
         if node.id in folds:
             run, distillate = folds[node.id]
-            new = _distill_node(id, run, distillate)
+            new = replace(run.as_node(id, distill_version(run, distillate)), created=now())
             copy.distilled[id] = run
             stands_for |= dict.fromkeys(run.ids, id)
         else:
@@ -106,35 +94,10 @@ def freshen(canvas: Canvas, change: Change, ids: Sequence[str]) -> None:
 
 
 def distill_version(run: Run, distillate: Distillate) -> Version:
-    return Version(
-        distill_question(len(run.ids)),
-        run.with_highlights(distillate.text),
+    return replace(
+        run.as_version(distillate.text),
         origin=distillate.origin,
         model=distillate.model,
         notice=distillate.notice,
         receipt=distillate.receipt,
-        takeaway=run.title,
-        highlights=run.highlights,
     )
-
-
-def _distill_node(id: str, run: Run, distillate: Distillate) -> Node:
-    turns = run.turns
-    node = Node(
-        id,
-        (distill_version(run, distillate),),
-        created=now(),
-        branch=next((turn.branch for turn in turns if turn.branch), ""),
-        highlight_mode="tag"
-        if any(turn.highlight_mode == "tag" and turn.version.highlights for turn in turns)
-        else "off",
-        attachments=tuple(each for turn in turns for each in turn.attachments),
-        excluded=tuple(dict.fromkeys(each for turn in turns for each in turn.excluded)),
-        condensed_from=run.ids,
-    )
-    # Later turns get the role that they got from the run.
-    if last := next((turn for turn in reversed(turns) if turn.role or turn.role_mode == "reset"), None):
-        node = (
-            replace(node, role_mode="reset") if last.role_mode == "reset" else replace(node, role=last.role)
-        )
-    return node

@@ -5,13 +5,14 @@ It never changes the canvas.
 
 import asyncio
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
 from ..base.errors import Problem
-from ..base.text import sentence_spans
+from ..base.text import excerpt
 from ..graph.blobs import digest_of
 from ..graph.model import now
 from ..graph.walk import walk
@@ -24,15 +25,15 @@ from ..models.failures import Overflow
 from ..models.messages import Messages, size
 from ..store import receipts
 from ..store.workspace import Workspace
-from ..text.tokens import estimate
-from ..text.values import values_in
+from ..text.terms import telling_words
+from ..text.values import Holder, values_in
 from . import prompts
-from .losses import later_text, texts_of
+from .losses import texts_of
 from .review import Distillate, Review
 from .runs import Run
 
 
-def brief_for(review: Review, run: Run) -> list[str]:
+def distilled_before(review: Review, run: Run) -> list[str]:
     """The distillates of the runs behind this one. Another branch's are no part of its context."""
     behind = {id: place for place, id in enumerate(walk(run.canvas, run.ids[0])[:-1])}
     earlier = sorted(
@@ -43,7 +44,7 @@ def brief_for(review: Review, run: Run) -> list[str]:
 
 
 class Distiller(Job[list[Distillate]]):
-    """It distils runs in order. With no model, its distillates are extracts.
+    """It distils runs in order. With no model, a distillate is its run's brief.
 
     With a review, each is offered there as it is finished, so that a failure or a stop loses none.
     """
@@ -69,8 +70,7 @@ class Distiller(Job[list[Distillate]]):
         self._calls: list[Call] = []
         self.plan = Plan(summary="This calls no model.")
         if self._consultant and runs:
-            instructions = size([("system", prompts.INSTRUCTIONS)])
-            sizes = [instructions + sum(node.tokens for node in run.turns) for run in runs]
+            sizes = [prompts.size_for(run) for run in runs]
             # A run that does not fit is distilled in parts.
             outlay = self._consultant.known_gauge().outlay(sizes)._replace(too_long=0)
             self.plan = Plan(
@@ -92,9 +92,11 @@ class Distiller(Job[list[Distillate]]):
             self._calls = []
             self.on_progress()
             earlier = review and review.distillate(run)
-            brief = await asyncio.to_thread(brief_for, review, run) if review and self.model else []
+            before = await asyncio.to_thread(distilled_before, review, run) if review and self.model else []
             try:
-                distilling = self._distil(run, brief, self._note, earlier.text if earlier else self._previous)
+                distilling = self._distil(
+                    run, before, self._note, earlier.text if earlier else self._previous
+                )
                 written.append(await self.step(distilling))
             except Problem as problem:
                 if review and not isinstance(problem, Stopped):
@@ -105,11 +107,11 @@ class Distiller(Job[list[Distillate]]):
             self.done += 1
         return written
 
-    async def _distil(self, run: Run, brief: Sequence[str], note: str, previous: str) -> Distillate:
+    async def _distil(self, run: Run, before: Sequence[str], note: str, previous: str) -> Distillate:
         if (consultant := self._consultant) is None:
-            return Distillate(await asyncio.to_thread(extract, run), "extract", run.basis)
+            return Distillate(await asyncio.to_thread(lambda: run.brief), "extract", run.basis)
         consultant.node, gauge = run.ids[0], await consultant.gauge()
-        plan = partial(prompts.requests, run, earlier=brief, note=note, previous=previous)
+        plan = partial(prompts.requests, run, earlier=before, note=note, previous=previous)
         requests = await asyncio.to_thread(plan, gauge)
         try:
             return await self._ask(consultant, run, requests)
@@ -146,7 +148,11 @@ class Distiller(Job[list[Distillate]]):
                 await asyncio.to_thread(self._keep, replace(receipt, earlier=digests[:] if last else []))
             )
         notice = " ".join(dict.fromkeys(filter(None, notices)))
-        return Distillate(self.text, "model", run.basis, model.name, digests[-1], notice)
+        if not await asyncio.to_thread(is_about, run, self.text):
+            reply = excerpt(self.text, 60)
+            said = f"The model's reply holds nothing of this run (“{reply}”), so this is its brief."
+            return Distillate(run.brief, "extract", run.basis, notice=said)
+        return Distillate(run.with_account(self.text), "model", run.basis, model.name, digests[-1], notice)
 
     def _keep(self, receipt: receipts.Receipt) -> str:
         digest, blobs = receipts.pack(receipt, self.workspace.blob)
@@ -154,46 +160,19 @@ class Distiller(Job[list[Distillate]]):
         return digest
 
 
-LABEL = "An extract, word for word:"
-SHARE = 0.3
-
-_OUTCOME = re.compile(
-    r"(?i)\b(?:decided?|agreed?|chose|settled?|rul(?:e|ed) out|reject|fail|instead|must|never|always"
-    r"|because|caused?|fix|wrong|correct|actually|does(?:n't| not) work|turns out|conclu)"
-    r"|决定|排除|失败|必须|因为|结论"
+_REFUSAL = re.compile(
+    r"(?i)\W*(?:(?:i['’]m |i am )?sorry\b|i (?:can['’]?t|cannot|won['’]t|am unable|apologi[sz]e))"
 )
+_COMMONEST = 60  # of a run's telling words, of which a record of it holds some
 
 
-def extract(run: Run) -> str:
-    sentences = [
-        (who, sentence, not index)
-        for who, text in texts_of(run)
-        for index, (start, end) in enumerate(sentence_spans(text))
-        if any(map(str.isalnum, sentence := text[start:end])) and not sentence.startswith(("```", "~~~"))
-    ]
-    later = later_text(run)
-    weights = [{each.text: 4 if each in later else 1 for each in values_in(text)} for _, text, _ in sentences]
-    sizes = [estimate(text) + 3 for _, text, _ in sentences]
-
-    def worth(index: int) -> float:
-        who, text, opens = sentences[index]
-        score: float = sum(weights[index].values())
-        if _OUTCOME.search(text):
-            score += 2
-        if opens and who == "A":
-            score += 0.5
-        # A later sentence wins a tie, since it may correct an earlier one.
-        return float((score + 0.1 * index / len(sentences)) / sizes[index] ** 0.5)
-
-    room = SHARE * run.tokens
-    chosen: dict[str, int] = {}
-    covered: set[str] = set()
-    for index in sorted(range(len(sentences)), key=worth, reverse=True):
-        text, values = sentences[index][1], weights[index].keys()
-        repeats = text in chosen or (values and values <= covered and not _OUTCOME.search(text))
-        if not repeats and (sizes[index] <= room or not chosen):
-            chosen[text] = index
-            covered |= values
-            room -= sizes[index]
-    lines = [f"- {sentences[index][0]}: {sentences[index][1]}" for index in sorted(chosen.values())]
-    return "\n".join([LABEL, *lines])
+def is_about(run: Run, reply: str) -> bool:
+    """Whether a reply holds anything of its run: an exact value, or two of the words that it uses most."""
+    if _REFUSAL.match(reply):
+        return False
+    texts = texts_of(run)
+    source = Holder(texts)
+    if any(value in source for value in values_in(reply)):
+        return True
+    commonest = Counter(word for text in texts for word in telling_words(text)).most_common(_COMMONEST)
+    return len(set(telling_words(reply)).intersection(dict(commonest))) >= 2

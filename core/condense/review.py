@@ -9,9 +9,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..base.errors import Problem
+from ..graph.context import Request
 from ..graph.edits import require_text
 from ..graph.model import Origin
 from ..store.workspace import Workspace
+from .fitting import fewest_oldest
 from .runs import Run, scan
 
 Verdict = Literal["", "approved", "whole"]
@@ -96,6 +98,24 @@ class Review:
     def check(self, run: Run, checked: bool) -> None:
         whole = self.entry(run).verdict == "whole"
         self._save(run, checked=checked, **({"verdict": ""} if whole else {}))
+
+    def fit(self, request: Request, tokens: int) -> int:
+        """Check the fewest, oldest runs that bring a request within a size, and return the size reached.
+
+        If that cannot be reached, every run of the request that saves anything is checked.
+        """
+        runs = [
+            run for run in self.runs if run.ids[-1] in request.reach.walked and self.stage(run) != "whole"
+        ]
+        savings = list(map(self.saving, runs))
+        places = fewest_oldest(savings, request.tokens - tokens)
+        if places is None:
+            places = [place for place, saving in enumerate(savings) if saving > 0]
+        chosen = [runs[place] for place in places]
+        for run in self.runs:
+            if self.entry(run).checked != (run in chosen):
+                self.check(run, run in chosen)
+        return request.tokens - sum(savings[place] for place in places)
 
     def offer(self, run: Run, distillate: Distillate) -> None:
         """A new text is unapproved, whoever wrote it."""

@@ -17,7 +17,8 @@ from ..graph.model import Node, new_id
 from ..graph.walk import walk
 from ..jobs.job import Plan
 from ..materials.drafts import Draft, drop_unsent
-from .build import distill_version, freshen, tree_of
+from .build import distill_version, freshen
+from .originals import tree_of
 from .review import Distillate
 from .runs import Run
 
@@ -81,7 +82,7 @@ def run_behind(canvas: Canvas, id: str) -> Run:
     ids = [each for each in node.condensed_from if each in canvas.nodes and not canvas.nodes[each].archived]
     if not ids:
         raise Problem("The turns that this replaced are all archived or deleted. Restore them first.")
-    return Run(canvas, [edits.settled(edits.turn(canvas, each)).id for each in ids])
+    return Run(canvas, [edits.settled(canvas.nodes[each]).id for each in ids])
 
 
 def redistil(canvas: Canvas, id: str, run: Run, distillate: Distillate) -> Change:

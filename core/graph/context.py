@@ -20,7 +20,7 @@ from .walk import Reach, Reference, reach
 
 Layer = Literal["role", "memory", "materials", "references", "conversation"]
 
-_NOTICE_TOKENS = estimate(STALE_NOTICE) + 1
+NOTICE_TOKENS = estimate(STALE_NOTICE) + 1
 
 
 class Part(msgspec.Struct, gc=False):
@@ -62,7 +62,7 @@ class Request:
         earlier = self.turns[: len(self.turns) - len(own)]
         self.conversation_tokens = (
             sum([node.question_tokens + node.answer_tokens for node in earlier])
-            + _NOTICE_TOKENS * len([node for node in (earlier if stale else ()) if node.id in stale])
+            + NOTICE_TOKENS * len([node for node in (earlier if stale else ()) if node.id in stale])
             + sum(node.question_tokens for node in own)
             + sum(part.tokens for parts in extras.values() for part in parts)
         )
@@ -276,7 +276,7 @@ def _answer(canvas: Canvas, node: Node, stale: Container[str]) -> tuple[str, int
         sent_answer(node, canvas.blobs) if version.steps or node.highlight_mode != "off" else version.answer
     )
     if node.id in stale:
-        return f"{STALE_NOTICE}\n{text}", node.answer_tokens + _NOTICE_TOKENS
+        return f"{STALE_NOTICE}\n{text}", node.answer_tokens + NOTICE_TOKENS
     return text, node.answer_tokens
 
 

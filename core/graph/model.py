@@ -90,7 +90,7 @@ class Source(Struct, frozen=True, omit_defaults=True, gc=False):
 
 class FileChange(Struct, frozen=True, omit_defaults=True, gc=False):
     path: str  # inside the folder that the agent worked in, or else absolute
-    kind: str = "edit"
+    kind: Literal["create", "edit", "delete", "move"] = "edit"
     added: int = 0  # lines
     removed: int = 0
 
@@ -110,6 +110,7 @@ class Step(Struct, frozen=True, omit_defaults=True, gc=False):
     changes: tuple[FileChange, ...] = ()
     commits: tuple[tuple[str, str], ...] = ()  # each one's hash and subject
     subthread: str = ""  # the session of the subagent that it started
+    unchecked: bool = False  # no exit status is known for it, as when it ran in the background
     account: bool = False  # with this text the agent stopped, having finished something
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 TouchKind = Literal["read", "fetch", "create", "edit", "delete", "move"]
 SessionKind = Literal["conversation", "subthread", "memory"]
 
+COMMAND_LIMIT = 500  # characters
 USER_SHELL = "user shell"  # the name of a call that is the user's own command
 NOT_RUN = "Not run: "  # begins the error of a call that the agent's program never started
 EXIT_CODE = "Exit code "  # begins the first line of an error whose status is known

@@ -126,10 +126,11 @@ class Logged:
             changes=tuple(
                 FileChange(mask(paths[each.path]), each.kind, each.added, each.removed)
                 for each in call.touches
-                if call.ok and each.kind not in _READS
+                if call.ok and each.kind != "read" and each.kind != "fetch"
             ),
             commits=tuple((each.hash, mask(each.subject)) for each in call.commits),
             subthread=call.subthread,
+            unchecked=call.unchecked,
         )
         return steps.priced(step, arguments, call.output)
 

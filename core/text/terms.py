@@ -105,6 +105,11 @@ def of_question(question: str) -> list[Term]:
     return [] if all(term.word.lower() in SMALL_TALK for term in terms) else terms
 
 
+def telling_words(text: str) -> list[str]:
+    """Returns the starts of the words that are not common, so that most endings make no difference."""
+    return [term.word.lower()[:6] for term in _terms(text, STOP)]
+
+
 def of_words(words: Iterable[str]) -> list[Term]:
     """Makes terms of words that the user chose, so none is left out for being common."""
     return _distinct(term for word in words for term in _terms(f"_ {word}", STOP) or _terms(word, set()))

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from ..base.text import sentence_spans
 
-Kind = Literal["number", "path", "identifier", "url", "command", "quoted"]
+Kind = Literal["number", "path", "identifier", "url", "command", "quoted", "words"]
 
 _UNITS = {
     "%": "% percent",

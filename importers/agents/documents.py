@@ -1,6 +1,5 @@
 """This reads what is indexed besides logs: our canvases, ThoughtDAG's, and agents' memory files."""
 
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -13,12 +12,10 @@ from ...core.base.errors import Problem
 from ...core.base.files import MEGABYTE, read_data
 from ...core.base.paths import Paths
 from ...core.base.text import storable
-from ...core.history.records import USER_SHELL, Session, ToolCall, Turn
+from ...core.history.records import Session, Turn
 from ..decoding import decode
 from .log_file import Bookmark, Reading
-from .outcomes import read_output
-from .touches import fetched
-from .transcript import COMMAND_LIMIT, TEXT_LIMIT, Transcript, moment
+from .transcript import TEXT_LIMIT, Transcript, moment
 
 if TYPE_CHECKING:
     from ...core.graph.canvas import Canvas
@@ -30,16 +27,6 @@ CANVAS_SUFFIX = ".thoughtdag.json"
 STORE = "canvases.sqlite3"
 OWN = "canvas:"  # with an id, stands for the path of one of our canvases
 MEMORY_LIMIT = 8 * MEGABYTE
-
-_MARKS = {
-    "decision": "Decision",
-    "ruleout": "Ruled out",
-    "pivot": "Pivot",
-    "open": "Open",
-    "insight": "Insight",
-    "wrong": "Marked wrong",
-}
-_ENDING = re.compile(r"\[(?:exit status (\d{1,9})|killed by signal \d+|stopped.*)\]").fullmatch
 
 
 def read_memory(path: Path, runner: str, project: str) -> Reading:
@@ -109,55 +96,26 @@ def _reading(canvas: "Canvas", session: Session) -> Reading:
         and not (node.source and node.version.origin == "agent" and not node.version.reworded)
     ]
     positions = {node.id: position for position, node in enumerate(nodes)}
-    turns = [turn_of(canvas, node) for node in nodes]
+    turns = [_indexed(canvas, node) for node in nodes]
     for node, turn in zip(nodes, turns, strict=True):
         turn.parent = next((positions[id] for id in canvas.parents[node.id] if id in positions), None)
     return Reading([Transcript(session, turns)], Bookmark(RUNNER))
 
 
-def turn_of(canvas: "Canvas", node: "Node") -> Turn:
-    """It has no parent, since that is a position among other turns."""
-    is_turn = node.kind == "turn"
+def _indexed(canvas: "Canvas", node: "Node") -> Turn:
+    from ...core.history.canvas_turns import turn_of
+
+    turn = turn_of(canvas, node)
     files = [f"{each.name}\n{canvas.blobs[each.text] if each.text else ''}" for each in node.attachments]
-    material = "\n\n".join(files if is_turn else [node.question, *files]).strip()
-    origin = _mirrored_from(node)
-    return Turn(
-        f"{node.id} {node.created} {node.question}\0{node.answer}",
-        node.question if is_turn else "",
+    material = "\n\n".join(files if node.kind == "turn" else [node.question, *files]).strip()
+    turn.time, turn.material, turn.truncated = (
         moment(node.created),
-        node.id,
-        said=[node.answer] if node.answer else [],
-        calls=_calls(canvas, node),
-        material=material[:TEXT_LIMIT],
-        origin=origin,
-        inherited=bool(origin),
-        truncated=len(material) > TEXT_LIMIT,
-        marks=_marks(node),
+        material[:TEXT_LIMIT],
+        len(material) > TEXT_LIMIT,
     )
-
-
-def _marks(node: "Node") -> list[str]:
-    marks = [f"Lesson: {node.question}"] if node.lesson_of else []
-    if label := _MARKS.get(node.version.mark):
-        marks.append(f"{label}: {node.question or node.title}")
-    return marks + list(node.version.highlights)
-
-
-def _calls(canvas: "Canvas", node: "Node") -> list[ToolCall]:
-    if node.url:
-        return [ToolCall("link", node.url, True, [fetched(node.url)])]
-    if not (node.in_place and node.title.startswith("$ ") and node.attachments and node.attachments[0].text):
-        return []
-    text, _, last = canvas.blobs[node.attachments[0].text].rstrip().rpartition("\n")
-    if not (ending := _ENDING(last)):
-        return []
-    command, _, output = text.removeprefix("$ ").partition("\n")
-    status = int(ending[1]) if ending[1] else None
-    call = ToolCall(USER_SHELL, command, status == 0, rejected=last == "[stopped by the user]")
-    read_output(call, output if ending[1] else f"{output}\n{last}", status)
-    if len(command) > COMMAND_LIMIT:
-        call.command = command[:COMMAND_LIMIT].rpartition(" ")[0] + "…"
-    return [call]
+    turn.origin = _mirrored_from(node)
+    turn.inherited = bool(turn.origin)
+    return turn
 
 
 def _mirrored_from(node: "Node") -> str:

@@ -11,12 +11,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from ...core.history.commits import may_commit
 from ...core.history.observations import ends_in_text
-from ...core.history.records import USER_SHELL, Remark, Session, ToolCall, Touch, Turn
-from .commits import may_commit
+from ...core.history.records import COMMAND_LIMIT, USER_SHELL, Remark, Session, ToolCall, Touch, Turn
 
 TEXT_LIMIT = 1_000_000  # characters of one question, or of one answer
-COMMAND_LIMIT = 500
 CUT = "\n[… cut here]"
 _KEPT_TURNS, _KEPT_LINKS, _KEPT_EARLY = 2, 24, 20
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...core.base.errors import Problem
 from ...core.base.files import MEGABYTE, read_text
 from ...core.base.text import count, one_line, visible
-from ...core.condense.losses import check
+from ...core.condense.losses import check, listed
 from ...core.condense.review import Review
 
 SIZE_LIMIT = 256 * MEGABYTE
@@ -43,7 +43,7 @@ def write_review(review: Review) -> str:
             notes.append("The distillate is longer than the run.")
         notes += run.carried
         notes += [distillate.notice] if distillate and distillate.notice else []
-        notes += [f"{name}: {' · '.join(values)}" for name, values in lists.items() if values]
+        notes += [f"{name}: {listed(values)}" for name, values in lists.items() if values]
         original = "\n\n".join(f"{part.role}: {part.content}" for part in run.parts)
         blocks += [
             f"## Run {number}\n",

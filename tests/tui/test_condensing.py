@@ -25,7 +25,7 @@ async def test_moving_to_a_run_lights_it_in_the_graph(start, talk):
 
 
 async def test_an_instruction_and_an_edit_change_nothing_until_the_build(start, talk, model):
-    model.reply = "- A pool of 32."
+    model.reply = "- The proxy log. A pool of 32."
     async with start(talk, "t10", size=(80, 24)) as user:
         before, request = user.canvas.nodes, user.state.request().messages
         await user.press("c enter")
@@ -48,7 +48,8 @@ async def test_an_instruction_and_an_edit_change_nothing_until_the_build(start, 
         assert "− 5433" not in user.screen
         await user.press("y n B")
         assert user.state.node.copied_from == "t10"
-        assert user.state.request().messages[1]["content"] == "- A pool of 32.!\n\n> It listens on port 5433."
+        assert user.state.request().messages[1]["content"].endswith("of 32.!\n\n> It listens on port 5433.")
+        assert "f shows the original" in user.screen and "t0" not in user.state.drawing.order
         await user.press("u")
         assert user.canvas.nodes == before
         assert user.state.request().messages == request
@@ -58,7 +59,7 @@ async def test_a_distill_node_opens_its_run_and_comes_back(start, talk):
     async with start(talk) as user:
         await user.press("c enter e")
         await user.answers()
-        assert "Picked by rule" in user.screen
+        assert "brief, with no model" in user.screen
         await user.press("y y B")
         distill = user.state.cursor
         assert "≡" in user.lane("[condensed]")
@@ -90,7 +91,7 @@ async def test_distilling_streams_goes_on_behind_the_canvas_and_can_be_stopped(s
 
 
 async def test_a_failure_and_a_distillate_that_is_too_long_are_shown(start, talk, model):
-    model.script += [Answer("word " * 600), Fail(400, "Broken [/]")]
+    model.script += [Answer("pool connections " * 600), Fail(400, "Broken [/]")]
     async with start(talk) as user:
         await user.press("c enter m")
         await user.answers()
@@ -106,7 +107,7 @@ async def test_a_crowded_window_offers_condensing_and_both_trees_are_compared(st
     async with start(talk, "t10") as user:
         await user.ask("And?")
         assert "ctrl+t condenses" in user.message
-        await user.press("ctrl+t enter e")
+        await user.press("ctrl+t escape enter e")
         await user.answers()
         await user.press("y y B")
         assert "condenses" not in user.row("sends ≈")

@@ -59,7 +59,7 @@ def badges(node: Node, stale: bool, palette: Palette) -> list[Piece]:
         ),
         (stale and not node.archived and "↻ stale", palette.warning),
         (node.condensed_from and f"{len(node.condensed_from)} turns", palette.good),
-        (version.origin == "extract" and "extract", palette.good),
+        (version.origin == "extract" and ("brief" if node.condensed_from else "extract"), palette.good),
         (node.copied_from and not node.condensed_from and "copy", palette.dim),
         (node.pinned and "pinned", palette.muted),
         (node.role and "role", palette.dim),

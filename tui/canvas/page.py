@@ -288,6 +288,10 @@ def header(page: Page, state: CanvasState, width: int) -> tuple[Pieces, Pieces]:
             palette.error,
         ),
         (page.wide and count(len(canvas.nodes), "node"), palette.dim),
+        (
+            len(state.drawing.canvas.nodes) < len(canvas.nodes) and f"{page.key('twin')} shows the original",
+            palette.good,
+        ),
         (stale and f"↻ {stale:,} stale", palette.warning),
         (elsewhere and "answering on another canvas", palette.accent),
         (state.selected and f"✓ {len(state.selected)} selected", palette.good),

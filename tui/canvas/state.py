@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -46,6 +46,11 @@ class Place(Struct):
     cursor: str
     view: View
     folded: frozenset[str] = frozenset()
+
+
+class Picture(NamedTuple):
+    canvas: Canvas
+    drawing: Lanes | Tree  # of that canvas, without the originals that are folded away
 
 
 class CanvasState:
@@ -89,7 +94,8 @@ class CanvasState:
 
         self.canvas = self.workspace.canvas
         cursor = "" if node is None else self.canvas.resolve(node)
-        self.drawing = self._lay_out(self.canvas, None, cursor)
+        self._drawn: tuple[Canvas, frozenset[str], Canvas] | None = None
+        self.drawing = self._lay_out(self._to_draw(self.canvas, cursor or self.cursor), None, cursor)
         self._place(self.drawing, cursor)
         # On a large canvas the badges follow the first frame.
         self.stale = frozenset[str]() if self.large else self.canvas.stale
@@ -170,7 +176,7 @@ class CanvasState:
     def _wireable(self, id: str) -> bool:
         return self.canvas.nodes[id].kind != "frame"
 
-    def draw(self, reveal: str = "") -> Lanes | Tree:
+    def draw(self, reveal: str = "") -> Picture:
         """Do the slow part of showing the newest canvas. This is meant to run in a thread."""
         # This is read before the canvas, which would lack a PDF that is stored in between.
         reading = self.reading if self.reading and self.reading.document.node else None
@@ -180,7 +186,19 @@ class CanvasState:
         self.gauge = answers.gauge(self.services, self.workspace)
         if reading and (now := reading.current(canvas)) is not reading and reading is self.reading:
             self.reading = now
-        return self._lay_out(canvas, self.drawing, reveal)
+        return Picture(
+            canvas, self._lay_out(self._to_draw(canvas, reveal or self.cursor), self.drawing, reveal)
+        )
+
+    def _to_draw(self, canvas: Canvas, cursor: str) -> Canvas:
+        if not canvas.distilled:
+            return canvas
+        from ...core.condense.originals import folded_originals, without
+
+        folded = folded_originals(canvas, cursor)
+        if self._drawn is None or self._drawn[:2] != (canvas, folded):
+            self._drawn = canvas, folded, without(canvas, folded) if folded else canvas
+        return self._drawn[2]
 
     def _lay_out(self, canvas: Canvas, old: Lanes | Tree | None, reveal: str) -> Lanes | Tree:
         if self.view == "lanes":
@@ -197,13 +215,16 @@ class CanvasState:
             return Tree(canvas, old.layout)
         return Tree(canvas, TreeLayout(canvas, self.folded))
 
-    def adopt(self, drawing: Lanes | Tree, cursor: str = "") -> None:
-        self.stale = drawing.canvas.stale
-        self._place(drawing, cursor)
+    def adopt(self, picture: Picture, cursor: str = "") -> None:
+        if self.cursor not in picture.canvas.nodes and (gone := self.canvas.nodes.get(self.cursor)):
+            # Undoing a build leads back to the same place in the original.
+            self.cursor = gone.copied_from or next(iter(gone.condensed_from), self.cursor)
+        self.canvas, self.stale = picture.canvas, picture.canvas.stale
+        self._place(picture.drawing, cursor)
 
     def _place(self, drawing: Lanes | Tree, cursor: str) -> None:
         before, shown = self.drawing.order, drawing.layout.place
-        self.canvas, self.drawing = drawing.canvas, drawing
+        self.drawing = drawing
         self.selected = [id for id in self.selected if id in self.canvas.nodes]
         if cursor in shown:
             self.cursor = cursor

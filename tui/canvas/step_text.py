@@ -5,6 +5,7 @@ from itertools import groupby
 from ...core.base.text import one_line
 from ...core.graph import steps
 from ...core.graph.model import Node, Step
+from ...core.history.error_lines import telling_line
 from ...core.text.code_blocks import code_blocks
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, markdown, plain
@@ -12,7 +13,7 @@ from ..widgets.cells import Piece
 
 
 def stands_out(node: Node, step: Step) -> bool:
-    notable = step.outcome != "ok" or step.changes or step.commits or step.subthread
+    notable = step.outcome != "ok" or step.error or step.changes or step.commits or step.subthread
     return step.kind != "call" or bool(notable) or steps.is_on(node, step)
 
 
@@ -43,8 +44,8 @@ def run_label(run: list[Step], palette: Palette) -> list[Piece]:
         added, removed = sum(each.added for each in step.changes), sum(each.removed for each in step.changes)
         paths = ", ".join(each.path for each in step.changes)
         return [("Δ ", palette.good), (paths, palette.muted), (f"  +{added} −{removed}", palette.dim)]
-    if step.outcome == "failed":
-        error = [(f"  {one_line(step.error, 200)}", palette.error)]
+    if step.outcome == "failed" or (step.error and step.outcome == "ok"):
+        error = [(f"  {one_line(telling_line(step.error), 200)}", palette.error)]
         return [("✗ ", palette.error), (f"{step.name} {one_line(said, 36)}", palette.muted), *error]
     if step.outcome != "ok":
         sign = "⊘" if step.outcome == "rejected" else "…"

@@ -24,7 +24,7 @@ _AUTHORS = {
     "example": "an example, not from a model",
     "import": "imported",
     "agent": "≈ the agent's own account",
-    "extract": "picked by rule, with no model",
+    "extract": "made with no model",
 }
 
 

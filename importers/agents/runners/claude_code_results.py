@@ -3,11 +3,11 @@
 import re
 from datetime import datetime
 
+from ....core.history.error_lines import key_lines, plain, shows_failure, tells_of_error
+from ....core.history.outcomes import needs_output, read_interrupted, read_output
 from ....core.history.records import NOT_RUN, ToolCall
 from .. import details
 from ..details import at, text_at
-from ..error_lines import key_lines, plain, shows_failure, tells_of_error
-from ..outcomes import needs_output, read_interrupted, read_output
 from ..transcript import TEXT_LIMIT, Transcript
 from ..typed_json import LenientRecords
 from .claude_code_records import Block, Outcome, Record

@@ -12,8 +12,9 @@ from urllib.parse import unquote
 
 from msgspec import Raw
 
+from ....core.history import outcomes
 from ....core.history.records import ToolCall, Touch
-from .. import details, outcomes, touches
+from .. import details, touches
 from ..shell import touches_of
 from ..transcript import TEXT_LIMIT, Transcript
 from .codex_patch import BEGIN, change_diffs, change_touches, patch_diffs, patch_touches, paths_in_script

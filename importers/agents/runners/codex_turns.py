@@ -17,7 +17,6 @@ import re
 from datetime import datetime
 from hashlib import blake2b
 
-from ..accounts import mark_account
 from ..transcript import TEXT_LIMIT, Reread, Transcript, moment
 from . import codex_calls as calls
 from .codex_records import Record
@@ -52,7 +51,7 @@ def end_task(log: Transcript, task: str | None) -> None:
 
 def complete(log: Transcript, task: str | None) -> None:
     if (position := live(log)) >= 0 and task in (None, "", log.notes.get("task", task)):
-        mark_account(log.turn(position))
+        log.stop(position)
     end_task(log, task)
 
 
@@ -153,7 +152,7 @@ def say(log: Transcript, position: int, text: str, channel: str, phase: str | No
         log.notes["channel"] = channel
         log.say(position, text)
     if phase == "final_answer":
-        mark_account(turn)
+        log.stop(position)
 
 
 def lacks_events(log: Transcript) -> bool:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from msgspec import Raw, Struct, field
 
-from .. import details, outcomes
+from ....core.history import outcomes
+from .. import details
 from ..agent import Agent
 from ..transcript import TEXT_LIMIT, Transcript, moment
 from ..typed_json import LenientRecords

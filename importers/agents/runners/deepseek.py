@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
+from ....core.history import outcomes
 from ....core.history.records import Touch
-from .. import details, outcomes, touches
-from ..accounts import mark_account
+from .. import details, touches
 from ..agent import Agent
 from ..shell import touches_of
 from ..transcript import TEXT_LIMIT, Transcript, moment
@@ -215,7 +215,7 @@ def _end_turn(log: Transcript, data: _Data) -> None:
         elif data.reason.kind == "max-tokens":
             log.turns[-1].truncated = True
         elif data.reason.kind == "completed":
-            mark_account(log.turns[-1])
+            log.stop(log.last)
 
 
 def _call(log: Transcript, id: str, data: _Data, line: bytes) -> None:

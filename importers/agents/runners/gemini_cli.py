@@ -15,8 +15,9 @@ from zlib import crc32
 
 from msgspec import Raw, Struct, field
 
+from ....core.history import outcomes
 from ....core.history.records import Session, ToolCall, Touch, Turn
-from .. import details, outcomes, touches
+from .. import details, touches
 from ..agent import Agent
 from ..shell import touches_of
 from ..transcript import CUT, TEXT_LIMIT, Reread, Transcript, moment

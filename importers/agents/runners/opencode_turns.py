@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from msgspec import Raw, Struct
 
+from ....core.history import outcomes
 from ....core.history.records import Session, ToolCall, Touch
-from .. import details, outcomes, touches
-from ..accounts import mark_account
+from .. import details, touches
 from ..shell import touches_of
 from ..transcript import TEXT_LIMIT, Transcript, moment
 from ..typed_json import LenientRecords
@@ -224,7 +224,7 @@ def _read_reply(log: Transcript, message: _Message, parts: list[_Part]) -> None:
     if aborted:
         log.turn(position).interrupted = True
     elif "stop" in (message.finish, *(part.reason for part in parts)):
-        mark_account(log.turn(position))
+        log.stop(position)
 
 
 def _read_call(log: Transcript, position: int, tool: str, state: _State, aborted: bool) -> None:

@@ -9,10 +9,10 @@ from zlib import crc32
 
 from msgspec import Struct
 
+from ....core.history.outcomes import needs_output, read_interrupted, read_output
 from ....core.history.records import NOT_RUN, Touch
 from .. import details, touches
 from ..agent import Agent
-from ..outcomes import needs_output, read_interrupted, read_output
 from ..shell import touches_of
 from ..transcript import TEXT_LIMIT, Transcript, moment
 from ..typed_json import LenientRecords

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from msgspec import Raw, Struct, field
 
+from ....core.history import outcomes
 from ....core.history.records import ToolCall
-from .. import details, outcomes, touches
+from .. import details, touches
 from ..agent import Agent
 from ..transcript import TEXT_LIMIT, Transcript, moment
 from ..typed_json import LenientRecords

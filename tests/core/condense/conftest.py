@@ -14,7 +14,7 @@ def store(paths):
 
 @pytest.fixture
 def fake():
-    with FakeModel("- Noted.") as fake:
+    with FakeModel("- Noted: the checkout pool, and the proxy log.") as fake:
         yield fake
 
 

@@ -85,7 +85,7 @@ def test_what_holds_for_every_condensation(store, seed):
     turns = {id for id, node in before.nodes.items() if node.kind == "turn"}
     for id in (id for run in runs for id in run.ids):
         node = before.nodes[id]
-        assert node.answer and not node.archived and not node.pinned
+        assert not node.archived and not node.pinned
         assert node.version.mark in ("", "open")
         for leaf in networkx.descendants(paths, id):
             if not paths.out_degree(leaf):

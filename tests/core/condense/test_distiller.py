@@ -40,14 +40,14 @@ async def test_each_run_is_read_as_it_is_sent_with_a_brief_of_those_before(revie
         "files": {"a.txt": "Attached."},
     }
     review, distiller = reviewing(long_talk(t1=filtered))
-    fake.script += [Answer("- First gist."), Answer("- Second gist.")]
+    fake.script += [Answer("- First gist: 840 ms."), Answer("- Second gist: 30 s.")]
     await distiller(review.runs).run()
     first, second = asked(fake)
     assert all(part.content in first for part in review.runs[0].parts)
     assert "[File: a.txt]\nAttached." in first
     assert "rows change" not in first
-    assert "- First gist." in second
-    assert "checkout" not in second
+    assert "- First gist" in second
+    assert "exhausted" not in second
     assert [review.stage(run) for run in review.runs] == ["ready", "ready"]
     assert not review.approved()
     assert (
@@ -76,7 +76,9 @@ async def test_a_run_over_the_window_is_read_whole_in_parts(reviewing, fake, ann
     await distiller(review.runs[:1]).run()
     parts = fake.requests[not announced :]
     assert all(size([(m["role"], m["content"]) for m in each["messages"]]) <= 700 for each in parts)
-    assert [word for text in asked(fake)[not announced :] for word in text.split() if word in words] == words
+    assert [word for text in asked(fake)[not announced :] for word in text.split() if word in words][
+        :1500
+    ] == words
     distillate = review.distillate(review.runs[0])
     assert distillate.text.count("Noted") == len(parts) > 2
     assert len(receipts.unpack(review.canvas.blobs, distillate.receipt).earlier) == len(parts) - 1

@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from tests.graphs import build
 from tests.long_talk import long_talk
-from thoughtdag.core.condense.distiller import LABEL, extract
 from thoughtdag.core.condense.losses import carry_over, check
 from thoughtdag.core.condense.runs import Run, scan
 from thoughtdag.core.graph.canvas import Canvas
@@ -18,7 +17,7 @@ def run():
 
 def missing(original, distillate):
     run = Run(build("a", a={"answer": original}), "a")
-    return [loss.value.text for loss in check(run, distillate).missing]
+    return [loss.value.text for loss in check(run, f"{distillate}\na?").missing]
 
 
 @pytest.mark.parametrize(
@@ -73,15 +72,15 @@ def test_a_text_holds_its_own_values_and_so_does_each_one_s_sentence(text):
 
 
 def test_what_later_turns_use_comes_first_and_what_is_made_up_is_flagged(run):
-    found = check(run, "- A pool of 32 gives 210 ms, down from 900 ms. See db/pools.py.")
+    found = check(run, run.with_account("- A pool of 32 gives 210 ms, down from 900 ms. See db/pools.py."))
     assert [(loss.value.text, loss.used_later) for loss in found.missing] == [
         ("5433", True),
         ("db/pool.py", False),
         ("20", False),
         ("p99", False),
-        ("840 ms", False),
         ("PGBOUNCER_MODE", False),
         ("transaction", False),
+        ("840 ms", False),
     ]
     assert [value.text for value in found.invented] == ["900 ms", "db/pools.py"]
     assert carry_over("- A pool.", found.missing[0].value) == "- A pool.\n\n> It listens on port 5433."
@@ -92,12 +91,12 @@ def test_a_distillate_longer_than_its_run_is_flagged(run):
     assert not check(run, "word").longer
 
 
-def test_an_extract_is_labelled_short_and_word_for_word(run):
-    label, *lines = (text := extract(run)).split("\n")
-    said = " ".join(part.content for part in run.parts)
-    assert label == LABEL
-    assert all(line[len("- A: ") :] in said for line in lines)
-    assert "5433" in text
-    assert "ruled out Redis" in text
-    assert run.saving(text) > run.tokens / 2
-    assert not check(run, text).invented
+def test_the_user_s_words_that_an_edit_removed_come_first(run):
+    first = check(run, run.brief.replace("Should we cache in Redis?", "")).missing[0].value
+    assert (first.kind, first.text) == ("words", "Should we cache in Redis?")
+
+
+def test_a_brief_is_short_holds_every_question_and_makes_nothing_up(run):
+    assert all(node.question in run.brief for node in run.turns)
+    assert run.saving(run.brief) > run.tokens / 3
+    assert not check(run, run.brief).invented

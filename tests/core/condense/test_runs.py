@@ -24,12 +24,15 @@ def test_a_corridor_is_a_run_up_to_the_last_three_turns():
         {"mark": "pivot"},
         {"pinned": True},
         {"archived": True},
-        {"answer": ""},
         {"status": "running"},
     ],
 )
 def test_a_turn_that_must_stay_splits_a_run(fields):
     assert runs(CHAIN, d=fields) == ["abc", "efg"]
+
+
+def test_an_unanswered_turn_splits_no_run():
+    assert runs(CHAIN, d={"answer": ""}) == ["abcdefg"]
 
 
 def test_an_open_mark_is_no_landmark():

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
+from thoughtdag.core.history.error_lines import ERROR_LIMIT
 from thoughtdag.core.history.observations import observe, sequels
+from thoughtdag.core.history.outcomes import needs_output, read_output
 from thoughtdag.core.history.records import Commit, Session, ToolCall, Turn
 from thoughtdag.importers.agents import touches
-from thoughtdag.importers.agents.error_lines import ERROR_LIMIT
-from thoughtdag.importers.agents.outcomes import needs_output, read_output
 from thoughtdag.importers.agents.transcript import Transcript
 
 NOISE = "".join(f"tests/test_errors.py::test_{n} PASSED\ncompiled unit {n}\n" for n in range(3000))

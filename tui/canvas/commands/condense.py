@@ -52,9 +52,12 @@ async def condense(page: CanvasPage) -> None:
     if not state.review.runs:
         page.say(await asyncio.to_thread(why_none, state.review.canvas), "warning")
         return
+    too_long = state.gauge.window is not None and page.composer.tokens >= state.gauge.window
     page.composer.close()
     await page.save()
-    await page.workbench.show(CondensePage(state, state.review))
+    await page.workbench.show(review_page := CondensePage(state, state.review))
+    if too_long:
+        await page.workbench.keymap["fit"].run(review_page)
 
 
 @commands.add("pin", "!", "Pin or unpin this turn; a pinned one is never condensed")
@@ -150,14 +153,14 @@ async def distil_again(page: CanvasPage) -> None:
 
 
 async def _approved(page: CanvasPage, run: "Run", distillate: "Distillate") -> bool:
-    from ....core.condense.losses import check
+    from ....core.condense.losses import check, listed
 
     palette = page.palette
     found = await asyncio.to_thread(check, run, distillate.text)
     longer = "It is longer than its run." if found.longer else ""
     notes = {
-        "Not carried over": " · ".join(loss.value.text for loss in found.missing),
-        "Not in the run": " · ".join(value.text for value in found.invented),
+        "Not carried over": listed([loss.value.text for loss in found.missing]),
+        "Not in the run": listed([value.text for value in found.invented]),
         "Warning": " ".join(filter(None, (distillate.notice, longer))),
     }
     blocks = [
@@ -167,5 +170,5 @@ async def _approved(page: CanvasPage, run: "Run", distillate: "Distillate") -> b
     ]
     if blocks:
         blocks.append(BLANK)
-    blocks += markdown(run.with_highlights(distillate.text))
+    blocks += markdown(run.as_sent(distillate.text))
     return bool(await page.ask(Pager("Use this distillate?", blocks, [("y", "approve")])))

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 commands = Commands("Review runs", "condense")
 
+ROOMY = 0.8  # of the window
+
 
 async def _current(page: CondensePage) -> Run:
     await page.caught_up()
@@ -58,9 +60,14 @@ async def check_run(page: CondensePage) -> None:
 )
 async def carry(page: CondensePage) -> None:
     from ....core.condense.losses import carry_over
+    from .texts import MORE
 
     run = await _current(page)
     value, distillate = page.losses.value, page.review.distillate(run)
+    if value is MORE:
+        page.unfolded = True
+        await page.sync()
+        return
     if value is None or distillate is None or page.details is None or page.details.check is None:
         raise Problem("There is nothing to carry over.")
     if value in page.details.check.invented:
@@ -96,6 +103,42 @@ async def distil(page: CondensePage) -> None:
         page.runs.show(page.runs.rows, review.runs.index(run if run in wanted else wanted[0]))
     page.pane = "distillate"
     await page.sync()
+
+
+@commands.add(
+    "fit",
+    "t",
+    "Check the fewest, oldest runs that fit the request into a size",
+    "fit",
+    lambda page: page.pane == "runs",
+)
+async def fit(page: CondensePage) -> None:
+    from ...dialogs.prompt import Prompt
+
+    gauge = page.state.gauge
+    if (request := await asyncio.to_thread(page.request)) is None:
+        raise Problem(
+            "There is no request to fit. Open the review from the turn that you want to go on from."
+        )
+
+    def number(typed: str) -> int:
+        digits = typed.lower().replace(",", "").replace("_", "").replace("k", "000")
+        if not digits.isdecimal():
+            raise Problem(f"'{typed}' is no number of tokens. Type one, such as 8000 or 32k.")
+        return int(digits)
+
+    about = f"A question from there is now sent ≈{gauge.price(request.tokens):,} tokens."
+    if typed := await page.ask(
+        Prompt("Fit this into how many tokens?", str(gauge.window or ""), about, check=number)
+    ):
+        # A request that only just fits would leave no room for its question and its answer.
+        wanted = int(number(typed) * ROOMY) if number(typed) == gauge.window else number(typed)
+        reached = gauge.price(await asyncio.to_thread(page.review.fit, request, int(wanted / gauge.scale)))
+        await page.sync()
+        if reached > number(typed):
+            page.say(f"Condensing reaches ≈{reached:,} tokens at best. Prune as well.", "warning")
+        else:
+            page.say(f"The checked runs bring it to ≈{reached:,} tokens. {page.key('distil')} distils them.")
 
 
 @commands.add("stop_distilling", "S ctrl+c", "Stop distilling", "stop", lambda page: page.distiller)
@@ -213,7 +256,7 @@ async def build_tree(page: CondensePage) -> None:
     canvas_page = await _leave(page, copy.copies.get(page.came_from, copy.subject))
     key = page.key
     canvas_page.say(
-        f"Built. {key('twin')} goes between the trees, {key('compare')} tests it, {key('undo')} undoes."
+        f"Built. {key('twin')} shows the original, {key('compare')} tests it, {key('undo')} undoes."
     )
 
 
@@ -254,10 +297,12 @@ async def previous_pane(page: CondensePage) -> None:
 @commands.add("distil_preview", "p", "Read the exact request that distils this run", "preview")
 async def preview(page: CondensePage) -> None:
     from ....core.condense import prompts
-    from ....core.condense.distiller import brief_for
+    from ....core.condense.distiller import distilled_before
 
     run, palette, gauge = await _current(page), page.palette, page.state.gauge
-    requests = await asyncio.to_thread(lambda: prompts.requests(run, gauge, brief_for(page.review, run)))
+    requests = await asyncio.to_thread(
+        lambda: prompts.requests(run, gauge, distilled_before(page.review, run))
+    )
     blocks: list[Block] = []
     for number, messages in enumerate(requests, 1):
         for role, content in messages:

@@ -1,4 +1,4 @@
-"""This lets the user choose a model or the rule to distil with, and runs it behind the page."""
+"""This lets the user choose a model or the brief to distil with, and runs it behind the page."""
 
 import asyncio
 from collections.abc import Callable
@@ -23,12 +23,12 @@ from .texts import unsaved_name
 async def choose_distiller(
     page: Page, make: Callable[[Model | None], Distiller], title: str
 ) -> Distiller | None:
-    """Let the user choose between a model, shown with its price, and the rule."""
+    """Let the user choose between a model, shown with its price, and the brief."""
     connections, palette = page.services.connections, page.palette
-    by_rule = [("Extract the telling sentences, by rule", palette.text)]
+    by_rule = [("Use the brief: your words, and what was observed", palette.text)]
     rows: list[Row[Distiller | str]] = [Row(by_rule, make(None), [("no model", palette.dim)], "e")]
     if connections.configured:
-        job = make(model := connections.resolve())
+        job = await asyncio.to_thread(make, model := connections.resolve())
         cost = [(f"sends ≈{job.plan.tokens:,} tokens", palette.warning)]
         rows.insert(0, Row([(f"Ask {model.name.rpartition('/')[2]}", palette.text)], job, cost, "m"))
     else:

@@ -15,7 +15,8 @@ from ....core.condense.distiller import Distiller
 from ....core.condense.losses import Check, check
 from ....core.condense.review import Review
 from ....core.condense.runs import Run
-from ....core.graph.context import compile_request
+from ....core.graph.context import Request
+from ....core.materials.drafts import Draft
 from ....core.text.values import Value
 from ...page import STREAM_SECONDS, Page
 from ...widgets.blocks import Block, markdown, paragraph
@@ -69,6 +70,7 @@ class CondensePage(Page):
         self._left = Widget(self._panes["runs"], self._map, id="list")
         self._right = Widget(both, self._panes["losses"], id="review")
         self._streamed = ""
+        self.unfolded = False  # the loss check shows all its lines
 
     def compose(self) -> ComposeResult:
         yield Bar(self._header, id="header")
@@ -116,7 +118,7 @@ class CondensePage(Page):
                 (i for i, run in enumerate(review.runs) if ids and ids[0] in run.ids), self.runs.index
             )
             self.runs.empty = "There are no runs any more."
-            self.runs.show([self._row(run) for run in review.runs], index)
+            self.runs.show([self._row(run) for run in review.runs], index, slow=state.large)
             shown = self.run
             middle = shown.ids[min(1, len(shown.ids) - 1)] if shown else ""
             state.adopt(await asyncio.to_thread(state.draw, middle), middle)
@@ -141,17 +143,23 @@ class CondensePage(Page):
         ((saving, style),) = difference(-self.state.gauge.price(review.saving(run)), palette)
         return [stage, (f" {saving}".rjust(7), style)]
 
+    def request(self) -> Request | None:
+        """Returns what a question from the turn that the user came from would be sent."""
+        canvas = self.review.canvas
+        node = canvas.nodes.get(self.came_from)
+        return Draft("", (node.id,)).preview(canvas) if node and node.kind != "frame" else None
+
     def _details(self, run: Run) -> _Details:
         review, canvas, palette = self.review, run.canvas, self.palette
         distillate = review.distillate(run)
         found = check(run, distillate.text) if distillate else None
         # The request that matters is the one the user was at, if this run is part of it.
-        request = compile_request(canvas, self.came_from) if self.came_from in canvas.nodes else None
+        request = self.request()
         if request and run.ids[-1] in request.reach.walked:
             inside, before, whose = (
                 request.reach.walked,
                 request.tokens,
-                "The request for the turn that you were on",
+                "A question from the turn that you were on",
             )
         else:
             inside, before, whose = (
@@ -184,9 +192,9 @@ class CondensePage(Page):
             else "The values that a distillate drops or makes up are listed here."
         )
         self.losses.active = self.pane == "losses"
-        self.losses.show(
-            texts.loss_rows(found, self.palette) if found else [], self.losses.index if same else 0
-        )
+        self.unfolded = self.unfolded and same
+        rows = texts.loss_rows(found, self.unfolded, self.palette) if found else []
+        self.losses.show(rows, self.losses.index if same else 0)
         self._show_stream()
         self._arrange()
         self.redraw()
@@ -229,6 +237,9 @@ class CondensePage(Page):
         self._panes.label(titles, self.pane, palette)
         self._map.border_title = Text("Where it is", palette.muted)
         self._panes["runs"].styles.height = min(max(1, len(self.review.runs)), self.app.size.height // 3) + 2
+        # The texts get the rows that the loss check does not need, unless it is the pane in use.
+        room = self.app.size.height // (2 if self.pane == "losses" else 4 if self.wide else 12)
+        self._panes["losses"].styles.height = max(1, min(len(self.losses.rows), room)) + 2
         self._left.display = self.wide or self.pane == "runs"
         self._right.display = self.wide or self.pane != "runs"
 

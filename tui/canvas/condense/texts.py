@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ....core.base.text import one_line
 from ....core.condense.distiller import Distiller
-from ....core.condense.losses import Check
+from ....core.condense.losses import SHOWN, Check, Loss
 from ....core.condense.review import Review, Stage
 from ....core.condense.runs import Run
 from ....core.text.values import Value
@@ -68,8 +68,8 @@ def distillate_blocks(
         blocks.append(BLANK)
     if distillate and check:
         invented = tuple(value.text for value in check.invented[:_MARKED_VALUES])
-        blocks += markdown(run.with_highlights(distillate.text), invented)
-        authors = {"user": "Edited by you", "extract": "Picked by rule, with no model"}
+        blocks += markdown(run.as_sent(distillate.text), invented)
+        authors = {"user": "Edited by you", "extract": "The run's brief, with no model"}
         author = authors.get(distillate.origin) or f"Written by {distillate.model.rpartition('/')[2]}"
         texts = len(entry.distillates)
         blocks += [BLANK, paragraph((f"{author} · text {entry.shown % texts + 1} of {texts}.", palette.dim))]
@@ -90,8 +90,15 @@ def unsaved_blocks(text: str, palette: Palette, key: Callable[[str], str]) -> li
     return [paragraph((notice, palette.warning)), *markdown(text), BLANK] if text else []
 
 
-def loss_rows(check: Check, palette: Palette) -> list[Row[Value]]:
+MORE = Value("quoted", "", "")  # the row that unfolds the rest
+
+
+def loss_rows(check: Check, unfolded: bool, palette: Palette) -> list[Row[Value]]:
     def row(glyph: Piece, value: Value, verdict: Pieces) -> Row[Value]:
+        if value.kind == "words":
+            return Row(
+                [glyph, (one_line(value.text, 200), palette.strong)], value, [("your words", palette.error)]
+            )
         left = [
             glyph,
             (f"{one_line(value.text, 40):14}  ", palette.strong),
@@ -99,15 +106,17 @@ def loss_rows(check: Check, palette: Palette) -> list[Row[Value]]:
         ]
         return Row(left, value, verdict)
 
+    def lost(loss: Loss) -> Row[Value]:
+        verdict = ("used later", palette.warning) if loss.used_later else (loss.value.kind, palette.dim)
+        return row(("− ", palette.warning), loss.value, [verdict])
+
+    words = [lost(loss) for loss in check.missing if loss.value.kind == "words"]
     invented = [
         row(("! ", palette.error), value, [("not in the run", palette.error)]) for value in check.invented
     ]
-    missing = [
-        row(
-            ("− ", palette.warning),
-            value,
-            [("used later", palette.warning) if later else (value.kind, palette.dim)],
-        )
-        for value, later in check.missing
-    ]
-    return invented + missing
+    rows = [*words, *invented, *map(lost, check.missing[len(words) :])]
+    telling = len(invented) + sum(loss.weight >= 0 for loss in check.missing)
+    if unfolded or len(rows) <= min(telling, SHOWN):
+        return rows
+    shown = rows[: min(telling, SHOWN - 1)]
+    return [*shown, Row([(f"▸ {len(rows) - len(shown):,} more", palette.dim)], MORE)]

@@ -4,6 +4,8 @@ import re
 from bisect import bisect_right
 from itertools import accumulate
 
+from .records import EXIT_CODE
+
 ERROR_LIMIT = 1500  # characters
 _LINE_LIMIT = 300
 _SEARCHED = 2_000_000  # characters at each end of an output
@@ -144,3 +146,9 @@ def _rank(line: str) -> int:
 def _shortened(line: str, limit: int) -> str:
     """Words stay whole, since half a secret cannot be masked."""
     return line if len(line) <= limit else line[:limit].rpartition(" ")[0] + "…"
+
+
+def telling_line(error: str) -> str:
+    """Returns the first line of a failure that is more than its exit status, if there is one."""
+    lines = error.split("\n", 2)
+    return lines[1] if lines[0].startswith(EXIT_CODE) and lines[1:] else lines[0]

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from ...core.history.commands import Part, parts_of
-from ...core.history.records import Commit
+from .commands import Part, parts_of
 from .error_lines import tells_of_error
+from .records import Commit
 
 _HASH = "[0-9a-f]{7,64}"
 _ANNOUNCED = re.compile(rf"^\[[^\]\n]{{1,300}} ({_HASH})\] (.+)$", re.MULTILINE).findall

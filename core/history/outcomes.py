@@ -3,11 +3,11 @@
 import re
 from functools import lru_cache
 
-from ...core.history.commands import essence, hides_status, only_asks
-from ...core.history.observations import is_command
-from ...core.history.records import EXIT_CODE, ToolCall
+from .commands import essence, hides_status, only_asks
 from .commits import commits_made, may_commit
 from .error_lines import key_lines, plain, shows_failure, states_error, tells_of_error
+from .observations import is_command
+from .records import EXIT_CODE, ToolCall
 
 # Each agent words the status in its own way, on a line near the start or the end.
 _STATUS = re.compile(
