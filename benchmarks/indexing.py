@@ -59,7 +59,7 @@ def measure(home: Path, megabytes: int) -> Iterator[Figure]:
     yield Figure("index: peak memory", max(build.memory for build in ours) / 1e6, "MB", 100, note)
     size = max(build.size for build in ours)
     note = f"{size / 1e6:,.1f} of {truth['bytes'] / 1e6:,.1f} MB"
-    yield Figure("index: size", 100 * size / truth["bytes"], "% of the logs", 12, note)
+    yield Figure("index: size", 100 * size / truth["bytes"], "% of the logs", 15, note)
 
 
 def _build(home: Path, logs: Path, *command: str | Path) -> Build:

@@ -56,6 +56,7 @@ def figures(logs: Path, home: Path) -> Iterator[Figure]:
         "why --check": (5, ["why", "--check", busiest]),
         "find, a rare phrase": (6, ["find", phrases[0]["phrase"]]),
         "find, a common word": (6, ["find", "the"]),
+        "find, the nearest turns": (10, ["find", " ".join(reversed(phrases[0]["phrase"].split()))]),
         "find --json": (6, ["find", phrases[0]["phrase"], "--json"]),
     }
 

@@ -99,7 +99,7 @@ COMMANDS = {
         "find": "list the turns that hold a phrase",
         "recall": "print one turn of a session in full",
         "sessions": "list your agents' sessions",
-        "link": "join a project that has moved to its history",
+        "link": "join a project to its history or to another, or part a folder from one",
     },
     "profile": {
         "profile": "show or change the preferences and identity that go with every question",

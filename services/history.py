@@ -1,6 +1,6 @@
 """These query the index of past conversations. Agents do so before each edit, so this imports little."""
 
-# ruff: noqa: PTH100, PTH111, PTH112, PTH118
+# ruff: noqa: PTH100, PTH110, PTH111, PTH112, PTH117, PTH118
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from ..core.history.hits import Hit, Hits
+    from ..core.history.observed import Observed
     from ..core.history.sessions import Recalled, SessionEntry, TurnEntry
     from ..core.memory.refs import TurnRef
 
@@ -68,14 +69,22 @@ def absolute(folder: str) -> str:
 
 
 def why(
-    services: Services, target: str, include_read: bool, limit: int | None, project: str | None = None
+    services: Services,
+    target: str,
+    include_read: bool,
+    limit: int | None,
+    project: str | None = None,
+    by_name: bool = True,
 ) -> Hits:
+    """It raises `SeveralFiles` if the target is a name that fits more than one."""
     from ..core.history.why import why
 
     cwd = "/" if target.startswith("/") else absolute(".")
     with Index(services) as index:
         stream(index)
-        return why(index, target, cwd, include_read=include_read, limit=limit, project=project)
+        return why(
+            index, target, cwd, include_read=include_read, limit=limit, project=project, by_name=by_name
+        )
 
 
 def find(
@@ -84,7 +93,7 @@ def find(
     *,
     limit: int | None,
     subthreads: bool,
-    within: str = "qam",
+    within: str = "qamt",
     runner: str | None = None,
     project: str | None = None,
     since: str | None = None,
@@ -152,23 +161,81 @@ def outline(
         return turns, [Recalled(index, each.row) for each in turns[::-1][:detailed]]
 
 
+def observations(services: Services, entry: SessionEntry) -> list[Observed]:
+    """It gives a session's observations in the order that they happened."""
+    from ..core.history.hits import Reading
+    from ..core.history.observed import of_session
+    from ..core.history.sessions import resolve_session
+
+    with Index(services) as index, Reading(index):
+        return of_session(index, resolve_session(index, f"{entry.runner}:{entry.id}").row)
+
+
+def project_observations(
+    services: Services, project: str, limit: int | None = 20, subthreads: bool = False
+) -> list[tuple[SessionEntry, list[Observed]]]:
+    """It gives those of a project's `limit` newest sessions, and leaves out the turns that are copies."""
+    from ..core.history.observed import of_project
+
+    with Index(services) as index:
+        return of_project(index, project, limit, subthreads)
+
+
 def link(services: Services, old: str, new: str | None) -> None:
-    """By default, the project's new place is the project of the working folder."""
+    """It joins `old` to the project at `new`, which by default is that of the working folder."""
     from ..core.base.projects import project_of
     from ..core.history.links import link
+    from ..core.history.sessions import is_known_folder
 
-    new = absolute(project_of(absolute(".")) or "." if new is None else new)
-    if not os.path.isdir(new):
-        raise Problem(f"There is no folder {new}. Give the old path first, then the new one.")
-    with Index(services, whole=True) as index:
-        link(index, absolute(old), os.path.realpath(new))
+    def join(index: sqlite3.Connection) -> None:
+        target = _folder(index, project_of(absolute(".")) or "." if new is None else new)
+        source = _folder(index, old)
+        # Two projects that are both gone can be joined. Otherwise the one that is here comes second.
+        if not os.path.isdir(target) and (os.path.isdir(source) or not is_known_folder(index, target)):
+            raise Problem(f"There is no folder {target}. Give the old path first, then the new one.")
+        link(index, source, os.path.realpath(target) if os.path.isabs(target) else target)
+
+    _change_projects(services, join)
+
+
+def part(services: Services, folder: str) -> None:
+    """It makes the sessions that were started in a folder, or under it, a project of their own."""
+    from ..core.history.grouping import part
+
+    _change_projects(services, lambda index: part(index, _folder(index, folder)))
 
 
 def unlink(services: Services, old: str) -> None:
+    """It undoes `link` or `part`."""
     from ..core.history.links import unlink
 
-    with Index(services, whole=True) as index:
-        unlink(index, absolute(old))
+    _change_projects(services, lambda index: unlink(index, _folder(index, old)))
+
+
+def _folder(index: sqlite3.Connection, name: str) -> str:
+    """A folder that a log from another system names is taken as it is spelled there."""
+    from ..core.history.sessions import is_known_folder
+
+    is_foreign = name and not os.path.exists(name) and is_known_folder(index, name)
+    return name if is_foreign else absolute(name)
+
+
+def _change_projects(services: Services, change: Callable[[sqlite3.Connection], object]) -> None:
+    from ..core.base.schemas import Writing
+    from ..core.history.grouping import regroup
+    from ..core.history.titles import tell_apart
+
+    with Index(services, whole=True) as index, Writing(index):
+        change(index)
+        regroup(index)
+        tell_apart(index)
+
+
+def parted(services: Services) -> list[str]:
+    from ..core.history.links import parted
+
+    with Index(services) as index:
+        return sorted(parted(index))
 
 
 def links(services: Services) -> list[tuple[str, str]]:

@@ -5,9 +5,12 @@
 from __future__ import annotations
 
 import os
+import sys
 
+from ...core.base.errors import Problem
 from ...core.base.text import count, excerpt
 from ...core.history import report
+from ...core.history.hits import SeveralFiles
 from ...services import history
 from .. import output
 from ..grammar import UsageError, command, flag, literal, value
@@ -30,7 +33,7 @@ _SUBTHREADS = flag("--subthreads", "also subagents' threads")
 
 
 @command(
-    value("path", "a file or a folder, FILE:LINE, a URL or arxiv:ID"),
+    value("path", "a file or a folder, a file's name or the end of its path, FILE:LINE, a URL or arxiv:ID"),
     flag("--include-read", "also the turns that only read it"),
     *_LIMIT,
     flag("--check", "one line, with no text from any conversation"),
@@ -38,10 +41,17 @@ _SUBTHREADS = flag("--subthreads", "also subagents' threads")
     _PROJECT,
 )
 def run_why(run: Invocation, args: Args) -> None:
-    found = history.why(run.services, args.path, args.include_read, _limit(args), _project(args))
+    options = args.include_read, _limit(args), _project(args)
+    try:
+        # A check comes before an edit, which may be about to make a file of that name.
+        found = history.why(run.services, args.path, *options, by_name=not args.check)
+    except SeveralFiles as several:
+        found = history.why(run.services, _chosen(several, run.json), *options)
     if run.json:
         hits = [
-            _hit(hit) | {"changes": list(map(_change, hit.changes)), "account": hit.account}
+            _hit(hit)
+            | {"changes": list(map(_change, hit.changes)), "account": hit.account}
+            | {"commits": list(map(vars, hit.commits)), "objections": list(map(vars, hit.objections))}
             for hit in found.hits
         ]
         output.write_json(_found(found, hits) | {"counts": found.counts, "notes": found.remarks})
@@ -53,10 +63,11 @@ def run_why(run: Invocation, args: Args) -> None:
     literal("phrase", "the exact text, in any letter case; it may start with a dash"),
     value(
         "--in",
-        "where to look: q questions, a answers, m materials and memory files; or several, as qa",
+        "where to look: q all that you typed, a answers, m materials and memory files, "
+        "t commands, errors and commit messages; or several, as qa",
         dest="within",
-        default="qam",
-        metavar="q|a|m",
+        default="qamt",
+        metavar="q|a|m|t",
     ),
     *_LIMIT,
     _RUNNER,
@@ -66,10 +77,10 @@ def run_why(run: Invocation, args: Args) -> None:
     _SUBTHREADS,
 )
 def run_find(run: Invocation, args: Args) -> None:
-    from ...core.history.find import FIELDS
+    from ...core.history.find import CHOICES, EVERYWHERE
 
-    if not args.within or not set(args.within) <= set(FIELDS):
-        raise UsageError("--in takes q (questions), a (answers) or m (materials and memory files)")
+    if not args.within or not set(args.within) <= set(EVERYWHERE):
+        raise UsageError(f"--in takes {CHOICES}")
     limit, project = _limit(args), _project(args)
     since, until = _time("--since", args.since), _time("--until", args.until)
     try:
@@ -87,8 +98,9 @@ def run_find(run: Invocation, args: Args) -> None:
     except history.UnknownRunner as problem:
         raise UsageError(str(problem)) from None
     if run.json:
-        hits = [_hit(hit) | {"snippet": report.snippet(hit, args.phrase)} for hit in found.hits]
-        output.write_json(_found(found, hits))
+        hits = [_passage(hit, args.phrase) for hit in found.hits]
+        nearest = [_passage(hit, args.phrase) | {"words": hit.words} for hit in found.nearest]
+        output.write_json(_found(found, hits) | {"nearest": nearest})
     else:
         output.write_lines(*report.find_lines(found))
 
@@ -103,7 +115,12 @@ def run_recall(run: Invocation, args: Args) -> None:
     document = _place(turn) | {
         "answer": turn.answer,
         "material": turn.material,
-        "tools": [tool._asdict() | {"changes": list(map(_change, tool.changes))} for tool in turn.tools],
+        "remarks": turn.remarks,
+        "tools": [
+            tool._asdict()
+            | {"changes": list(map(_change, tool.changes)), "commits": list(map(vars, tool.commits))}
+            for tool in turn.tools
+        ],
         **{name: getattr(turn, name) for name in ("compaction", "copy", "interrupted", "truncated")},
     }
     run.report(document, *report.recall_lines(turn))
@@ -122,7 +139,7 @@ def run_sessions(run: Invocation, args: Args) -> None:
             each.runner,
             excerpt(each.id, 200),
             count(each.turns, "turn"),
-            excerpt(os.path.basename(each.cwd), 24),
+            excerpt(os.path.basename(each.project), 24),
             ("(sub-thread) " if each.kind == "subthread" else "")
             + ("(its log is gone) " if each.gone else "")
             + excerpt(each.title, 80),
@@ -134,20 +151,41 @@ def run_sessions(run: Invocation, args: Args) -> None:
 
 
 @command(
-    value("old", "where the project was; with none, the links are listed", nargs="?"),
-    value("new", "where it is now; by default the project of the working folder", nargs="?"),
-    flag("--remove", "take the link from OLD away"),
+    value("old", "where the project was, or a folder to join; with none, the links are listed", nargs="?"),
+    value("new", "where it is now, or the project to join; by default the working folder's", nargs="?"),
+    flag("--part", "make the sessions in OLD a project of their own"),
+    flag("--remove", "take the link from OLD away, or undo --part"),
 )
 def run_link(run: Invocation, args: Args) -> None:
-    if args.remove and (args.old is None or args.new is not None):
-        raise UsageError("--remove takes the old path alone")
+    if args.remove and args.part:
+        raise UsageError("give --part or --remove, but not both")
+    if (args.remove or args.part) and (args.old is None or args.new is not None):
+        raise UsageError("--remove takes the old path alone" if args.remove else "--part takes one folder")
     if args.remove:
         history.unlink(run.services, args.old)
+    elif args.part:
+        history.part(run.services, args.old)
     elif args.old is not None:
         history.link(run.services, args.old, args.new)
-    found = history.links(run.services)
+    found, parted = history.links(run.services), history.parted(run.services)
     lines = [f"{excerpt(old, 4096)} → {excerpt(new, 4096)}" for old, new in found]
-    run.report({"links": [{"old": old, "new": new} for old, new in found]}, *lines or ["Nothing is linked."])
+    lines += [f"{excerpt(folder, 4096)} stands apart" for folder in parted]
+    document: dict[str, object] = {"links": [{"old": old, "new": new} for old, new in found]}
+    run.report(document | ({"parted": parted} if parted else {}), *lines or ["Nothing is linked."])
+
+
+def _chosen(several: SeveralFiles, as_json: bool) -> str:
+    """It asks which file is meant. With nobody to ask, the list is the error."""
+    if as_json or not (output.is_terminal(sys.stdin) and output.is_terminal(sys.stderr)):
+        raise several
+    choices = {str(number): target for number, target in enumerate(several.targets[: several.LISTED], 1)}
+    for number, target in choices.items():
+        output.tell(f"{number:>3}  {excerpt(target, 4096)}")
+    output.tell(f"{len(several.targets):,} files fit. Which one? [1-{len(choices)}] ", end="")
+    answer = sys.stdin.buffer.readline().decode(errors="replace").strip()
+    if answer not in choices:
+        raise Problem("No file was chosen. Give its number, or more of its path.")
+    return choices[answer]
 
 
 def _limit(args: Args) -> int | None:
@@ -193,6 +231,10 @@ def _place(hit: Hit) -> dict[str, object]:
 
 def _hit(hit: Hit) -> dict[str, object]:
     return _place(hit) | {"match": hit.match, "open": report.opener(hit)}
+
+
+def _passage(hit: Hit, phrase: str) -> dict[str, object]:
+    return _hit(hit) | {"place": hit.place, "snippet": report.snippet(hit, phrase)}
 
 
 def _change(change: Change) -> dict[str, str]:

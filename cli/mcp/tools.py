@@ -4,15 +4,15 @@ Each class's docstring and fields are sent to the agent as the tool's descriptio
 """
 
 import json
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, field
 
 from ...core.base.errors import Problem
 from ...core.base.text import count, excerpt, visible
-from ...core.history.find import FIELDS
-from ...core.history.hits import Hits, shell_command
+from ...core.history.find import CHOICES, EVERYWHERE
+from ...core.history.hits import Hits, SeveralFiles, shell_command
 from ...core.history.report import check_line, find_lines, recall_lines, why_lines
 from ...core.text.masking import MASK, mask
 from ...services import agent_history
@@ -44,13 +44,14 @@ class WhyCheck(Tool):
     path: Target
 
     def reply(self, services: Services, project: str) -> str:
-        found = agent_history.why_file(services, self.path, project, include_read=False)
+        found = agent_history.why_file(services, self.path, project, include_read=False, by_name=False)
         line = check_line(found).replace(visible(shell_command("why", found.subject)), "why_file.")
         return mask(line)
 
 
 class WhyFile(Tool):
-    """The earlier turns that changed or discussed a file. Δ is a change that was observed in a tool call;
+    """The earlier turns that changed or discussed a file, with what the user refused and the commit that
+    followed. A file's name or the end of its path will do. Δ is a change that was observed in a tool call;
     ≈ is the agent's own account, unverified."""
 
     path: Target
@@ -68,22 +69,27 @@ class WhyFile(Tool):
 
 
 class Find(Tool):
-    """The earlier turns that hold an exact phrase, whatever its case. Masked secrets are not searched."""
+    """The earlier turns that hold an exact phrase, whatever its case; if none does, the nearest by their
+    words. Masked secrets are not searched."""
 
     phrase: Annotated[str, Meta(max_length=1000)]
     within: Annotated[
-        Literal["q", "a", "m", "qa", "qm", "am", "qam", "all"],
-        Meta(description="Where to look: q questions, a answers, m materials and memory files, or all"),
-    ] = field(name="in", default="qam")
+        str,
+        Meta(pattern="^(all|[qamt]{1,4})$", description=f"Where to look: {CHOICES}; several, as qt; or all"),
+    ] = field(name="in", default="all")
     limit: Limit = 10
     offset: Offset = 0
 
     def reply(self, services: Services, project: str) -> str:
-        within = "".join(FIELDS) if self.within == "all" else self.within
+        within = EVERYWHERE if self.within == "all" else self.within
         hits = agent_history.find_phrase(services, self.phrase, within, project)
         shown = hits[: min(self.limit, MOST_HITS)]
         if len(hits) <= MOST_HITS:
             found = Hits(self.phrase, len(hits), shown)
+            if not hits:
+                found.nearest = agent_history.find_nearest(services, self.phrase, within, project)[
+                    : self.limit
+                ]
             return _page(_for_an_agent(find_lines(found, mask), found), self.offset)
         found = Hits(self.phrase, len(shown), shown)
         tally = (
@@ -128,6 +134,8 @@ def answer(name: str, arguments: dict[str, Any], project: str) -> str:
     services = Services(notes.append)
     try:
         reply = tool.reply(services, project)
+    except SeveralFiles as several:
+        raise Problem(mask(str(several))) from None
     finally:
         services.close_store()
     return " ".join([*notes, reply])
@@ -135,7 +143,8 @@ def answer(name: str, arguments: dict[str, Any], project: str) -> str:
 
 def _for_an_agent(lines: list[str], found: Hits) -> list[str]:
     """With tools in place of the shell commands, which would show a turn unmasked."""
-    calls = (f"  ↗ recall_turn(session={json.dumps(hit.reference)}, turn={hit.turn})" for hit in found.hits)
+    hits = found.hits or found.nearest
+    calls = (f"  ↗ recall_turn(session={json.dumps(hit.reference)}, turn={hit.turn})" for hit in hits)
     lines = [next(calls) if line.startswith("  ↗ ") else line for line in lines]
     return [line.replace("--include-read", "include_read") if line[:2] == "--" else line for line in lines]
 

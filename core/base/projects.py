@@ -6,8 +6,12 @@ It reads git's own files, since starting git costs too much.
 import os
 
 NOWHERE = ("", "")
-# Where agents and people put a repository's worktrees, inside its main folder.
-_NESTS = ("/.claude/worktrees/", "/.gemini/worktrees/", "/.worktrees/")
+# Folders of these names hold many projects, or the worktrees of many, and are no project themselves.
+_SHARED = """agent agents ai all app apps claude clients code codes codex coding copilot cursor data desktop
+    dev devel developer development documents downloads dropbox experiments gemini git github gitlab go home
+    labs local misc my opencode oss personal playground private programming proj repo repositories research
+    sandbox school scratch shared sites source sources src temp tmp tools users web work workspace workspaces
+    wt www"""
 
 
 class Locator:
@@ -33,6 +37,10 @@ class Locator:
             place = self._places[folder] = self._inside(place, folder)
         return place
 
+    def repository(self, folder: str) -> str | None:
+        """It is empty for a plain folder, and None for one that is gone and left no sign."""
+        return self.locate(folder)[0] or ("" if folder.startswith("/") and os.path.isdir(folder) else None)
+
     def _inside(self, outer: tuple[str, str], folder: str) -> tuple[str, str]:
         if os.path.lexists(f"{folder}/.git"):
             # A repository of dotfiles is not the project of every folder under it.
@@ -47,12 +55,8 @@ class Locator:
     def _former_owner(self, folder: str, outer: tuple[str, str]) -> str:
         """The repository of which a folder that is gone was a worktree, if anything still says so."""
         parent, name = os.path.split(folder)
-        for nest in _NESTS:
-            if f"{parent}/".endswith(nest):
-                holder = f"{parent}/".removesuffix(nest)
-                return outer[0] if outer[1] == holder else os.path.realpath(holder)
         if outer[0]:
-            return outer[0] if folder in checkouts(outer[0]) else ""
+            return outer[0] if nest_holder(parent) or folder in checkouts(outer[0]) else ""
         # Until it prunes them, git keeps the paths of worktrees that were deleted by hand.
         if os.path.isdir(parent):
             for sibling in _names(parent):
@@ -60,7 +64,42 @@ class Locator:
                     f"{parent}/{sibling}"
                 ):
                     return os.path.realpath(f"{parent}/{sibling}")
-        return ""
+        if not (holder := nest_holder(parent)):
+            return ""
+        if os.path.exists(holder):
+            project, top = self.locate(holder)
+            # An agent makes worktrees inside a folder only if that is, or was, a repository.
+            if top == holder or not holds(holder, folder):
+                return project if top == holder else ""
+        return "" if is_shared(holder) else os.path.realpath(holder)
+
+
+def nest_holder(nest: str) -> str:
+    """The folder whose worktrees are kept in `nest`, by its name. Empty if it is no place for worktrees."""
+    parent, _, name = nest.rpartition("/")
+    if name == "worktrees":
+        holder, _, tool = parent.rpartition("/")
+        return holder if tool.startswith(".") else ""
+    if name.startswith("."):
+        return parent if name.endswith("worktrees") or name in (".worktree", ".trees", ".conductor") else ""
+    for ending in ("__worktrees", "-worktrees", ".worktrees", "_worktrees", "-worktree", ".worktree"):
+        if name.endswith(ending) and name != ending:
+            return nest.removesuffix(ending)
+    return ""
+
+
+def is_shared(folder: str) -> bool:
+    """Whether strangers are likely to lie side by side in it, as in a home folder or in `~/projects`."""
+    names = folder.lower().strip("/").split("/")
+    return (
+        len(names) < 2
+        or names[-1] in _SHARED.split()
+        or names[-1].startswith((".", "onedrive", "com~apple"))
+        or names[-1].endswith(("projects", "repos", "worktrees", "github.com", "gitlab.com"))
+        or names[-2] in ("home", "users", "volumes", "mnt", "media")
+        or (names[-1] == "t" and "folders" in names)  # macOS's temporary folder
+        or holds(folder, os.path.expanduser("~"))
+    )
 
 
 def project_of(folder: str) -> str:

@@ -7,9 +7,24 @@ from __future__ import annotations
 
 import sqlite3
 
+from ..base.errors import Problem
+from ..base.text import excerpt
+
 # Two agents can give out the same id. `RUNNER:ID` then tells their sessions apart.
 REFERENCE = """CASE WHEN (SELECT count(*) FROM sessions AS twin WHERE twin.id = sessions.id) > 1
     THEN sessions.runner || ':' || sessions.id ELSE sessions.id END"""
+
+
+class SeveralFiles(Problem):
+    """A name fits several files. Each of `targets` can be asked about in its place."""
+
+    LISTED = 20
+
+    def __init__(self, name: str, targets: list[str]) -> None:
+        listed = ", ".join(excerpt(target, 4096) for target in targets[: self.LISTED])
+        more = f" and {len(targets) - self.LISTED:,} more" if len(targets) > self.LISTED else ""
+        super().__init__(f"'{excerpt(name, 80)}' fits {len(targets):,} files. Name one: {listed}{more}")
+        self.targets = targets  # those that were changed come first, and then the newest
 
 
 class Change:
@@ -17,6 +32,18 @@ class Change:
 
     def __init__(self, kind: str, path: str, before: str, after: str) -> None:
         self.kind, self.path, self.before, self.after = kind, path, before, after
+
+
+class Commit:
+    def __init__(self, hash: str, subject: str) -> None:
+        self.hash, self.subject = hash, subject
+
+
+class Objection:
+    """The user refused or interrupted a call on a file, and perhaps said why."""
+
+    def __init__(self, tool: str, path: str, words: str) -> None:
+        self.tool, self.path, self.words = tool, path, words
 
 
 class Hit:
@@ -32,6 +59,7 @@ class Hit:
             WHERE turns.row = ?""",
             (row,),
         ).fetchone()
+        self.row = row
         self.session: str = found[0]
         self.reference: str = found[1]  # names the session to `resolve_session`
         self.runner: str = found[2]
@@ -46,9 +74,14 @@ class Hit:
         self.answer: str = found[11]
         self.material: str = found[12]
         self._account_start: int = found[13]
-        # From `why`: changed, discussed or read. From `find`: question, answer or material.
+        # From `why`: changed, rejected, discussed or read. From `find`: question, answer, material or tool.
         self.match = ""
+        self.place = ""  # from `find`: what kind of text holds the phrase; see `passages.PLACES`
+        self.text = ""  # and that text
+        self.words: list[str] = []  # for a turn that is only near: the starts of the words that it shares
         self.changes: list[Change] = []
+        self.commits: list[Commit] = []  # from `why`: the first that was made after each change
+        self.objections: list[Objection] = []
         self.retracted = ""  # for a caller that has looked at the canvases: what the user did to it there
 
     @property
@@ -62,6 +95,7 @@ class Hits:
         self.subject = subject  # the path, the address or the phrase
         self.total = total  # before any limit
         self.hits = hits  # newest first
+        self.nearest: list[Hit] = []  # from `find` with no hit: the turns that share most words, best first
         self.counts: dict[str, int] = {}  # from `why`: turns by `match`, those left out for only reading too
         self.notes: list[str] = []
         self.moves: list[Move] = []

@@ -14,6 +14,7 @@ from ..base.schemas import choose_journal
 FILE = "history.sqlite3"
 APPLICATION_ID = 0x54444149  # "TDAI"
 BUSY_SECONDS = 60
+BETWEEN = "\x01"  # parts the texts in one folded value, so that no phrase runs from one into the next
 PAGE_SIZE = 16384  # a turn's text takes about 2 KB, which leaves a fifth of a 4 KB page unused
 _FOLDED_ASCII = bytes(32 if chr(code).isspace() else code for code in range(128)).lower().ljust(256)
 
@@ -84,6 +85,31 @@ STEPS = (
     -- A turn keeps its `position` for good. `place` is where its log has it now, or else NULL.
     ALTER TABLE turns ADD COLUMN place INTEGER;
     UPDATE turns SET place = position;
+    -- `shape` is JSON: the length of each text in the answer, each call's `after`, and the turn's `accounts`.
+    ALTER TABLE texts ADD COLUMN shape TEXT;
+    ALTER TABLE touches ADD COLUMN added INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE touches ADD COLUMN removed INTEGER NOT NULL DEFAULT 0;
+    -- What only a few calls and turns have. `events.py` lists the kinds.
+    CREATE TABLE events (
+        turn INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE, call INTEGER NOT NULL,
+        kind TEXT NOT NULL, text TEXT NOT NULL, detail TEXT NOT NULL);
+    CREATE INDEX events_by_turn ON events (turn);
+    -- Commands, errors and commits, folded. They are apart from `folded`, so that `why` need not read them.
+    CREATE TABLE folded_tools (turn INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE, t BLOB NOT NULL);
+    INSERT INTO folded_tools SELECT turn, fold(group_concat(json_extract(value, '$[1]'), char(1)))
+        FROM texts, json_each(calls) WHERE json_extract(value, '$[1]') != '' GROUP BY turn;
+    -- `repository` is what the disk said of `cwd`: empty for a plain folder, and NULL if it was never seen.
+    -- `project` now follows from that, from the other sessions and from the user's links.
+    ALTER TABLE sessions ADD COLUMN repository TEXT;
+    UPDATE sessions SET repository = project WHERE project != cwd;
+    -- The title before it is told apart from others. NULL until it has been worked out.
+    ALTER TABLE sessions ADD COLUMN subject TEXT;
+    -- The checkouts that are gone, each with its project.
+    CREATE TABLE former_checkouts (top TEXT PRIMARY KEY, project TEXT NOT NULL);
+    -- The folders that the user made projects of their own.
+    CREATE TABLE parted (folder TEXT PRIMARY KEY);
+    -- An `mtime` of -1 marks a log that an earlier format's reader went through.
+    UPDATE logs SET mtime = -1, checkpoint = NULL;
     DELETE FROM cache
     """,
 )
@@ -203,6 +229,7 @@ def _migrate(index: sqlite3.Connection, path: str) -> None:
     import re
 
     index.execute(f"PRAGMA page_size = {PAGE_SIZE}")  # only a new file takes it
+    index.create_function("fold", 1, fold)
     steps = [re.sub("--.*", "", step).split(";") for step in STEPS]
     schemas.migrate(index, path, APPLICATION_ID, steps, BUSY_SECONDS)
 

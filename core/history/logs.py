@@ -9,6 +9,8 @@ from typing import Any
 
 from ..base.text import storable
 
+EARLIER_FORMAT = -1  # in place of a log's time, until the present readers have been through it
+
 
 def stored(path: str) -> str | bytes:
     """SQLite's text is UTF-8, so a name that is not is kept as its bytes. `os.fsdecode` reads both."""
@@ -79,6 +81,10 @@ class Logs:
         sql = """SELECT row, name, kind, cwd, project, segments.gone
             FROM segments JOIN sessions ON row = session WHERE log = ? ORDER BY row, name"""
         return self._sql(sql, (stored(path),)).fetchall()
+
+    def subjects(self, path: str) -> list[str]:
+        sql = "SELECT subject FROM segments JOIN sessions ON row = session WHERE log = ? ORDER BY row"
+        return [subject for (subject,) in self._sql(sql, (stored(path),))]
 
     def is_the_users_own(self, path: str) -> bool:
         sql = """SELECT 1 FROM segments JOIN sessions ON row = session

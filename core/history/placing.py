@@ -29,6 +29,7 @@ class Placing:
         first: int,
         turns: Sequence[Turn],
         new: bool,
+        afresh: bool = False,
     ) -> None:
         self._sql, self._segment = index.execute, (row, session.segment)
         # A canvas or a memory file is the user's own to edit, so it is indexed as it stands.
@@ -37,6 +38,8 @@ class Placing:
         self._positions: dict[int, int] = {}  # by place
         self._follows: int | None = None
         keys = [number_of_key(session.runner, turn.key) for turn in turns]
+        if afresh and not new and not first and self._began_alike(keys):
+            self._as_it_stands = True
         if new or self._as_it_stands:
             self.to_write = [
                 Placed(*each, place, place) for place, each in enumerate(zip(turns, keys, strict=True), first)
@@ -44,6 +47,11 @@ class Placing:
         else:
             self.to_write = self._matched(turns, keys)
         self.lowest = min([first, *(each.position for each in self.to_write)])
+
+    def _began_alike(self, keys: list[int]) -> bool:
+        """A log that was begun again can be as long as it was, but lacks the turns that it began with."""
+        sql = "SELECT key FROM turns WHERE session = ? AND segment = ? AND position = 0"
+        return any(key in keys for (key,) in self._sql(sql, self._segment))
 
     def _matched(self, turns: Sequence[Turn], keys: list[int]) -> list[Placed]:
         known: dict[int, list[tuple[int, int]]] = {}

@@ -15,12 +15,29 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from .hits import Change, Hit, Hits
+    from .hits import Change, Commit, Hit, Hits, Objection
     from .sessions import Recalled, Tool
 
     Clean = Callable[[str], str]
 
 _QUESTION, _ACCOUNT, _AROUND, _CHANGES = 160, 240, 70, 3
+_DID = {
+    "changed": "changed it",
+    "rejected": "had a call on it refused",
+    "discussed": "discussed it",
+    "read": "only read it",
+}
+_SIGNS = {
+    "question": "Q:",
+    "remark": "The user, while it worked:",
+    "rejection": "The user, refusing a call:",
+    "reply": "The user, in a dialog:",
+    "answer": "≈ (unverified)",
+    "material": "M:",
+    "command": "Command:",
+    "error": "Error:",
+    "commit": "Commit:",
+}
 _LEGEND = "Δ a change that a tool call made   ≈ the agent's own account, unverified"
 
 
@@ -28,9 +45,9 @@ def why_lines(found: Hits, clean: Clean = str) -> list[str]:
     lines = [clean(_tally(found))]
     for hit in found.hits:
         lines += ["", _heading(hit, hit.match, clean), *_question(hit, clean)]
-        lines += [f"  Δ {_change(change, found.subject, clean)}" for change in hit.changes[:_CHANGES]]
-        if len(hit.changes) > _CHANGES:
-            lines.append(f"  Δ and {len(hit.changes) - _CHANGES} more")
+        lines += _some([_change(change, found.subject, clean) for change in hit.changes], "Δ")
+        lines += _some([_objection(each, found.subject, clean) for each in hit.objections], "✗")
+        lines += _some([_commit(each, clean) for each in hit.commits], "●")
         if hit.account:
             lines.append(f"  ≈ (unverified) {one_line(clean(hit.account), _ACCOUNT)}")
         lines.append(f"  ↗ {clean(opener(hit))}")
@@ -52,12 +69,13 @@ def check_line(found: Hits) -> str:
 def find_lines(found: Hits, clean: Clean = str) -> list[str]:
     holding = count(found.total, "turn") if found.total else "no turn"
     lines = [f"“{one_line(clean(found.subject), _QUESTION)}” is in {holding}."]
-    for hit in found.hits:
-        lines += ["", _heading(hit, "", clean)]
-        if hit.match != "question":
+    if found.nearest:
+        lines.append("These are the nearest by their words, and do not hold the phrase.")
+    for hit in found.hits or found.nearest:
+        lines += ["", _heading(hit, "(near)" if hit.words else "", clean)]
+        if hit.place != "question":
             lines += _question(hit, clean)
-        sign = {"question": "Q:", "answer": "≈ (unverified)", "material": "M:"}[hit.match]
-        lines += [f"  {sign} {snippet(hit, found.subject, clean)}", f"  ↗ {clean(opener(hit))}"]
+        lines += [f"  {_SIGNS[hit.place]} {snippet(hit, found.subject, clean)}", f"  ↗ {clean(opener(hit))}"]
     return _single(lines + [line for note in _left_out(found) for line in ("", note)])
 
 
@@ -69,6 +87,7 @@ def recall_lines(turn: Recalled, clean: Clean = str) -> list[str]:
     tools = _single([line for tool in turn.tools for line in _tool(tool, clean)])
     for title, text in (
         ("Question", clean(turn.question)),
+        ("The user also typed", "\n\n".join(map(clean, turn.remarks))),
         ("Material", clean(turn.material)),
         ("Answer (≈ the agent's own account, unverified)", clean(turn.answer)),
         ("Tools (Δ a change that a call made)", "\n".join(tools)),
@@ -80,9 +99,13 @@ def recall_lines(turn: Recalled, clean: Clean = str) -> list[str]:
 
 def snippet(hit: Hit, phrase: str, clean: Clean = str) -> str:
     """The phrase among its surroundings; or the start of the text, if `clean` took the phrase out."""
-    text, needle = " ".join(clean(getattr(hit, hit.match)).split()), fold(phrase).decode()
+    text, needle = " ".join(clean(hit.text).split()), fold(phrase).decode()
     folded = text.casefold()
-    at = max(0, folded.find(needle))
+    at, length = max(0, folded.find(needle)), len(needle)
+    if hit.words:
+        from .nearest import where_together
+
+        at, length = where_together(folded, hit.words), _AROUND
     if len(folded) != len(text):  # some letters fold to several
         passed = 0
         for position, letter in enumerate(text):
@@ -90,7 +113,7 @@ def snippet(hit: Hit, phrase: str, clean: Clean = str) -> str:
             if passed > at:
                 at = position
                 break
-    start, end = max(0, at - _AROUND), at + min(len(needle), _ACCOUNT) + _AROUND
+    start, end = max(0, at - _AROUND), at + min(length, _ACCOUNT) + _AROUND
     return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
 
 
@@ -107,9 +130,10 @@ def opener(hit: Hit) -> str:
 
 
 def _tally(found: Hits) -> str:
-    matches = [match for match in ("changed", "discussed", "read") if match in found.counts]
-    parts = [f"{count(found.counts[match], 'turn')} {match} it" for match in matches]
-    return f"{found.subject}: {', '.join(parts).replace('read it', 'only read it') or 'no history'}."
+    parts = [
+        f"{count(found.counts[match], 'turn')} {did}" for match, did in _DID.items() if match in found.counts
+    ]
+    return f"{found.subject}: {', '.join(parts) or 'no history'}."
 
 
 def _left_out(found: Hits) -> list[str]:
@@ -141,6 +165,22 @@ def _question(hit: Hit, clean: Clean) -> list[str]:
     return [f"  Q: {one_line(clean(hit.question), _QUESTION)}"] if hit.question else []
 
 
+def _some(texts: list[str], sign: str) -> list[str]:
+    more = [f"and {len(texts) - _CHANGES} more"] if len(texts) > _CHANGES else []
+    return [f"  {sign} {text}" for text in (*texts[:_CHANGES], *more)]
+
+
+def _objection(objection: Objection, subject: str, clean: Clean) -> str:
+    inside = objection.path.startswith(subject + os.sep)
+    call = f"{objection.tool} of {objection.path[len(subject) + 1 :]}" if inside else objection.tool
+    words = f": “{one_line(clean(objection.words), _ACCOUNT)}”" if objection.words else ""
+    return f"the user refused {clean(call)}{words}"
+
+
+def _commit(commit: Commit, clean: Clean) -> str:
+    return "next commit: " + one_line(f"{clean(commit.hash)[:8]} {clean(commit.subject)}", _QUESTION)
+
+
 def _change(change: Change, subject: str, clean: Clean) -> str:
     """It names its file, unless that is the one that was asked about."""
     before, after = clean(change.before), clean(change.after)
@@ -155,13 +195,16 @@ def _change(change: Change, subject: str, clean: Clean) -> str:
 
 
 def _tool(tool: Tool, clean: Clean) -> list[str]:
-    outcome = {True: "", False: "(failed)", None: "(no result)"}[tool.ok]
+    outcome = "(refused)" if tool.rejected else {True: "", False: "(failed)", None: "(no result)"}[tool.ok]
     changed = {change.path for change in tool.changes}
     others = [clean(path) for path in tool.files if path not in changed and path != tool.command]
     line = " ".join(
         filter(None, [clean(tool.name), outcome, one_line(clean(tool.command), _ACCOUNT), *others])
     )
-    return [line, *(f"  Δ {_change(change, '', clean)}" for change in tool.changes)]
+    lines = [line, *(f"  Δ {_change(change, '', clean)}" for change in tool.changes)]
+    lines += [f"  ! {each}" for each in clean(tool.error).splitlines()]
+    lines += [f"  The user: {each}" for each in clean(tool.words).splitlines()]
+    return lines + [f"  ● {clean(commit.hash)[:8]} {clean(commit.subject)}" for commit in tool.commits]
 
 
 def _single(lines: list[str]) -> list[str]:

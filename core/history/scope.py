@@ -4,11 +4,13 @@ import os
 import sqlite3
 
 from ..base.projects import Locator, checkouts, holds, project_of, working_project
-from .links import spellings
+from .links import holder_of, links, moved, parted, spellings
 
 
 class Exactly(str):
     """A project's folder. Outside a repository it stands for itself alone, and not for what is under it."""
+
+    inner = ""  # the folder in it that was started from, which the user may have parted from the rest
 
 
 NO_PROJECT = Exactly("no project")
@@ -17,7 +19,12 @@ NO_PROJECT = Exactly("no project")
 def sent_scope(project: str | None) -> Exactly:
     """What may go to a model or an agent: one project, by default the working folder's."""
     folder = working_project() if project is None else project
-    return Exactly(folder) if folder else NO_PROJECT
+    if not folder:
+        return NO_PROJECT
+    scope = Exactly(folder)
+    if project is None:
+        scope.inner = os.path.realpath(os.curdir)
+    return scope
 
 
 def projects_in(index: sqlite3.Connection, folder: str) -> list[str]:
@@ -28,8 +35,14 @@ def projects_in(index: sqlite3.Connection, folder: str) -> list[str]:
     """
     if folder is NO_PROJECT:
         return []
+    exactly, apart = isinstance(folder, Exactly), parted(index)
+    start = (folder.inner if isinstance(folder, Exactly) else "") or os.path.realpath(folder)
+    if own := holder_of(start, apart):
+        return [own]
     project = project_of(folder)
-    below = bool(project) or not isinstance(folder, Exactly)
+    if joined := _joined_to(index, start, project):
+        folder, project = joined, project_of(joined)
+    below = bool(project) or not exactly
     roots = spellings(
         index, checkouts(project) if project else [os.path.abspath(folder), os.path.realpath(folder)]
     )
@@ -37,14 +50,29 @@ def projects_in(index: sqlite3.Connection, folder: str) -> list[str]:
     return [
         name
         for (name,) in index.execute("SELECT DISTINCT project FROM sessions")
-        if name in roots
-        or (not below and name.startswith("/") and "\0" not in name and os.path.realpath(name) in roots)
-        or (
-            below
-            and any(holds(root, name) for root in roots)
-            and (not project or locator.locate(name)[0] in ("", project))
+        if not (project and name in apart)
+        and (
+            name in roots
+            or (not below and name.startswith("/") and "\0" not in name and os.path.realpath(name) in roots)
+            or (
+                below
+                and any(holds(root, name) for root in roots)
+                and (not project or locator.locate(name)[0] in ("", project))
+            )
         )
     ]
+
+
+def _joined_to(index: sqlite3.Connection, folder: str, project: str) -> str:
+    """The project that a link or a layout puts the folder in, where the disk does not say so."""
+    moves = links(index)
+    for path in (folder, project) if project else (folder,):
+        if (new := moved(moves, path)) != path:
+            return new
+    if project or os.path.exists(folder):
+        return ""
+    found = index.execute("SELECT project FROM sessions WHERE cwd = ? AND parent = ''", (folder,)).fetchone()
+    return found[0] if found and found[0] != folder else ""
 
 
 class Scope:

@@ -3,13 +3,13 @@
 This module reads segments back from the index, for a mirror.
 """
 
-import json
 import os
 import sqlite3
 from typing import NamedTuple
 
+from .events import stored_turn
 from .hits import Reading
-from .records import ToolCall, Touch, Turn
+from .records import Turn
 from .sessions import turns_of
 
 
@@ -51,26 +51,10 @@ def turn_before(index: sqlite3.Connection, runner: str, segment: Segment) -> tup
 
 def stored_turns(index: sqlite3.Connection, segment: Segment) -> tuple[list[Turn], list[int], int | None]:
     """The turns, their keys, and the position of the live one."""
-    turns, keys, place, sql = [], [], (segment.session, segment.name), index.execute
+    place, sql = (segment.session, segment.name), index.execute
     with Reading(index):
         (leaf,) = sql("SELECT leaf FROM segments WHERE session = ? AND name = ?", place).fetchone()
-        for row, key, question, answer, calls, time, id, parent, material, compaction, *flags in sql(
-            """SELECT row, key, question, answer, calls, time, source_id, parent, material, compaction,
-                inherited, interrupted, mid_turn, truncated
-            FROM turns JOIN texts ON turn = row WHERE session = ? AND segment = ? ORDER BY position""",
-            place,
-        ).fetchall():
-            turn = Turn(
-                "", question, time, id, parent, said=[answer], material=material, compaction=compaction
-            )
-            turn.inherited, turn.interrupted, turn.mid_turn, turn.truncated = map(bool, flags)
-            turn.calls = [ToolCall(*call) for call in json.loads(calls or "[]")]
-            for call, *touch in sql(
-                """SELECT call, kind, path, before, after FROM touches JOIN files ON files.row = file
-                WHERE turn = ? ORDER BY touches.rowid""",
-                (row,),
-            ):
-                turn.calls[call].touches.append(Touch(*touch))
-            turns.append(turn)
-            keys.append(key)
-    return turns, keys, leaf
+        keys = dict(
+            sql("SELECT row, key FROM turns WHERE session = ? AND segment = ? ORDER BY position", place)
+        )
+        return [stored_turn(index, row) for row in keys], list(keys.values()), leaf

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..base.errors import Problem
 from ..base.text import count, excerpt
-from .hits import Change, Hit, Reading
+from .hits import Change, Commit, Hit, Reading
 from .index import fold
 from .scope import Scope
 
@@ -48,6 +48,10 @@ class Tool(NamedTuple):
     ok: bool | None  # None if no result was logged
     files: list[str]  # all that it named, even if it failed
     changes: list[Change]
+    error: str = ""
+    rejected: bool = False
+    words: str = ""  # the user's, in answer to it
+    commits: tuple[Commit, ...] = ()
 
 
 class Recalled(Hit):
@@ -76,6 +80,18 @@ class Recalled(Hit):
                 tool.files.append(path)
             if ok and kind not in ("read", "fetch"):
                 tool.changes.append(Change(kind, path, before, after))
+        self.remarks: list[str] = []  # what the user typed while the agent worked
+        sql = "SELECT call, kind, text, detail FROM events WHERE turn = ? ORDER BY rowid"
+        for call, kind, text, detail in index.execute(sql, (row,)):
+            if kind == "remark":
+                self.remarks.append(text)
+            elif kind == "error":
+                self.tools[call] = self.tools[call]._replace(error=text)
+            elif kind == "commit":
+                tool = self.tools[call]
+                self.tools[call] = tool._replace(commits=(*tool.commits, Commit(detail, text)))
+            elif kind in ("rejection", "reply"):
+                self.tools[call] = self.tools[call]._replace(words=text, rejected=kind == "rejection")
 
 
 def list_sessions(
@@ -208,6 +224,10 @@ def opening_with(
             AND instr(q, ?) ORDER BY started""",
         (row, fold(text)),
     ).fetchall()
+
+
+def is_known_folder(index: sqlite3.Connection, folder: str) -> bool:
+    return bool(index.execute("SELECT 1 FROM sessions WHERE ? IN (cwd, project)", (folder,)).fetchone())
 
 
 def runners(index: sqlite3.Connection) -> list[str]:

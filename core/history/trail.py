@@ -7,7 +7,7 @@ import sqlite3
 
 from ..base.projects import Locator, checkouts, holds
 from .index import fold
-from .links import spellings
+from .links import former_checkouts, holder_of, parted, spellings
 from .scope import projects_in, slots
 
 ALWAYS = "~"  # sorts after any time
@@ -20,15 +20,18 @@ class Trail:
         real = os.path.realpath(path)
         self.path = path
         self.notes: list[str] = []
+        self._former, self._apart = former_checkouts(index), parted(index)
+        self._side = holder_of(real, self._apart)
         self.project, self.top, self.relative = self._place(real)
-        self._roots = spellings(index, checkouts(self.project)) if self.project else []
+        tops = [top for top, project in self._former.items() if project == self.project]
+        self._roots = spellings(index, checkouts(self.project) + tops) if self.project else []
         self._is_folder = os.path.isdir(path)
         # Each goes with the time until which it was this file's, since another file can take a name over.
         self.files: dict[int, str] = {}
         self._paths: dict[str, str] = {}
         self._follow(path, ALWAYS)
         self._follow(real, ALWAYS)
-        self._projects = set(projects_in(index, self.project) if self.project else ())
+        self._projects = set(projects_in(index, self._side or self.project) if self.project else ())
         self._git_names: list[str] = []
         if self._projects or (self.project and self._was_worked_on()):
             self._follow_git()
@@ -82,6 +85,8 @@ class Trail:
 
     def _place(self, path: str) -> tuple[str, str, str]:
         project, top = self._locator.locate(path if os.path.isdir(path) else os.path.dirname(path))
+        if not project and (top := holder_of(path, self._former)):
+            project = self._former[top]
         return project, top, path[len(top) + 1 :] if top else ""
 
     def _follow(self, path: str, until: str) -> None:
@@ -126,6 +131,9 @@ class Trail:
                 found.append((row, known))
                 if place == relative:
                     paths.append(known)
+        if self._apart:
+            paths = [each for each in paths if each == path or holder_of(each, self._apart) == self._side]
+            found = [each for each in found if holder_of(each[1], self._apart) == self._side]
         for each in paths:
             self._paths[each] = max(until, self._paths.get(each, ""))
         return [row for row, _ in found]

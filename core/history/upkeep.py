@@ -15,6 +15,7 @@ from ..base.schemas import Writing
 from ..base.sqlite_files import drop_earlier_formats
 from ..base.text import storable
 from . import side_files
+from .grouping import regroup
 from .index import FILE
 from .side_files import discard, folder_of
 from .writer import Writer
@@ -40,6 +41,8 @@ def sole_writer(
         os.close(lock)
 
 
+_OF_TURNS = "touches", "events", "folded", "folded_tools", "texts", "turns"
+_OF_SESSIONS = "segments", "sessions", "files", "former_checkouts", "titles", "logs"
 # The turns that no log could bring back.
 ONLY_HERE = """FROM segments JOIN turns USING (session)
     WHERE segment = name AND (segments.gone OR place IS NULL)"""
@@ -146,19 +149,16 @@ def remove(index: sqlite3.Connection, rows: list[int]) -> None:
     sql = "DELETE FROM titles WHERE (runner, id) = (SELECT runner, id FROM sessions WHERE row = ?)"
     index.executemany(sql, [(row,) for row in rows])
     Writer(index).remove(rows)
+    regroup(index)
 
 
 def purge(index: sqlite3.Connection, only_cache: bool) -> None:
-    """Empties the index, or only its caches. The forgotten sessions and the links are always kept."""
+    """Empties the index, or only its caches. The forgotten sessions, links and partings are always kept."""
     with _erasing(index):
         discard(index)
         index.execute("DELETE FROM cache")
         index.execute("UPDATE logs SET checkpoint = NULL")
-        for table in (
-            ()
-            if only_cache
-            else ("touches", "folded", "texts", "turns", "segments", "sessions", "files", "titles", "logs")
-        ):
+        for table in () if only_cache else (*_OF_TURNS, *_OF_SESSIONS):
             index.execute(f"DELETE FROM {table}")
     index.execute("VACUUM")
     index.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -10,14 +10,14 @@ from functools import cache
 import msgspec
 
 from ..base.projects import Locator
-from ..base.text import one_line
-from .index import fold
+from .events import USERS_WORDS, events_of, shape_of
+from .index import BETWEEN, fold
 from .logs import stored
 from .placing import Placed, Placing
 from .records import Session, Turn
 from .side_files import discard
+from .titles import retitle
 
-TITLE_LENGTH = 80
 _BATCH = 128
 _ROWS_AT_ONCE = 32, 8, 1  # few sizes, so that each statement stays prepared
 _encode = msgspec.json.Encoder().encode
@@ -39,10 +39,6 @@ _SUMMARISE = """
         turns = (SELECT count(*) FROM turns WHERE session = :row AND asked AND NOT copy),
         updated = (SELECT max(ifnull(max(time), ''), started) FROM turns WHERE session = :row),
         gone = (SELECT min(gone) FROM segments WHERE session = :row),
-        title = coalesce(
-            (SELECT title FROM titles WHERE titles.runner = sessions.runner AND titles.id = sessions.id),
-            (SELECT title FROM segments WHERE session = :row AND title != '' ORDER BY name DESC),
-            :question),
         forked_from = coalesce(
             (SELECT forked_from FROM segments WHERE session = :row AND forked_from != '' ORDER BY name),
             (SELECT source.id FROM turns AS own
@@ -61,18 +57,25 @@ class Writer:
         self._locator = locator or Locator()
         self._files: dict[str, int] = {}
 
-    def store(self, log: str, session: Session, first: int, turns: Sequence[Turn]) -> bool:
-        """Take a log's turns from its place `first` on. False if they were not taken."""
+    def store(
+        self, log: str, session: Session, first: int, turns: Sequence[Turn], afresh: bool = False
+    ) -> bool:
+        """Take a log's turns from its place `first` on. False if they were not taken.
+
+        `afresh` says that the log has lost nothing, so a turn that it no longer gives was misread before.
+        """
         sql, identity = self._index.execute, (session.runner, session.id)
         if sql(
             "SELECT 1 FROM forgotten WHERE runner = ? AND id IN (?, ?)", (*identity, session.parent)
         ).fetchone():
             return False
-        known = sql("SELECT row, project, cwd FROM sessions WHERE runner = ? AND id = ?", identity).fetchone()
+        known = sql(
+            "SELECT row, repository, cwd FROM sessions WHERE runner = ? AND id = ?", identity
+        ).fetchone()
         if known and self._has_more(known[0], session.segment, log, first + len(turns)):
             return False
         row = self._put_session(session, known)
-        placing = Placing(self._index, row, session, first, turns, new=not known)
+        placing = Placing(self._index, row, session, first, turns, new=not known, afresh=afresh)
         base, base_ordinal = session.base or (None, None)
         leaf = placing.position_of(session.leaf)
         sql(
@@ -142,25 +145,28 @@ class Writer:
         ).fetchone()
         return bool(held > turns or (held == turns and os.fsdecode(other[0]) < log))
 
-    def _put_session(self, session: Session, known: tuple[int, str, str] | None) -> int:
+    def _put_session(self, session: Session, known: tuple[int, str | None, str] | None) -> int:
+        """The project is a first answer, which `regroup` may better once it sees all the sessions."""
+        repository = self._locator.repository(session.cwd)
         # A worktree that has been removed since can no longer say whose it was.
-        project = self._locator.locate(session.cwd)[0] if session.cwd else ""
-        project = project or (known[1] if known and known[2] == session.cwd else session.cwd)
-        facts = session.kind, session.cwd, project, session.started, session.parent, session.archived
+        if known and known[2] == session.cwd and not (repository and os.path.exists(session.cwd)):
+            repository = known[1] if known[1] is not None else repository
+        facts = session.kind, session.cwd, repository, session.started, session.parent, session.archived
         if known is None:
             return int(
                 self._index.execute(
-                    "INSERT INTO sessions (kind, cwd, project, started, parent, archived, runner, id,"
-                    " title, updated, forked_from, turns, gone)"
-                    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, '', '', '', 0, 0)",
-                    (*facts, session.runner, session.id),
+                    "INSERT INTO sessions (kind, cwd, repository, started, parent, archived, project,"
+                    " runner, id, title, updated, forked_from, turns, gone)"
+                    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '', '', '', 0, 0)",
+                    (*facts, repository or session.cwd, session.runner, session.id),
                 ).lastrowid
                 or 0
             )
         self._index.execute(
-            "UPDATE sessions SET kind = ?, cwd = ?, project = ?, started = ?, parent = ?, archived = ?"
-            " WHERE row = ? AND NOT EXISTS (SELECT 1 FROM segments WHERE session = row AND name < ?)",
-            (*facts, known[0], session.segment),
+            """UPDATE sessions SET kind = ?1, cwd = ?2, repository = ?3, started = ?4, parent = ?5,
+                archived = ?6, project = CASE WHEN cwd = ?2 AND repository IS ?3 THEN project ELSE ?7 END
+            WHERE row = ?8 AND NOT EXISTS (SELECT 1 FROM segments WHERE session = row AND name < ?9)""",
+            (*facts, repository or session.cwd, known[0], session.segment),
         )
         return known[0]
 
@@ -178,6 +184,8 @@ class Writer:
         # sqlite3 binds an int or a bytearray at once, but first looks for an adapter for a bool or bytes.
         heads: list[object] = []
         texts: list[object] = []
+        events: list[object] = []
+        tools: list[object] = []
         folded: list[object] = []
         touches: list[object] = []
         files = self._files
@@ -194,15 +202,27 @@ class Writer:
                 for each in call.touches:
                     file, ok = files.get(each.path) or self._file(each.path), 1 if call.ok else 0
                     touches += row, number, file, each.kind, ok, each.before, each.after
-                    touches.append(bytearray(each.written))
+                    touches += bytearray(each.written), each.added, each.removed
             account = len(answer) - len(turn.said[-1]) if turn.said else 0
             texts += row, question, account, answer, material, turn.compaction, _encode(calls).decode()
-            folded += row, bytearray(fold(question)), bytearray(fold(answer))
+            texts.append(_encode(shape_of(turn)).decode())
+            typed, done = question, [call.command for call in turn.calls if call.command]
+            for call_number, kind, text, detail in events_of(turn):
+                events += row, call_number, kind, text, detail
+                if kind in USERS_WORDS:
+                    typed += BETWEEN + text
+                elif kind in ("error", "commit"):
+                    done.append(f"{detail} {text}")
+            if done:
+                tools += row, bytearray(fold(BETWEEN.join(dict.fromkeys(done))))
+            folded += row, bytearray(fold(typed)), bytearray(fold(answer))
             folded.append(bytearray(fold(material) if material else b""))
         self._insert("turns", 18, heads)
-        self._insert("texts", 7, texts)
+        self._insert("texts", 8, texts)
         self._insert("folded", 4, folded)
-        self._insert("touches", 8, touches)
+        self._insert("touches", 10, touches)
+        self._insert("events", 5, events)
+        self._insert("folded_tools", 2, tools)
 
     def _insert(self, table: str, width: int, values: list[object]) -> None:
         """Rows laid end to end. Starting a statement costs more than a row, so each takes several."""
@@ -247,12 +267,8 @@ class Writer:
                 " WHERE session = :row AND segment > (SELECT min(name) FROM segments WHERE session = :row)",
                 {"row": row},
             )
-            first = sql(
-                "SELECT substr(question || material, 1, 1000) FROM texts WHERE turn ="
-                " (SELECT row FROM turns WHERE session = ? ORDER BY copy, number LIMIT 1)",
-                (row,),
-            ).fetchone()
-            sql(_SUMMARISE, {"row": row, "question": one_line(first[0], TITLE_LENGTH) if first else ""})
+            sql(_SUMMARISE, {"row": row})
+            retitle(self._index, row)
 
 
 @cache

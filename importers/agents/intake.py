@@ -14,7 +14,7 @@ import msgspec
 from ...core.base.errors import Problem
 from ...core.base.paths import Paths
 from ...core.base.projects import Locator
-from ...core.history.logs import Logs
+from ...core.history.logs import EARLIER_FORMAT, Logs
 from ...core.history.writer import Writer
 from . import documents
 from .log_file import Bookmark, Reading, read_log
@@ -140,13 +140,15 @@ class Intake:
         bookmark, held, skipped = reading.bookmark, [], Counter[str]()
         if not bookmark.runner and file.size and ".jsonl" in Path(file.path).name:
             skipped["unrecognised file"] = 1
+        size, mtime = self._known.get(file.path, (0, 0))
+        afresh = mtime == EARLIER_FORMAT and 0 < size <= file.size and not reading.error
         for log in reading.transcripts:
             session = log.session
             skipped.update(log.skipped)
             cwd = session.cwd
             excluded = self._excluded and cwd and self._is_excluded(cwd, self._locator.locate(cwd)[0])
-            empty = not session.id or not log.turns
-            if not empty and not excluded and self._writer.store(file.path, session, log.first, log.turns):
+            wanted = session.id and log.turns and not excluded
+            if wanted and self._writer.store(file.path, session, log.first, log.turns, afresh):
                 held.append(session.id)
             # A checkpoint holds the last turns, so one that was not taken gets none.
             if reading.resumable and (held or not log.turns):

@@ -10,8 +10,10 @@ import time
 
 from ...core.base.paths import Paths
 from ...core.history import upkeep
+from ...core.history.grouping import regroup
 from ...core.history.index import cache, prepare_for_bulk
 from ...core.history.logs import Logs
+from ...core.history.titles import tell_apart
 from ...core.history.writer import seldom_collecting
 from . import documents
 from .intake import Intake
@@ -74,14 +76,17 @@ class _Update(Intake):
         self._recall_files(None if canvases else written)
         if not all(path in self._known for path in written) or (canvases and store in self._known):
             return False  # the store's error, say, which only a search clears
-        before = self._sessions(written)
+        before, subjects = self._sessions(written), list(map(self._files.subjects, written))
         self._work([job for path in written for job in self._log(path)])
+        if subjects != list(map(self._files.subjects, written)):
+            tell_apart(self._index)
         if canvases:
             self._own_canvases()
             for path in self._known.keys() - self._seen:
                 if path.startswith(documents.OWN):
                     self._lose(path)
                     self._files.remove(path)
+            regroup(self._index)
         # A new session can have a title elsewhere, and a new project has memory files.
         return not survey.errors and self._sessions(written) == before
 

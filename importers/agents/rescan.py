@@ -8,6 +8,8 @@ from pathlib import Path
 
 from ...core.base.paths import Paths
 from ...core.history import side_files, upkeep
+from ...core.history.grouping import regroup
+from ...core.history.titles import tell_apart
 from ...core.store.settings import load_settings
 from . import documents
 from .agent import LOG_SUFFIXES, agents, expanded, sources, spellings
@@ -47,17 +49,16 @@ class Rescan(Intake):
             else:
                 # Out of sight, under another CODEX_HOME say; or a folder that can be read again.
                 self._files.try_again(path)
+        regroup(self._index)
+        # Only now is it known whose a worktree that is gone was.
+        if self._excluded:
+            self._remove_unwanted()
+        tell_apart(self._index)
 
     def _apply_settings(self) -> bool:
         """Take out what the settings keep out. True if they have let something back in."""
-        rows = self._files.places() if self._excluded or self._disabled else []
-        unwanted = {
-            row
-            for row, cwd, project, log, gone in rows
-            if self._is_excluded(cwd, project) or (not gone and self._is_disabled(log))
-        }
-        if unwanted:
-            upkeep.remove(self._index, sorted(unwanted))
+        if self._excluded or self._disabled:
+            self._remove_unwanted()
         for path in self._files.sizes_and_times() if self._disabled else ():
             if self._is_disabled(path):
                 self._files.remove(path)
@@ -65,6 +66,15 @@ class Rescan(Intake):
         before = self._files.excluded()
         self._files.exclude(self._excluded)
         return any(folder not in self._excluded for folder in before)
+
+    def _remove_unwanted(self) -> None:
+        unwanted = {
+            row
+            for row, cwd, project, log, gone in self._files.places()
+            if self._is_excluded(cwd, project) or (not gone and self._is_disabled(log))
+        }
+        if unwanted:
+            upkeep.remove(self._index, sorted(unwanted))
 
     def _is_disabled(self, log: str) -> bool:
         """Disabling can be undone, so it spares turns that no log could bring back."""

@@ -115,7 +115,7 @@ def test_a_link_joins_a_moved_folder_to_its_history(cli, codex, tmp_path, monkey
     assert cli.json("link", "/p/") == cli.json("link") == {"links": [{"old": "/p", "new": str(new)}]}
     assert places(cli.json("why", "new.py", "--project", ".")) == [("s", 1)]
     assert cli.json("link", "/p", "--remove") == {"links": []}
-    assert cli.json("why", "new.py")["total"] == 0
+    assert cli.json("why", "./new.py")["total"] == 0
 
 
 def test_a_working_folder_that_is_gone_matters_only_to_a_relative_path(cli, codex, tmp_path, monkeypatch):
