@@ -70,6 +70,9 @@ class Logs:
     def read_all_again(self) -> None:
         self._sql("UPDATE logs SET size = -1, checkpoint = NULL")
 
+    def drop_checkpoints(self, before: int) -> None:
+        self._sql("UPDATE logs SET checkpoint = NULL WHERE mtime < ? AND checkpoint IS NOT NULL", (before,))
+
     def try_again(self, path: str) -> None:
         self._sql("UPDATE logs SET error = '', size = -1 WHERE path = ? AND error != ''", (stored(path),))
 

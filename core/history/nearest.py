@@ -26,33 +26,35 @@ def nearest(
         return []
     ranked = []
     for row in _candidates(index, words, telling, within, scope):
-        hit, shared, best = Hit(index, row), set[str](), 0
+        hit, shared, best = Hit(index, row), set[str](), (0, 0)
         for place, text in passages(index, hit, within):
             folded = fold(text).decode()
             if not any(word in folded for word in words):
                 continue
             places = _places(folded if clean is str else fold(clean(text)).decode(), words)
             shared.update(word for _, word in places)
-            if (together := _densest(places)[0]) > best:
+            if (together := _densest(places)[:2]) > best:
                 best = together
                 point_at(hit, place, text)
         if 2 * len(shared) > len(words) and 2 * len(shared & set(telling)) > len(telling):
             hit.words = [word for word in words if word in shared]
             # A long turn holds many words by chance, so those that stand together count twice.
-            ranked.append(((len(shared) + best, best, hit.time), hit))
+            ranked.append(((len(shared) + best[0], best, hit.time), hit))
     return [hit for _, hit in sorted(ranked, key=lambda each: each[0], reverse=True)[:MOST]]
 
 
 def where_together(folded: str, words: list[str]) -> int:
     """The place in a folded text from which the most of these words follow closely."""
-    return _densest(_places(folded, words))[1]
+    return _densest(_places(folded, words))[2]
 
 
 def _words(phrase: str) -> tuple[list[str], list[str]]:
     """The starts of the words that count, and of those among them that name a subject."""
     found: dict[str, bool] = {}
-    for word in re.findall(f"[{_CJK}]+|[^\\W_{_CJK}]{{2,}}", fold(phrase).decode()):
-        if re.match(f"[{_CJK}]", word):  # these scripts put no spaces between words
+    # The ranges take longer to compile than a search takes.
+    pattern = "[a-z0-9]{2,}" if phrase.isascii() else f"[{_CJK}]+|[^\\W_{_CJK}]{{2,}}"
+    for word in re.findall(pattern, fold(phrase).decode()):
+        if not word.isascii() and re.match(f"[{_CJK}]", word):  # these scripts put no spaces between words
             found |= {word[at : at + 2]: True for at in range(max(1, len(word) - 1))}
         elif word not in STOP:
             found[re.sub(r"(?<=[a-z]{4})(?:ing|ed|es|e|ies|y|(?<!s)s)$", "", word)] = word not in SMALL_TALK
@@ -91,12 +93,12 @@ def _places(folded: str, words: list[str]) -> list[tuple[int, str]]:
     return sorted(found)
 
 
-def _densest(places: list[tuple[int, str]]) -> tuple[int, int]:
-    """How many different words stand together at most, and where they start."""
-    best, last = (0, 0), dict[str, int]()
+def _densest(places: list[tuple[int, str]]) -> tuple[int, int, int]:
+    """How many different words stand together at most, minus the room that they take, and their start."""
+    best, last = (0, 0, 0), dict[str, int]()
     for at, word in places:
         last[word] = at
         near = [start for start in last.values() if at - start <= _WINDOW]
-        if len(near) > best[0]:
-            best = len(near), min(near)
+        if (len(near), min(near) - at) > best[:2]:
+            best = len(near), min(near) - at, min(near)
     return best

@@ -17,6 +17,10 @@ _KEPT = 32  # characters of a title that stay before whatever tells it apart
 _TURNS = 20  # how far into a session a request is looked for
 _READ = 1000  # characters of each question
 _LARGEST_GROUP = 50  # more sessions that start alike are a script's, and only their times tell them apart
+_OPENERS = ("hi", "hey", "hello", "ping", "test", "help", "ok", "yes", "go", "continue", "proceed", "commit")
+_GIVEN = """coalesce(
+    (SELECT title FROM titles WHERE titles.runner = sessions.runner AND titles.id = sessions.id),
+    (SELECT title FROM segments WHERE session = row AND title != '' ORDER BY name DESC), '')"""
 
 # Each pattern comes after a sign without which it cannot match, since most questions need none of them.
 _MARKUP = (
@@ -48,13 +52,8 @@ _NO_REQUEST = (
 
 
 def retitle(index: sqlite3.Connection, row: int) -> None:
-    found = index.execute(
-        """SELECT kind, runner, subject, coalesce(
-            (SELECT title FROM titles WHERE titles.runner = sessions.runner AND titles.id = sessions.id),
-            (SELECT title FROM segments WHERE session = row AND title != '' ORDER BY name DESC), '')
-        FROM sessions WHERE row = ?""",
-        (row,),
-    ).fetchone()
+    sql = f"SELECT kind, runner, subject, {_GIVEN} FROM sessions WHERE row = ?"
+    found = index.execute(sql, (row,)).fetchone()
     if not found:
         return
     kind, runner, before, subject = found
@@ -125,7 +124,9 @@ def _is_request(text: str) -> bool:
 
 
 def _is_vague(text: str) -> bool:
-    words = (found[0].lower() for found in re.finditer(r"\w+", text))
+    words = re.findall(r"\w+", text.lower())
+    if len(words) == 1:
+        return words[0] in _OPENERS
     return all(word in STOP or word in SMALL_TALK or word in ("s", "t", "claude") for word in words)
 
 
@@ -149,12 +150,6 @@ def _distinct(index: sqlite3.Connection, subjects: dict[int, str]) -> dict[int, 
     titles: dict[int, str] = {}
     if len(subjects) <= _LARGEST_GROUP:
         titles = _by_wording(index, subjects)
-        # A fork takes its original's title over, and only the fork's has to change.
-        sql = "SELECT id, forked_from FROM sessions WHERE row = ?"
-        lineage = {row: index.execute(sql, (row,)).fetchone() for row in subjects}
-        forked = {source for _, source in lineage.values()}
-        originals = [row for row, (id, source) in lineage.items() if id in forked and not source]
-        titles |= _unique({row: subjects[row] for row in originals if row not in titles}, titles)
         for detail_of in (partial(_work, index), partial(_next_request, index)):
             joined = {
                 row: _joined(subject, detail)

@@ -68,6 +68,9 @@ def why(
     # Other projects' paths are not for a caller that is confined to one.
     if not project:
         found.moves = _moves(index, given, cwd)
+        if trail is not given:  # the end of a path says little about where its project began
+            sql = "SELECT 1 FROM sessions WHERE project = ?"
+            found.moves = [move for move in found.moves if index.execute(sql, (move.old,)).fetchone()]
     return found
 
 

@@ -21,6 +21,8 @@ from .log_file import Bookmark, Reading, read_log
 from .survey import Progress, Survey, within
 
 COMMIT_SECONDS = 0.5
+# Checkpoints would be a fifth of the index. A log that has rested this long has none, and seldom needs one.
+IDLE_NANOSECONDS = 7 * 86_400 * 10**9
 
 
 class Changed(NamedTuple):
@@ -41,6 +43,7 @@ class Intake:
         self._files, self._locator = Logs(index), Locator()
         self._writer = Writer(index, self._locator)
         self._committed = time.monotonic()
+        self._idle_before = time.time_ns() - IDLE_NANOSECONDS
         self._known: dict[str, tuple[int, int]] = {}
         self._seen: set[str] = set()
         self._unchanged: list[Changed] = []
@@ -151,12 +154,16 @@ class Intake:
             if wanted and self._writer.store(file.path, session, log.first, log.turns, afresh):
                 held.append(session.id)
             # A checkpoint holds the last turns, so one that was not taken gets none.
-            if reading.resumable and (held or not log.turns):
+            if reading.resumable and (held or not log.turns) and not self._is_idle(file.path):
                 log.shrink()
                 bookmark = bookmark._replace(checkpoint=msgspec.msgpack.encode(log))
         if file.path in self._known or not held:
             self._lose(file.path, but=held)
         self._note(file, bookmark, skipped, reading.error)
+
+    def _is_idle(self, path: str) -> bool:
+        facts = self.survey.stamps.get(path)
+        return facts is not None and facts[1] < self._idle_before
 
     def _note(self, file: Changed, bookmark: Bookmark, skipped: dict[str, int], error: str) -> None:
         self._files.note(file.path, file.size, file.mtime, bookmark, skipped, error)

@@ -49,6 +49,7 @@ class Rescan(Intake):
             else:
                 # Out of sight, under another CODEX_HOME say; or a folder that can be read again.
                 self._files.try_again(path)
+        self._files.drop_checkpoints(before=self._idle_before)
         regroup(self._index)
         # Only now is it known whose a worktree that is gone was.
         if self._excluded:

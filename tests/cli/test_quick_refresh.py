@@ -1,4 +1,5 @@
 import os
+from contextlib import closing
 
 import pytest
 
@@ -79,9 +80,11 @@ def test_our_own_canvases_change_without_a_search(cli, fake, settle):
 def test_a_query_after_an_append_imports_one_reader(spawn, settle):
     path = log("s", "a")
     settle()
-    append(path, turn("s", 1, "newest"))
+    append(path, turn("s", 1, "woken"))
+    held()
+    append(path, turn("s", 2, "newest"))
     out, err = spawn("find", "newest", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).communicate()
-    assert b"open s --turn 2" in out
+    assert b"open s --turn 3" in out
     assert b"claude_code_records" in err
     assert not [name for name in (b"codex", b"settings", b"rescan", b"difflib") if name in err]
 
@@ -95,3 +98,12 @@ def test_a_query_does_not_outwait_another_process(cli, monkeypatch):
         code, out, err = cli("sessions")[:3]
     assert (code, "1 turn" in out, "still indexing" in err) == (0, True, True)
     assert "2 turns" in cli.ok("sessions")
+
+
+def test_a_log_that_has_rested_keeps_no_checkpoint_and_can_still_grow(settle):
+    path = log("s", "a")
+    settle()
+    with closing(freshness.current_index()) as index:
+        assert not index.execute("SELECT 1 FROM logs WHERE checkpoint IS NOT NULL").fetchall()
+    append(path, turn("s", 1, "b"))
+    assert held() == {"s": ["a", "b"]}

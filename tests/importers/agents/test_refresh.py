@@ -90,7 +90,8 @@ def check_session(index, entry, parts):
     assert entry.runner == script["runner"].replace("dsh", "deepseek")
     assert (entry.cwd, entry.archived) == (script["cwd"], script.get("archived", False))
     assert (entry.parent, entry.forked_from) == (script.get("subagent_of", ""), script.get("forked_from", ""))
-    assert entry.title == script.get("title", entry.title) != ""
+    title = entry.title.partition(" · ")[0]  # what follows tells namesakes apart
+    assert title == script.get("title", title) != ""
     assert entry.turns == sum(not turn.get("inherited") for turn in wanted)
     turns = turns_of(index, entry.row)
     for found, want in zip(turns, wanted, strict=True):
