@@ -45,7 +45,7 @@ def find_phrase(services: Services, phrase: str, within: str, project: str) -> l
     seen, limit = set(), MOST_HITS + 1
     with Index(services) as index, Reading(index):
         while True:
-            found = find(index, phrase, within=within, project=project, limit=limit, near=False)
+            found = find(index, phrase, within=within, project=project, limit=limit)
             for hit in found.hits:
                 if (hit.reference, hit.turn) not in seen and len(hits) <= MOST_HITS:
                     seen.add((hit.reference, hit.turn))

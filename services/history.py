@@ -114,6 +114,7 @@ def find(
             until=until,
             subthreads=subthreads,
             limit=limit,
+            near=True,
         )
 
 

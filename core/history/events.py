@@ -14,6 +14,7 @@ An event's `call` is a place in the turn's calls. By kind, its `text` and `detai
 """
 
 import sqlite3
+from collections.abc import Callable
 
 import msgspec
 
@@ -72,6 +73,16 @@ def stored_turn(index: sqlite3.Connection, row: int) -> Turn:
     for event in index.execute(sql, (row,)):
         _give_event(turn, *event)
     return turn
+
+
+def add_earlier_commits(index: sqlite3.Connection, commits_of: Callable[[str], list[Commit]]) -> None:
+    """Format 1 kept no commits. Where no log is left to read, a command that succeeded still names them."""
+    sql = """SELECT turn, key, json_extract(value, '$[1]') FROM texts, json_each(calls)
+        WHERE shape IS NULL AND instr(calls, 'commit') AND json_extract(value, '$[2]')
+            AND NOT EXISTS (SELECT 1 FROM events WHERE events.turn = texts.turn)"""
+    for turn, call, command in index.execute(sql).fetchall():
+        rows = [(turn, call, commit.subject, commit.hash) for commit in commits_of(command)]
+        index.executemany("INSERT INTO events VALUES (?, ?, 'commit', ?, ?)", rows)
 
 
 def _give_shape(turn: Turn, answer: str, lengths: list[int], afters: list[int], accounts: list[int]) -> None:

@@ -29,9 +29,12 @@ def find(
     until: str | None = None,
     subthreads: bool = False,
     limit: int | None = 10,
-    near: bool = True,
+    near: bool = False,
 ) -> Hits:
-    """`since` and `until` are ISO times in UTC, or starts of them. Both are inclusive."""
+    """`since` and `until` are ISO times in UTC, or starts of them. Both are inclusive.
+
+    With `near`, a search that has no hit gives the nearest turns.
+    """
     needle = fold(phrase)
     if not needle:
         raise Problem("The phrase is empty. Give some text to look for.")

@@ -70,6 +70,12 @@ class Logs:
     def read_all_again(self) -> None:
         self._sql("UPDATE logs SET size = -1, checkpoint = NULL")
 
+    def has_earlier_turns(self) -> bool:
+        """Whether the index was upgraded, and no refresh has finished since."""
+        sql = """SELECT EXISTS (SELECT 1 FROM logs WHERE mtime = ?)
+            OR EXISTS (SELECT 1 FROM sessions WHERE subject IS NULL)"""
+        return bool(self._sql(sql, (EARLIER_FORMAT,)).fetchone()[0])
+
     def drop_checkpoints(self, before: int) -> None:
         self._sql("UPDATE logs SET checkpoint = NULL WHERE mtime < ? AND checkpoint IS NOT NULL", (before,))
 

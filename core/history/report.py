@@ -99,7 +99,7 @@ def recall_lines(turn: Recalled, clean: Clean = str) -> list[str]:
 
 def snippet(hit: Hit, phrase: str, clean: Clean = str) -> str:
     """The phrase among its surroundings; or the start of the text, if `clean` took the phrase out."""
-    text, needle = " ".join(clean(hit.text).split()), fold(phrase).decode()
+    text, needle = " ".join(clean(hit.text or getattr(hit, hit.match, "")).split()), fold(phrase).decode()
     folded = text.casefold()
     at, length = max(0, folded.find(needle)), len(needle)
     if hit.words:

@@ -8,11 +8,14 @@ from pathlib import Path
 
 from ...core.base.paths import Paths
 from ...core.history import side_files, upkeep
+from ...core.history.events import add_earlier_commits
 from ...core.history.grouping import regroup
+from ...core.history.records import Commit
 from ...core.history.titles import tell_apart
 from ...core.store.settings import load_settings
 from . import documents
 from .agent import LOG_SUFFIXES, agents, expanded, sources, spellings
+from .commits import commits_made, may_commit
 from .intake import Changed, Intake
 from .log_file import Bookmark
 from .survey import Progress, Survey, stamp, within
@@ -32,6 +35,8 @@ class Rescan(Intake):
         survey = self.survey
         survey.watch(str(self._paths.data / side_files.FORGOTTEN))
         upkeep.forget_listed(self._index, str(self._paths.data))
+        if self._files.has_earlier_turns():
+            add_earlier_commits(self._index, _commits_of)
         if self._apply_settings() or full:
             self._files.read_all_again()
         self._recall_files()
@@ -136,6 +141,10 @@ class Rescan(Intake):
         for runner, folder, roots in places:
             for path in (path for root in roots for path in self.survey.files(str(root), (".md",))):
                 yield from self._changed(path, partial(documents.read_memory, Path(path), runner, folder))
+
+
+def _commits_of(command: str) -> list[Commit]:
+    return commits_made(command, "", ok=True) if may_commit(command) else []
 
 
 def _can_be_here(folder: str) -> bool:

@@ -120,7 +120,9 @@ def test_an_upgrade_reads_logs_again_and_keeps_turns_that_have_none(cli, paths):
     as_format_1(path := paths.data / formats.FILE)
     cut.write_bytes(b"".join(cut.read_bytes().splitlines(keepends=True)[:1]))
     with closing(sqlite3.connect(path)) as index, index:
-        calls = msgspec.json.encode([["Bash", "make   Lint", False]]).decode()
+        calls = msgspec.json.encode(
+            [["Bash", "make   Lint", False], ["Bash", "git commit -m Port", True]]
+        ).decode()
         index.execute("UPDATE texts SET calls = ? WHERE question = 'port the parser'", (calls,))
         index.execute("DELETE FROM touches")
         index.execute("UPDATE sessions SET title = '/init' WHERE id = 'gone'")
@@ -133,4 +135,9 @@ def test_an_upgrade_reads_logs_again_and_keeps_turns_that_have_none(cli, paths):
     assert cli.json("find", "make lint", "--in", "t")["total"] == 1
     with closing(formats.open_index(str(paths.data))) as index:
         found = of_session(index, resolve_session(index, "gone").row)
-    assert [each.observation.kind for each in found if each.turn == 2] == ["said", "failed", "claimed"]
+    assert [each.observation.kind for each in found if each.turn == 2] == [
+        "said",
+        "failed",
+        "commit",
+        "claimed",
+    ]
