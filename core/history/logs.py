@@ -9,6 +9,8 @@ from typing import Any
 
 from ..base.text import storable
 
+EARLIER_FORMAT = -1  # in place of a log's time, until the present readers have been through it
+
 
 def stored(path: str) -> str | bytes:
     """SQLite's text is UTF-8, so a name that is not is kept as its bytes. `os.fsdecode` reads both."""
@@ -68,6 +70,15 @@ class Logs:
     def read_all_again(self) -> None:
         self._sql("UPDATE logs SET size = -1, checkpoint = NULL")
 
+    def has_earlier_turns(self) -> bool:
+        """Whether the index was upgraded, and no refresh has finished since."""
+        sql = """SELECT EXISTS (SELECT 1 FROM logs WHERE mtime = ?)
+            OR EXISTS (SELECT 1 FROM sessions WHERE subject IS NULL)"""
+        return bool(self._sql(sql, (EARLIER_FORMAT,)).fetchone()[0])
+
+    def drop_checkpoints(self, before: int) -> None:
+        self._sql("UPDATE logs SET checkpoint = NULL WHERE mtime < ? AND checkpoint IS NOT NULL", (before,))
+
     def try_again(self, path: str) -> None:
         self._sql("UPDATE logs SET error = '', size = -1 WHERE path = ? AND error != ''", (stored(path),))
 
@@ -79,6 +90,10 @@ class Logs:
         sql = """SELECT row, name, kind, cwd, project, segments.gone
             FROM segments JOIN sessions ON row = session WHERE log = ? ORDER BY row, name"""
         return self._sql(sql, (stored(path),)).fetchall()
+
+    def subjects(self, path: str) -> list[str]:
+        sql = "SELECT subject FROM segments JOIN sessions ON row = session WHERE log = ? ORDER BY row"
+        return [subject for (subject,) in self._sql(sql, (stored(path),))]
 
     def is_the_users_own(self, path: str) -> bool:
         sql = """SELECT 1 FROM segments JOIN sessions ON row = session

@@ -14,13 +14,15 @@ import msgspec
 from ...core.base.errors import Problem
 from ...core.base.paths import Paths
 from ...core.base.projects import Locator
-from ...core.history.logs import Logs
+from ...core.history.logs import EARLIER_FORMAT, Logs
 from ...core.history.writer import Writer
 from . import documents
 from .log_file import Bookmark, Reading, read_log
 from .survey import Progress, Survey, within
 
 COMMIT_SECONDS = 0.5
+# Checkpoints would be a fifth of the index. A log that has rested this long has none, and seldom needs one.
+IDLE_NANOSECONDS = 7 * 86_400 * 10**9
 
 
 class Changed(NamedTuple):
@@ -41,6 +43,7 @@ class Intake:
         self._files, self._locator = Logs(index), Locator()
         self._writer = Writer(index, self._locator)
         self._committed = time.monotonic()
+        self._idle_before = time.time_ns() - IDLE_NANOSECONDS
         self._known: dict[str, tuple[int, int]] = {}
         self._seen: set[str] = set()
         self._unchanged: list[Changed] = []
@@ -140,21 +143,27 @@ class Intake:
         bookmark, held, skipped = reading.bookmark, [], Counter[str]()
         if not bookmark.runner and file.size and ".jsonl" in Path(file.path).name:
             skipped["unrecognised file"] = 1
+        size, mtime = self._known.get(file.path, (0, 0))
+        afresh = mtime == EARLIER_FORMAT and 0 < size <= file.size and not reading.error
         for log in reading.transcripts:
             session = log.session
             skipped.update(log.skipped)
             cwd = session.cwd
             excluded = self._excluded and cwd and self._is_excluded(cwd, self._locator.locate(cwd)[0])
-            empty = not session.id or not log.turns
-            if not empty and not excluded and self._writer.store(file.path, session, log.first, log.turns):
+            wanted = session.id and log.turns and not excluded
+            if wanted and self._writer.store(file.path, session, log.first, log.turns, afresh):
                 held.append(session.id)
             # A checkpoint holds the last turns, so one that was not taken gets none.
-            if reading.resumable and (held or not log.turns):
+            if reading.resumable and (held or not log.turns) and not self._is_idle(file.path):
                 log.shrink()
                 bookmark = bookmark._replace(checkpoint=msgspec.msgpack.encode(log))
         if file.path in self._known or not held:
             self._lose(file.path, but=held)
         self._note(file, bookmark, skipped, reading.error)
+
+    def _is_idle(self, path: str) -> bool:
+        facts = self.survey.stamps.get(path)
+        return facts is not None and facts[1] < self._idle_before
 
     def _note(self, file: Changed, bookmark: Bookmark, skipped: dict[str, int], error: str) -> None:
         self._files.note(file.path, file.size, file.mtime, bookmark, skipped, error)
