@@ -16,6 +16,8 @@ SUITES = {
     "mirrors": "nodes",
     "indexing": "megabytes",
     "queries": "megabytes",
+    "search": "megabytes",
+    "briefs": "megabytes",
     "recall": "megabytes",
     "chat_exports": "megabytes",
     "atlas": "sessions",

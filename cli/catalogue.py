@@ -104,6 +104,9 @@ COMMANDS = {
         "sessions": "list your agents' sessions",
         "link": "join a project to its history or to another, or part a folder from one",
     },
+    "briefs": {
+        "brief": "print what was said, changed and committed in a session or a project",
+    },
     "profile": {
         "profile": "show or change the preferences and identity that go with every question",
     },

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from ..core.history.hits import Hit, Hits
-    from ..core.history.observed import Observed
     from ..core.history.sessions import Recalled, SessionEntry, TurnEntry
     from ..core.memory.refs import TurnRef
 
@@ -160,26 +159,6 @@ def outline(
         # A refresh may have given the session another row.
         turns = turns_of(index, resolve_session(index, f"{entry.runner}:{entry.id}").row)
         return turns, [Recalled(index, each.row) for each in turns[::-1][:detailed]]
-
-
-def observations(services: Services, entry: SessionEntry) -> list[Observed]:
-    """It gives a session's observations in the order that they happened."""
-    from ..core.history.hits import Reading
-    from ..core.history.observed import of_session
-    from ..core.history.sessions import resolve_session
-
-    with Index(services) as index, Reading(index):
-        return of_session(index, resolve_session(index, f"{entry.runner}:{entry.id}").row)
-
-
-def project_observations(
-    services: Services, project: str, limit: int | None = 20, subthreads: bool = False
-) -> list[tuple[SessionEntry, list[Observed]]]:
-    """It gives those of a project's `limit` newest sessions, and leaves out the turns that are copies."""
-    from ..core.history.observed import of_project
-
-    with Index(services) as index:
-        return of_project(index, project, limit, subthreads)
 
 
 def link(services: Services, old: str, new: str | None) -> None:

@@ -18,6 +18,7 @@ from ..grammar import CANVAS, NODE, Args, UsageError, command, flag, one_of, val
 from ..invocation import Invocation
 from ..signals import OnEndingSignals
 from ..stdin import require_approval
+from .briefs import TOKENS, fitted
 from .canvases import report_canvases
 
 
@@ -109,21 +110,31 @@ def run_mask(run: Invocation, args: Args) -> None:
         default="side",
         dest="mode",
     ),
+    flag("--brief", "hand over the path's brief, in place of its whole context"),
+    TOKENS,
     value("--task", "with --to, what the agent is to do", default="", metavar="TEXT"),
     flag("--no-mask", "leave in the secrets that you typed or a model wrote; `mask --lift` is for files"),
 )
 def run_handoff(run: Invocation, args: Args) -> None:
-    from ...importers.exports.handoff import context_of, document_of, hand_off
+    from ...importers.exports.handoff import Document, context_of, document_of, hand_off
 
     if args.task and not args.to:
         raise UsageError("--task needs --to")
+    if args.tokens is not None and not args.brief:
+        raise UsageError("--tokens needs --brief")
     workspace = run.workspace(args.canvas)
-    request = context_of(workspace, workspace.canvas.resolve(args.node))
-    written = document_of(request, "none" if args.no_mask else "unlifted")
+    request = context_of(workspace, id := workspace.canvas.resolve(args.node))
+    if args.brief:
+        from ...services import briefs
+
+        brief, _ = fitted(briefs.as_chosen(run.services, briefs.of_path(workspace, id)), args.tokens)
+        written = Document(brief.text, [], brief.tokens)
+    else:
+        written = document_of(request, "none" if args.no_mask else "unlifted")
     handoff = hand_off(workspace, request, written, args.mode)
     for note in written.notes:
         output.tell(note)
-    document = {"anchor": handoff.departure.token, "tokens": handoff.request.tokens, "text": handoff.text}
+    document = {"anchor": handoff.departure.token, "tokens": written.tokens, "text": handoff.text}
     if args.output:
         write_text(args.output, handoff.text)
         run.report(document | {"file": str(args.output)})

@@ -111,11 +111,37 @@ class RecallTurn(Tool):
         return _page(recall_lines(turn, mask), self.offset)
 
 
+class BriefOf(Tool):
+    """What the user said and rejected, what was changed and committed, and what still fails, in this
+    project's newest sessions or in one of them. Call it to go on from earlier work."""
+
+    session: Annotated[
+        str, Meta(max_length=500, description="A session's id; leave it out for the project")
+    ] = ""
+    tokens: Annotated[int, Meta(ge=0, description="The most tokens; the least important lines go first")] = 0
+    offset: Offset = 0
+
+    def reply(self, services: Services, project: str) -> str:
+        from ...core.base.projects import working_project
+        from ...core.brief.brief import summary_of
+        from ...services import briefs
+
+        if self.session:
+            brief = briefs.of_session(services, self.session, project)
+        else:
+            brief = briefs.of_project(services, project or working_project())
+        brief = briefs.as_chosen(services, brief)
+        brief, gone = brief.fitted(self.tokens or brief.tokens)
+        left_out = [f"Left out, to fit: {summary_of(gone)}."] if gone else []
+        return _page([visible(brief.text), *left_out], self.offset)
+
+
 TOOLS: dict[str, type[Tool]] = {
     "why_check": WhyCheck,
     "why_file": WhyFile,
     "find": Find,
     "recall_turn": RecallTurn,
+    "brief": BriefOf,
 }
 
 

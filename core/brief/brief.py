@@ -85,6 +85,10 @@ class Brief(Struct, frozen=True):
         for part in self.parts:
             if written := body(part.lines, "###" if part.title else "##"):
                 blocks += [f"## {part.title}", written] if part.title else [written]
+        if not blocks[1:]:
+            blocks.append("Nothing was observed.")
+        if self.older:
+            blocks.append(f"Not in this brief: {count(self.older, 'older session')}.")
         return "\n\n".join(blocks) + "\n"
 
     @property

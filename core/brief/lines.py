@@ -52,6 +52,10 @@ class Line(Struct, frozen=True):
     worth: float = 0  # among the lines of its kind; the least goes first
     on: bool = True
 
+    @property
+    def is_the_users(self) -> bool:
+        return self.kind in ("said", "rejected", "marked")
+
 
 class _Seen(NamedTuple):
     what: Observation

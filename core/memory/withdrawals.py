@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ..base.errors import Problem
 from ..base.paths import Paths
 from ..base.text import count
+from ..brief import choices
 from ..graph import edits
 from ..graph.recall import WITHDRAWN, Item, Recall, item_tokens
 from ..history import side_files, upkeep
@@ -75,6 +76,7 @@ def erase_canvas(store: Store, id: str) -> None:
 def after_forgetting(store: Store, runner: str, session: str) -> None:
     """A mirror is the user's to keep, but the files that were handed off from it are only copies."""
     paths = _paths_of(store)
+    store.remember(*choices.key_of(runner, session), None)
     for entry in store.canvases() + store.canvases(deleted=True):
         if store.remembers(entry.id, f"{LEDGER}{runner} {session}"):
             _delete_handoffs(paths, store, entry.id)

@@ -6,12 +6,14 @@ from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ...core.store.settings import History
 from . import runners
 from .survey import within as within
 from .transcript import Transcript
+
+if TYPE_CHECKING:
+    from ...core.store.settings import History
 
 
 class Agent:
@@ -101,7 +103,7 @@ def spellings(folders: Iterable[str]) -> list[str]:
     return sorted(written | set(map(os.path.realpath, written)))
 
 
-def sources(settings: History, environ: Mapping[str, str]) -> list[Source]:
+def sources(settings: "History", environ: Mapping[str, str]) -> list[Source]:
     disabled = list(map(expanded, settings.disabled))
     found = [
         (os.path.normpath(folder.absolute()), runner)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...core.base.paths import Paths
 from ...core.history import side_files, upkeep
+from ...core.history.commits import commits_made, may_commit
 from ...core.history.events import add_earlier_commits
 from ...core.history.grouping import regroup
 from ...core.history.records import Commit
@@ -15,7 +16,6 @@ from ...core.history.titles import tell_apart
 from ...core.store.settings import load_settings
 from . import documents
 from .agent import LOG_SUFFIXES, agents, expanded, sources, spellings
-from .commits import commits_made, may_commit
 from .intake import Changed, Intake
 from .log_file import Bookmark
 from .survey import Progress, Survey, stamp, within

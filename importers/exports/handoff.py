@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ...core.base.errors import Problem
 from ...core.base.files import write_text
 from ...core.base.paths import Paths
+from ...core.base.projects import working_project
 from ...core.base.text import count, fenced, one_line
 from ...core.graph import edits
 from ...core.graph.context import Request
@@ -32,6 +33,7 @@ _ONE_READ_LINES, _ONE_READ_TOKENS = 1900, 20_000
 class Document(NamedTuple):
     text: str
     notes: list[str]  # for the user
+    tokens: int
 
 
 class Handoff(NamedTuple):
@@ -69,6 +71,8 @@ def hand_off(workspace: Workspace, request: Request, document: Document, mode: M
     nodes = request.canvas.nodes
     departure = depart(workspace.store, workspace.id, request.reach.order[-2], mode)
     folders = [source.cwd for id in reversed(request.reach.order) if (source := nodes[id].source)]
+    project = workspace.store.project(workspace.id)
+    folders += [project] if project and project != working_project() else []
     # Unlike Path's, this test does not raise for a name that no folder can have.
     cwd = next(filter(os.path.isdir, dict.fromkeys(folders)), "")
     return Handoff(departure, request, departure.wrap(document.text), cwd)
@@ -86,4 +90,4 @@ def document_of(request: Request, masking: Masking = "unlifted") -> Document:
     notes = [f"Masked {count(len(secrets.found), 'secret')}."] if secrets.found else []
     if (lines := text.count("\n")) > _ONE_READ_LINES or request.tokens > _ONE_READ_TOKENS:
         notes.append(f"At {lines:,} lines it is more than an agent reads at once, so it is told to read on.")
-    return Document(text, notes)
+    return Document(text, notes, request.tokens)

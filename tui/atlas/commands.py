@@ -48,6 +48,40 @@ async def open_session(page: AtlasPage) -> None:
         await open_turn(page, session.runner, session.id)
 
 
+@commands.add("session_brief", "B", "Read the session's brief; among the projects, the project's", "brief")
+async def session_brief(page: AtlasPage) -> None:
+    from ...core.brief.brief import Brief
+    from ...core.brief.lines import Place
+    from ...services import briefs
+    from ..flows.brief import show_brief
+    from ..flows.sessions import open_turn
+    from .listing import ALL
+
+    app, services = page.workbench, page.services
+    if page.place.pane == "projects" and (project := page.projects.value) and project.folder != ALL:
+        found = await asyncio.to_thread(briefs.of_project, services, project.folder)
+    else:
+        session, _ = await _session(page)
+        found = await asyncio.to_thread(briefs.of_session, services, f"{session.runner}:{session.id}")
+
+    async def open_source(place: Place) -> None:
+        await open_turn(page, place.runner, place.session, place.turn)
+
+    async def take(brief: Brief, hands_off: bool) -> None:
+        await app.open(await asyncio.to_thread(briefs.as_canvas, services, brief))
+        if hands_off:
+            await app.keymap["hand_off"].run(app.page)
+
+    await show_brief(page, found, open_source, take)
+
+
+@commands.add("regroup", "J", "Join this session's project to another, or part its folder", scope="sessions")
+async def regroup(page: AtlasPage) -> None:
+    from .projects import join_or_part
+
+    await join_or_part(page, (await _session(page))[0])
+
+
 @commands.add("filter_sessions", "/", "Filter the sessions as you type", "filter")
 async def filter_sessions(page: AtlasPage) -> None:
     from .listing import Filtering

@@ -31,6 +31,8 @@ class Search(NamedTuple):
 
 
 def hits_title(search: Search, found: Hits) -> str:
+    if not found.total:
+        return f"No turn holds “{one_line(search.text, 30)}” · the nearest by their words"
     shown = f"newest {len(found.hits):,} of " if len(found.hits) < found.total else ""
     return f"{search.kind} “{one_line(search.text, 30)}” · {shown}{count(found.total, 'turn')}"
 
@@ -48,8 +50,10 @@ def _row(subject: str, runner_width: int, palette: Palette, hit: Hit) -> Row[Hit
         "question": ("Q ", palette.accent),
         "material": ("■ ", palette.muted),
         "read": ("· ", palette.muted),
+        "tool": ("$ ", palette.good),
+        "rejected": ("⊘ ", palette.warning),
     }[hit.match]
-    if hit.match in ("question", "answer", "material"):
+    if hit.place:
         text = _lit(snippet(hit, subject), " ".join(subject.split()), palette)
     else:
         text = [(one_line(hit.question or hit.material, 200), palette.text)]
@@ -69,8 +73,12 @@ def _lit(text: str, phrase: str, palette: Palette) -> list[Piece]:
 
 def hit_blocks(hit: Hit, found: Hits, palette: Palette) -> list[Block]:
     """Build a hit's preview, with what was observed before what the agent said of it."""
-    searched = hit.match in ("question", "answer", "material")
-    marks = (found.subject if searched else found.subject.rpartition("/")[2],)
+    marks = (found.subject if hit.place else found.subject.rpartition("/")[2],)
+    elsewhere = hit.place and hit.text not in (hit.question, hit.answer, hit.material)
+    objections = [
+        paragraph((each.words or f"You refused its {each.tool}.", palette.text)) for each in hit.objections
+    ]
+    commits = [paragraph((f"{each.hash[:7]} {each.subject}".strip(), palette.text)) for each in hit.commits]
     facts = [
         hit.runner,
         f"turn {hit.turn}",
@@ -86,9 +94,12 @@ def hit_blocks(hit: Hit, found: Hits, palette: Palette) -> list[Block]:
     ]
     changes = [block for change in hit.changes for block in _change(change, hit.cwd, palette)]
     for heading, style, body in (
+        (f"Found in: {hit.place}", palette.heading, elsewhere and plain(hit.text, palette.text, marks=marks)),
         ("Question", palette.heading, hit.question and plain(hit.question, palette.text, marks=marks)),
         ("Material", palette.heading, hit.material and plain(hit.material, palette.text, marks=marks)),
         ("Δ Observed in its tool calls", palette.good, changes),
+        ("⊘ You rejected", palette.warning, objections),
+        ("✓ The next commit", palette.good, commits),
         ("≈ The agent's own account, unverified", palette.warning, markdown(hit.answer, marks)),
     ):
         if isinstance(body, list) and body:

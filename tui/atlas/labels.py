@@ -9,10 +9,11 @@ from typing import TypeVar, overload
 from rich.cells import cell_len, set_cell_size
 
 from ...core.base.text import count, one_line
+from ...core.brief.brief import Brief, sections
 from ...core.graph.model import now
 from ...core.history.sessions import NoSession, Recalled, SessionEntry
 from ...core.mirror.overview import Overview, name_of
-from ...services import history
+from ...services import briefs, history
 from ...services.home import Services
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, paragraph
@@ -103,7 +104,7 @@ def session_row(
 
 
 DETAILED_TURNS = 40  # older ones show only their question
-_QUESTION, _ACCOUNT, _FILES = 200, 240, 8
+_QUESTION, _ACCOUNT, _FILES, _OBSERVED = 200, 240, 8, 6
 
 
 def session_blocks(
@@ -123,8 +124,11 @@ def session_blocks(
         )
     try:
         turns, newest = history.outline(services, session, DETAILED_TURNS)
+        brief = briefs.of_session(services, f"{session.runner}:{session.id}")
     except NoSession:
         return [*blocks, BLANK, paragraph(("It has left the index.", palette.dim))]
+    blocks += _observed(brief, palette)
+    blocks += [BLANK, paragraph(("Turns, newest first", palette.heading))]
     width = len(str(len(turns)))
     for place, turn in enumerate(reversed(turns)):
         remark = "  rewound" if turn.abandoned else "  copied" if turn.copy else ""
@@ -138,6 +142,31 @@ def session_blocks(
             blocks += [BLANK, asked, *_outcome(newest[place], " " * width, palette)]
         else:
             blocks += [BLANK, asked] if place == DETAILED_TURNS else [asked]
+    return blocks
+
+
+def _observed(brief: Brief, palette: Palette) -> list[Block]:
+    """Sum up what was asked, what the user objected to, what went wrong and what was committed."""
+    lines = dict(sections(brief.lines))
+    meanwhile = [line for line in lines.get("said", []) if line.step]
+    failures = sorted(lines.get("failed", []), key=lambda line: not line.on)
+    parts = (
+        ("Asked", "Q", palette.accent, lines.get("said", [])[:1]),
+        ("You stepped in", "⊘", palette.warning, [*lines.get("rejected", []), *meanwhile]),
+        ("Went wrong", "✗", palette.error, failures),
+        ("Committed", "✓", palette.good, lines.get("commit", [])),
+    )
+    blocks = []
+    for title, sign, style, found in parts:
+        blocks += [BLANK, paragraph((title, palette.heading))] if found else []
+        for line in found[:_OBSERVED]:
+            # A failure is off once the agent has gone on from it.
+            text = (one_line(line.text, _ACCOUNT), palette.text if line.on else palette.muted)
+            blocks.append(
+                Block((text,), margin=(f"{sign} ", style if line.on else palette.dim), hanging=True)
+            )
+        if found[_OBSERVED:]:
+            blocks.append(paragraph((f"  and {len(found) - _OBSERVED:,} more", palette.dim)))
     return blocks
 
 

@@ -43,11 +43,14 @@ class Project(NamedTuple):
 def projects_of(overview: Overview, wanted: Filter, here: str) -> list[Project]:
     """List the user's own project, then all projects together, then the rest by latest activity.
 
-    The filter never adds or removes a project, so that typing does not move the cursor.
+    The filter's words never add or remove a project, so that typing does not move the cursor.
     """
     passed = _passing(overview, wanted)
     members: dict[str, list[SessionEntry]] = {
-        folder: [] for folder in dict.fromkeys(each.project for each in overview.sessions)
+        folder: []
+        for folder in dict.fromkeys(
+            each.project for each in overview.sessions if wanted.subthreads or each.kind == "conversation"
+        )
     }
     for session in passed:
         members[session.project].append(session)

@@ -253,7 +253,7 @@ class AtlasPage(Page):
             if project
             else "Sessions",
             "hits": hits_title(place.search, place.found) if place.search and place.found else "",
-            "preview": "Turn" if place.found else "Turns, newest first",
+            "preview": "Turn" if place.found else "Session",
         }
         # With nothing to list, the space is used to explain what the page is for.
         empty = bool(self.listed) and not (self.overview.sessions or place.found or place.pane == "projects")

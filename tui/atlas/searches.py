@@ -5,9 +5,9 @@ from typing import Literal
 
 from ...core.base.errors import Problem
 from ...core.base.text import excerpt
-from ...core.history.hits import Hits
+from ...core.history.hits import Hits, SeveralFiles
 from ...services import history
-from ..dialogs.picker import Menu
+from ..dialogs.picker import Menu, Picker
 from ..dialogs.prompt import PathPrompt, Prompt
 from ..flows.waits import stoppable, waited_for
 from ..widgets.cells import from_home
@@ -32,9 +32,16 @@ async def look_for(page: AtlasPage, search: Search, at: int = 0) -> None:
         await page.refresher.idle.wait()
         return await stoppable(lambda tick: search.run(page.services))
 
-    found = await waited_for(page, "Searching", run(), lambda: page.refresher.status(page.palette))
+    try:
+        found = await waited_for(page, "Searching", run(), lambda: page.refresher.status(page.palette))
+    except SeveralFiles as several:
+        rows = [Row([(from_home(each), page.palette.text)], each) for each in several.targets]
+        if target := await page.ask(Picker(f"Which “{excerpt(search.text, 40)}”?", rows)):
+            await look_for(page, search._replace(text=target))
+        return
     if found is None:
         return
+    found.hits = found.hits or found.nearest
     moves = found.moves
     page.place.moves = (search, moves) if moves else None
     notes = found.notes + [move.evidence for move in moves]

@@ -22,7 +22,8 @@ class Checkboxes(Menu[str]):
         offers: Hints,
     ) -> None:
         self.checked = set(checked)
-        super().__init__(title, rows, about(self.checked))
+        first = next((index for index, row in enumerate(rows) if row.value in self.checked), 0)
+        super().__init__(title, rows, about(self.checked), first)
         self._bare, self._sum_up, self._offers = rows, about, offers
 
     def on_mount(self) -> None:

@@ -9,10 +9,10 @@ from tests.cli.conftest import cli  # noqa: F401
 from tests.core.history.recording import touch
 from tests.importers.agents.indexed import log
 from thoughtdag.core.base.schemas import Writing
+from thoughtdag.core.brief.sessions import of_project, sourced_turns
 from thoughtdag.core.history import index as formats
 from thoughtdag.core.history import upkeep
 from thoughtdag.core.history.observations import observe
-from thoughtdag.core.history.observed import of_project, of_session
 from thoughtdag.core.history.records import Commit, Remark, Session, ToolCall, Touch, Turn
 from thoughtdag.core.history.segments import segments_of, stored_turns
 from thoughtdag.core.history.sessions import resolve_session
@@ -55,7 +55,8 @@ def test_a_turn_comes_back_as_it_went_in(history, turn):
         Writer(history.index).store("/log", Session("pi", "s", cwd="/p"), 0, [turn])
     (segment,) = segments_of(history.index, "pi", "s")
     assert stored_turns(history.index, segment)[0] == [turn]
-    assert [each.observation for each in of_session(history.index, segment.session)] == observe(turn)
+    (found,) = sourced_turns(history.index, resolve_session(history.index, "s"), bool)
+    assert observe(found.turn) == observe(turn)
 
 
 def test_a_project_gives_its_newest_sessions_without_copies(history):
@@ -65,17 +66,11 @@ def test_a_project_gives_its_newest_sessions_without_copies(history):
     history.add("/p/shop", "go", touch("edit", "/p/shop/a"), id="sub", session={"kind": "subthread"})
     history.add("/p/other", "elsewhere", id="other")
 
-    def said(**options):
-        return [
-            (
-                session.id,
-                [(each.turn, each.observation.text) for each in found if each.observation.kind == "said"],
-            )
-            for session, found in of_project(history.index, "/p/shop", **options)
-        ]
-
-    assert said() == [("fork", [(2, "second")]), ("old", [(1, "first")])]
-    assert said(limit=1, subthreads=True) == [("sub", [])]
+    brief = of_project(history.index, "/p/shop", bool)
+    assert [[line.text for line in part.lines if line.kind == "said"] for part in brief.parts] == [
+        ["first"],
+        ["second"],
+    ]
 
 
 def test_forgetting_and_purging_leave_no_step_behind(history, tmp_path):
@@ -134,8 +129,8 @@ def test_an_upgrade_reads_logs_again_and_keeps_turns_that_have_none(cli, paths):
     assert sessions["gone"]["title"] == "port the parser"
     assert cli.json("find", "make lint", "--in", "t")["total"] == 1
     with closing(formats.open_index(str(paths.data))) as index:
-        found = of_session(index, resolve_session(index, "gone").row)
-    assert [each.observation.kind for each in found if each.turn == 2] == [
+        found = sourced_turns(index, resolve_session(index, "gone"), bool)
+    assert [each.kind for each in observe(found[1].turn)] == [
         "said",
         "failed",
         "commit",

@@ -187,7 +187,7 @@ async def preview(page: CanvasPage) -> None:
     )
 
 
-@commands.add("sent_body", "B", "Read the body that was sent for this answer")
+@commands.add("sent_body", '"', "Read the body that was sent for this answer")
 async def sent_body(page: CanvasPage) -> None:
     from ....core.store.receipts import receipt_of
     from ..receipt_text import body_blocks

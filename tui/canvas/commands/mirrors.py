@@ -2,6 +2,7 @@
 
 import asyncio
 from functools import partial
+from typing import TYPE_CHECKING
 
 from ....core.base.errors import Problem
 from ....core.base.text import count
@@ -17,6 +18,9 @@ from ...widgets.cells import checkbox, short
 from ...widgets.rows import Row
 from ..page import CanvasPage
 from .exports import write_new_file
+
+if TYPE_CHECKING:
+    from ....importers.exports.handoff import Document
 
 commands = Commands("Mirrors and hand-off", "canvas")
 
@@ -106,8 +110,32 @@ async def mask(page: CanvasPage) -> None:
     await page.commit(partial(set_masking, ids=ids, masked=masked))
 
 
+@commands.add(
+    "brief", "B", "Read this path's brief: your words, and what was changed and committed", "brief", _source
+)
+async def brief(page: CanvasPage) -> None:
+    from ....core.brief.brief import Brief
+    from ....core.brief.lines import Place
+    from ....importers.exports.handoff import Document
+    from ....services import briefs
+    from ...flows.brief import show_brief
+
+    async def open_source(place: Place) -> None:
+        page.state.inspecting, page.state.tab = not page.shares_width, "turn"
+        await page.sync(place.node)
+
+    async def take(brief: Brief, hands_off: bool) -> None:
+        if hands_off:
+            await hand_off(page, Document(brief.text, [], brief.tokens))
+        else:
+            await page.commit(partial(edits.add_note, text=brief.text), follow=True)
+
+    found = await asyncio.to_thread(briefs.of_path, page.state.workspace, page.state.node.id)
+    await show_brief(page, found, open_source, take)
+
+
 @commands.add("hand_off", "&", "Hand this node's context to a coding agent", "hand off", _source)
-async def hand_off(page: CanvasPage) -> None:
+async def hand_off(page: CanvasPage, brief: "Document | None" = None) -> None:
     import shutil
 
     from ....core.mirror.departures import Mode
@@ -117,9 +145,10 @@ async def hand_off(page: CanvasPage) -> None:
 
     app, state, palette = page.workbench, page.state, page.palette
     request = await asyncio.to_thread(handoff.context_of, state.workspace, state.node.id)
-    document = await asyncio.to_thread(handoff.document_of, request)
+    document = brief or await asyncio.to_thread(handoff.document_of, request)
     programs = await asyncio.to_thread(lambda: {name: shutil.which(name) for name in starters()})
-    title = f"Hand off {count(len(request.nodes), 'node')}, ≈{request.tokens:,} tokens"
+    what = "the brief" if brief else count(len(request.nodes), "node")
+    title = f"Hand off {what}, ≈{document.tokens:,} tokens"
     mode: Mode = "side"
     choice = None
     while choice in (None, "mode", "read"):

@@ -1,0 +1,74 @@
+"""These make the brief of a session, a project or a path. None of them calls a model."""
+
+from functools import partial
+from sqlite3 import Connection
+
+from ..core.base.errors import Problem
+from ..core.base.text import excerpt, one_line
+from ..core.brief import choices, sessions
+from ..core.brief.brief import Brief, Part
+from ..core.brief.lines import Place, lines_of
+from ..core.brief.paths import sourced
+from ..core.graph import edits
+from ..core.graph.canvas import Canvas
+from ..core.graph.walk import reach
+from ..core.history.sessions import list_sessions, resolve_session
+from ..core.memory.refs import Retracted, TurnRef, retracted
+from ..core.store.records import CanvasEntry, NewCanvas
+from ..core.store.store import FILE
+from ..core.store.workspace import Workspace
+from ..core.text.masking import mask
+from .history import Index
+from .home import Services
+
+
+def _has_store(services: Services) -> bool:
+    """An agent's sandbox may not let us make one."""
+    return (services.paths.data / FILE).exists()
+
+
+def _allowed(services: Services, index: Connection) -> sessions.Allowed:
+    """A turn that the user archived or marked wrong on a canvas is in no brief."""
+    withdrawn: Retracted = retracted(services.store, index) if _has_store(services) else {}
+    return partial(_is_kept, withdrawn)
+
+
+def _is_kept(withdrawn: Retracted, place: Place) -> bool:
+    return TurnRef(place.runner, place.session, place.turn, place.node).identity not in withdrawn
+
+
+def of_session(services: Services, name: str, project: str = "") -> Brief:
+    """With `project`, a session of any other is refused."""
+    with Index(services) as index:
+        session = resolve_session(index, name, project or None)
+        return sessions.of_session(index, session, _allowed(services, index))
+
+
+def of_project(services: Services, folder: str) -> Brief:
+    with Index(services) as index:
+        if not folder or not list_sessions(index, project=folder):
+            raise Problem(
+                f"No session belongs to {excerpt(folder, 200)}. `thoughtdag sessions` lists them all."
+            )
+        return sessions.of_project(index, folder, _allowed(services, index))
+
+
+def of_path(workspace: Workspace, id: str) -> Brief:
+    canvas = workspace.canvas
+    found = reach(canvas, edits.wireable(canvas, id).id)
+    nodes = [canvas.nodes[each] for each in found.order if each not in found.left_out]
+    sent = [edits.settled(node) for node in nodes if not node.archived and node.version.mark != "wrong"]
+    lines = lines_of(sourced(canvas, sent, workspace.id))
+    return Brief(mask(workspace.name), (Part("", tuple(lines)),), workspace.store.project(workspace.id) or "")
+
+
+def as_chosen(services: Services, brief: Brief) -> Brief:
+    return brief.changed(choices.as_chosen(services.store, brief)) if _has_store(services) else brief
+
+
+def as_canvas(services: Services, brief: Brief) -> CanvasEntry:
+    """Returns a new canvas of the brief's project, with the brief as its only note."""
+    note = edits.add_note(Canvas(), brief.text)
+    return services.store.add(
+        [NewCanvas(f"Brief: {one_line(brief.title, 40)}", note, project=brief.project)]
+    )[0]
