@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 from ..base.json_values import Json
 from .endpoint import Endpoint, ModelInfo
 from .failures import Misshapen
-from .messages import Message
+from .messages import Message, Signed, ToolUse
 
 
 class Delta(NamedTuple):
@@ -23,6 +23,8 @@ class Delta(NamedTuple):
     last: bool = False
     refusal: str | None = None  # the provider's words on why it will not answer
     cited: Sequence[tuple[str, str]] = ()  # the address and the title of each page that the answer cites
+    calls: Sequence[ToolUse] = ()  # each is whole
+    signed: Sequence[Signed] = ()
 
 
 class Rerouted(Misshapen):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from ..base.json_values import Json
 from ..base.text import storable
 from ..graph import context
 from ..text.tokens import estimate_message
@@ -20,7 +21,37 @@ class Image(NamedTuple):
     tokens: int  # a guess: every model prices an image its own way
 
 
-Part = Text | Image
+class ToolUse(NamedTuple):
+    """The model asks for a call. It is a part of an assistant's message."""
+
+    id: str
+    name: str
+    arguments: str  # as the model wrote them, which may not be JSON
+
+
+class ToolResult(NamedTuple):
+    """It is a part of the message of the role "tool" that follows the calls."""
+
+    id: str
+    name: str
+    text: str
+    failed: bool = False
+
+
+class Signed(NamedTuple):
+    """It is reasoning that a provider wants back unchanged, for as long as its calls are being answered."""
+
+    api: str
+    block: Json
+
+
+class ToolSpec(NamedTuple):
+    name: str
+    description: str
+    parameters: Json  # a JSON schema
+
+
+Part = Text | Image | ToolUse | ToolResult | Signed
 
 
 class Message(Struct, frozen=True):

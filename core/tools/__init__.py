@@ -1,0 +1,1 @@
+"""These are the tools that a model may call while it answers."""
