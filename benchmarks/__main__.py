@@ -13,6 +13,7 @@ SUITES = {
     "workspace": "nodes",
     "thread": "nodes",
     "condense": "nodes",
+    "repair": "nodes",
     "mirrors": "nodes",
     "indexing": "megabytes",
     "queries": "megabytes",

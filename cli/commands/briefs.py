@@ -73,7 +73,7 @@ def run_brief(run: Invocation, args: Args) -> None:
         if line.on
     ]
     document = {"tokens": brief.tokens, "lines": lines, "dropped": gone, "older_sessions": brief.older}
-    run.report(document, brief.text.removesuffix("\n"))
+    run.report(document | {"text": brief.text}, brief.text.removesuffix("\n"))
 
 
 def _append_rules(run: Invocation, brief: Brief, args: Args) -> None:

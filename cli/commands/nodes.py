@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from ...core.base.errors import Problem
-from ...core.base.text import common_start
+from ...core.base.text import common_start, count
 from ...core.graph import edits
 from ...core.graph.canvas import Canvas
 from ...core.graph.model import Node, Wire
@@ -207,7 +207,7 @@ def badges(canvas: Canvas, node: Node) -> list[str]:
         f"{MARK_GLYPHS[version.mark]} {MARK_NAMES[version.mark]}" if version.mark else "",
         f"branch {node.branch}" if node.branch else "",
         node.kind if node.kind != "turn" else "",
-        f"distils {len(node.condensed_from)} turns" if node.condensed_from else "",
+        f"distils {count(len(node.condensed_from), 'turn')}" if node.condensed_from else "",
         "extract" if version.origin == "extract" else "",
         "copy" if node.copied_from else "",
         "after a compaction" if node.source and "compacted" in node.source.flags else "",

@@ -12,7 +12,8 @@ from .runs import Run
 LATER_TURNS = 200
 SHOWN = 10  # losses, before the rest are asked for
 _PASSING = re.compile(
-    r"/(?:tmp|temp|var/folders)/|^\d{1,2}:\d\d|^\d{4}-\d\d-\d\d|^[0-9a-f-]{12,}$|^\d+(?:\.\d+)? ?m?s$|^\d$"
+    r"/(?:tmp|temp|var/folders)/|^/[\w:-]+$"
+    r"|^\d{1,2}:\d\d|^\d{4}-\d\d-\d\d|^[0-9a-f-]{12,}$|^\d+(?:\.\d+)? ?m?s$|^\d$"
 )
 
 

@@ -50,7 +50,7 @@ class Run:
 
     @property
     def title(self) -> str:
-        return self.turns[0].title
+        return next((node for node in self.turns if node.answer.strip()), self.turns[0]).title
 
     @property
     def highlights(self) -> tuple[str, ...]:

@@ -123,3 +123,13 @@ async def test_a_crowded_window_offers_condensing_and_both_trees_are_compared(st
         assert user.canvas.nodes["t0"].archived
         assert not user.state.node.archived
         assert "stale" not in user.screen
+
+
+async def test_fitting_checks_only_the_oldest_run_that_is_needed(start, talk):
+    async with start(talk, "t10", size=(80, 24)) as user:
+        size = user.state.request().tokens
+        await user.press("c t ctrl+u")
+        await user.type(str(size - 10))
+        await user.press("enter")
+        review = user.app.page.review
+        assert [review.entry(run).checked for run in review.runs] == [True, False]

@@ -2,7 +2,7 @@
 
 import re
 
-from ...core.base.text import one_line
+from ...core.base.text import count, one_line
 from ...core.graph.model import Node, Status
 from ...core.layout.drawing import MARK_GLYPHS, glyph_of
 from ...themes.palette import Palette
@@ -58,7 +58,7 @@ def badges(node: Node, stale: bool, palette: Palette) -> list[Piece]:
             palette.dim,
         ),
         (stale and not node.archived and "↻ stale", palette.warning),
-        (node.condensed_from and f"{len(node.condensed_from)} turns", palette.good),
+        (node.condensed_from and count(len(node.condensed_from), "turn"), palette.good),
         (version.origin == "extract" and ("brief" if node.condensed_from else "extract"), palette.good),
         (node.copied_from and not node.condensed_from and "copy", palette.dim),
         (node.pinned and "pinned", palette.muted),

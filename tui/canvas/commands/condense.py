@@ -80,7 +80,7 @@ async def twin(page: CanvasPage) -> None:
         state.phrase, state.matches = "", set(ids) if ids[1:] else set()
         await page.sync(ids[0])
         if ids[1:]:
-            page.say(f"These {len(ids)} turns were condensed. {page.key('twin')} goes back.")
+            page.say(f"This is the original, of {count(len(ids), 'turn')}. {page.key('twin')} goes back.")
 
 
 @commands.add(

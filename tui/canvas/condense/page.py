@@ -182,9 +182,9 @@ class CondensePage(Page):
 
     def _show(self, details: _Details | None) -> None:
         same = bool(details and self.details and details.run.ids == self.details.run.ids)
-        self.details, self._streamed = details, ""
+        streamed, self.details, self._streamed = self._streamed, details, ""
         self.original.show(details.original if details else [], keep_place=same)
-        self.distillate.show(details.distillate if details else [], keep_place=same and not self.streaming)
+        self.distillate.show(details.distillate if details else [], keep_place=same and not streamed)
         found = details.check if details else None
         self.losses.empty = (
             "✓ Every number, path, identifier, URL, command and quoted value is carried over."
