@@ -12,7 +12,7 @@ from ..graph.context import compile_request
 from ..graph.dependencies import dependency_graph, in_order
 from ..graph.edits import Edit, quoted
 from ..graph.model import MATERIALS, Wire
-from ..graph.walk import reach, walk
+from ..graph.walk import reach
 from ..jobs.gauge import Gauge
 
 Kind = Literal["leak", "redundant", "repeated", "unused", "heavy"]
@@ -84,7 +84,11 @@ def _leaks(canvas: Canvas, graph: "networkx.DiGraph[str]") -> Iterator[Finding]:
         ]
         if (wrong := [each for each in originals if each.version.mark == "wrong"]) and not node.archived:
             yield Finding("leak", node.id, f"{quoted(wrong[0])} is wrong, and lives on in a condensed tree")
-        elif node.version.mark == "wrong" and not node.archived and graph.out_degree(node.id):
+        elif (
+            node.version.mark == "wrong"
+            and not node.archived
+            and any(node.id not in canvas.nodes[id].without for id in graph.successors(node.id))
+        ):
             yield Finding("leak", node.id, f"{quoted(node)} is marked wrong, and is still sent")
 
 
@@ -114,10 +118,10 @@ def _redundant(canvas: Canvas, paths: "networkx.DiGraph[str]") -> Iterator[Findi
 def _remove_if_idle(canvas: Canvas, wire: Wire) -> Change:
     change = wiring.disconnect(canvas, wire.source, wire.target)
     change.wires = {wire.id: None}
-    before = walk(canvas, wire.target)
-    return (
-        change if wire.source in before and walk(canvas.apply(change), wire.target) == before else Change("")
-    )
+    before, after = reach(canvas, wire.target), reach(canvas.apply(change), wire.target)
+    # A second wire from a material sends it again where an earlier turn had left it out.
+    same = (after.order, after.left_out) == (before.order, before.left_out)
+    return change if wire.source in before.walked and same else Change("")
 
 
 def _unused(canvas: Canvas, graph: "networkx.DiGraph[str]") -> Iterator[Finding]:
