@@ -10,8 +10,8 @@ from ..core.models.endpoint import Model
 from ..core.models.pins import model_for
 from ..core.repair import suggestions
 from ..core.repair.blame import Blame
-from ..core.repair.checkup import Finding, check_up
 from ..core.repair.damage import Damage, sentences_on
+from ..core.repair.echoes import Progress
 from ..core.repair.recipes import Recipe, Repair
 from ..core.repair.suggestions import Suggestion
 from ..core.store.workspace import Workspace
@@ -21,11 +21,14 @@ from .home import Services
 if TYPE_CHECKING:
     from ..core.repair.bench.cases import Item
     from ..core.repair.bench.runner import Runner
+    from ..core.repair.checkup import Finding
     from ..importers.bench_files.runs import RunFolder
 
 
-def repair(services: Services, workspace: Workspace, recipe: Recipe) -> Repair:
-    return Repair(asker(services, workspace), recipe)
+def repair(
+    services: Services, workspace: Workspace, recipe: Recipe, progress: Progress = lambda done, total: None
+) -> Repair:
+    return Repair(asker(services, workspace), recipe, progress)
 
 
 def tainted_sentences(services: Services, workspace: Workspace, damage: Damage) -> list[tuple[str, str]]:
@@ -56,7 +59,9 @@ async def suggested(
     return suggestions.by_rule(offered), ""
 
 
-def findings(services: Services, workspace: Workspace) -> list[Finding]:
+def findings(services: Services, workspace: Workspace) -> "list[Finding]":
+    from ..core.repair.checkup import check_up  # It brings in networkx, which is slow to import.
+
     return check_up(workspace.canvas, gauge(services, workspace))
 
 

@@ -2,6 +2,8 @@
 
 import asyncio
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import get_args
 
 from ...core.base.errors import Problem
@@ -9,6 +11,7 @@ from ...core.base.text import count, one_line
 from ...core.graph.edits import quoted
 from ...core.repair.blame import CAVEAT, Judge, Pattern, Verdict
 from ...core.repair.damage import Damage, assess
+from ...core.repair.echoes import Progress
 from ...core.repair.recipes import Action, Mode, can_recompute, recipe_for, unfinished
 from ...core.store.workspace import Workspace
 from ...services import repair as repairs
@@ -16,6 +19,8 @@ from .. import output
 from ..grammar import CANVAS, MODEL, NODE, Args, UsageError, command, flag, one_of, value
 from ..invocation import Invocation
 from ..jobs import approve, fail, perform
+
+_COUNTED = 200  # turns between two updates of the progress line
 
 
 @command(
@@ -48,9 +53,9 @@ def run_repair(run: Invocation, args: Args) -> None:
     }
     if chosen and args.mode != "smallest":
         raise UsageError("--keep, --drop and --recompute need --mode smallest")
-    damage = assess(
-        canvas, canvas.resolve(args.bad), "" if args.target is None else canvas.resolve(args.target)
-    )
+    bad, target = canvas.resolve(args.bad), "" if args.target is None else canvas.resolve(args.target)
+    with _progress("Looking for echoes") as progress:
+        damage = assess(canvas, bad, target, progress)
     if args.mode is None:
         return _describe(run, workspace, damage)
     recipe = recipe_for(canvas, damage, args.mode)
@@ -65,7 +70,8 @@ def run_repair(run: Invocation, args: Args) -> None:
         and (begun.bad, begun.target) == (recipe.bad, recipe.target)
     ):
         recipe = recipe if chosen and not chosen.items() <= begun.actions.items() else begun
-    repair = repairs.repair(run.services, workspace, recipe)
+    with _progress("Pricing") as progress:
+        repair = repairs.repair(run.services, workspace, recipe, progress)
     if repair.plan.calls:
         approve(run, repair, args.yes)
     outcome = perform(repair)
@@ -86,12 +92,35 @@ def run_repair(run: Invocation, args: Args) -> None:
     return None
 
 
+@contextmanager
+def _progress(doing: str) -> Iterator[Progress]:
+    """It counts the turns on a terminal, unless they are too few for a count to be read."""
+    terminal, width = output.is_terminal(sys.stderr), 0
+
+    def show(done: int, total: int) -> None:
+        nonlocal width
+        if terminal and total > _COUNTED and done % _COUNTED == 0:
+            line = f"{doing}: {done:,} of {total:,}".ljust(width)
+            width = len(line)
+            output.tell(line, end="\r")
+
+    try:
+        yield show
+    finally:
+        if width:
+            output.tell(" " * width, end="\r")
+
+
 def _describe(run: Invocation, workspace: Workspace, damage: Damage) -> None:
     canvas = workspace.canvas
     sentences = repairs.tainted_sentences(run.services, workspace, damage)
     recipes = {mode: recipe_for(canvas, damage, mode) for mode in get_args(Mode)}
     followers = [(id, f"{canvas.nodes[id].title}  {damage.echoes.get(id, '')}") for id in damage.followers]
-    plans = {mode: repairs.repair(run.services, workspace, each).plan for mode, each in recipes.items()}
+    with _progress("Pricing") as progress:
+        plans = {
+            mode: repairs.repair(run.services, workspace, each, progress).plan
+            for mode, each in recipes.items()
+        }
     modes = [(mode, f"{plans[mode].summary} {each.warning(damage)}") for mode, each in recipes.items()]
     document = {
         "archived": [],

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ..answers.asker import Asker
 from ..answers.generation import Outcome
-from ..answers.replay import Replay, Schedule, schedule_for
+from ..answers.replay import Replay, Schedule
 from ..base.text import count
 from ..graph import edits
 from ..graph.canvas import Canvas, Change
@@ -20,6 +20,8 @@ from ..graph.context import compile_request
 from ..graph.model import Node, new_id
 from ..store.workspace import Workspace
 from .damage import Damage
+from .echoes import Progress
+from .sizes import request_sizes
 
 Mode = Literal["source", "subgraph", "recompute", "smallest"]
 Action = Literal["keep", "drop", "recompute"]
@@ -44,13 +46,16 @@ class Recipe(Struct):
         change.put(replace(bad.with_version(bad.active, mark="wrong"), archived=True))
         return change.put(*(replace(node, archived=True) for node in others))
 
-    def schedule(self, canvas: Canvas) -> Schedule:
-        """What is still to be asked."""
-        pruned = canvas if self.batch else canvas.apply(self.prune(canvas))
-        ids = [id for id, action in self.actions.items() if action == "recompute" and id not in self.done]
-        return schedule_for(
-            pruned, [id for id in ids if id in pruned.nodes and not pruned.nodes[id].archived]
-        )
+    def due(self, canvas: Canvas) -> list[str]:
+        """Returns the turns that are still to be asked."""
+        done = set(self.done)
+        ids = [id for id, action in self.actions.items() if action == "recompute" and id not in done]
+        return [id for id in ids if id in canvas.nodes and not canvas.nodes[id].archived]
+
+    def schedule(self, canvas: Canvas, progress: Progress) -> Schedule:
+        ids = self.due(canvas)
+        pruned = canvas.apply(self.prune(canvas)) if ids and not self.batch else canvas
+        return Schedule(request_sizes(pruned, ids, progress))
 
     def saving(self, canvas: Canvas) -> int:
         """How much shorter the target's request gets."""
@@ -78,11 +83,13 @@ def recipe_for(canvas: Canvas, damage: Damage, mode: Mode) -> Recipe:
         node = canvas.nodes[id]
         if mode == "subgraph" or node.copied_from == damage.bad:
             return "drop"
+        # An agent's answer records what happened, so it is asked again only if the user chooses that.
+        askable = can_recompute(node) and node.version.origin != "agent"
         if mode == "recompute":
-            return "recompute" if can_recompute(node) else "keep"
+            return "recompute" if askable else "keep"
         if id not in damage.echoes:
             return "keep"
-        return "recompute" if can_recompute(node) and not damage.echoes[id].in_question else "drop"
+        return "recompute" if askable and not damage.echoes[id].in_question else "drop"
 
     return Recipe(
         damage.bad, damage.target, {} if mode == "source" else {id: action(id) for id in damage.followers}
@@ -93,14 +100,14 @@ def unfinished(workspace: Workspace) -> Recipe | None:
     """A repair that was stopped or that failed, unless it has been undone."""
     recipe = workspace.store.recall(workspace.id, _STATE, Recipe, Recipe("", "", {}))
     live = recipe.bad in workspace.canvas.nodes and workspace.in_force(recipe.operation)
-    return recipe if live and recipe.schedule(workspace.canvas).sizes else None
+    return recipe if live and recipe.due(workspace.canvas) else None
 
 
 class Repair(Replay):
     """Every step leaves a whole canvas: a turn has its old answer in use until the new one is complete."""
 
-    def __init__(self, asker: Asker, recipe: Recipe) -> None:
-        super().__init__(asker, recipe.schedule(asker.workspace.canvas))
+    def __init__(self, asker: Asker, recipe: Recipe, progress: Progress) -> None:
+        super().__init__(asker, recipe.schedule(asker.workspace.canvas, progress))
         asking = f"asks {count(self.total, 'turn')} again, for ≈{self.plan.tokens:,} tokens"
         price = (
             f"archives {count(len(recipe.dropped), 'node')} and {asking if self.total else 'calls no model'}"
@@ -113,14 +120,18 @@ class Repair(Replay):
         recipe = self.recipe
         if not recipe.batch:
             await asyncio.to_thread(self._prune)
+        kept: list[str] = []
         for id, action in recipe.actions.items():
             if id in self.schedule.sizes:
+                await asyncio.to_thread(self._keep, kept)
+                kept = []
                 if not (outcome := await self._replay(id, recipe.batch)).answered:
                     return outcome
                 recipe.done.append(id)
                 await asyncio.to_thread(self._remember, recipe)
             elif action == "keep":
-                await asyncio.to_thread(self._keep, id)
+                kept.append(id)
+        await asyncio.to_thread(self._keep, kept)
         await asyncio.to_thread(self._remember, None)
         return Outcome("done")
 
@@ -130,15 +141,16 @@ class Repair(Replay):
         recipe.operation, recipe.batch = workspace.commit(recipe.prune, batch).operation, batch
         self._remember(recipe)
 
-    def _keep(self, id: str) -> None:
-        """Accepts a kept answer.
+    def _keep(self, ids: list[str]) -> None:
+        """Accepts kept answers.
 
-        Otherwise later turns would be told that it is out of date, and stay stale.
+        Otherwise later turns would be told that they are out of date, and stay stale.
         """
         workspace = self._asker.workspace
-        node = workspace.canvas.nodes.get(id)
-        if node and id in workspace.canvas.stale and not (node.condensed_from or node.running):
-            workspace.commit(partial(edits.keep_answers, ids=[id]), self.recipe.batch)
+        canvas = workspace.canvas
+        stale = [canvas.nodes[id] for id in ids if id in canvas.stale]
+        if settled := [node.id for node in stale if not (node.condensed_from or node.running)]:
+            workspace.commit(partial(edits.keep_answers, ids=settled), self.recipe.batch)
 
     def _remember(self, recipe: Recipe | None) -> None:
         workspace = self._asker.workspace

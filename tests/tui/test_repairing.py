@@ -1,4 +1,9 @@
+import threading
+import time
+
 from tests.fake_model import Answer, Fail
+from tests.tui.user import key_event
+from thoughtdag.core.repair import damage
 
 
 def poisoned(messages):
@@ -77,3 +82,27 @@ async def test_the_check_up_jumps_and_fixes_and_a_suggestion_waits_to_be_accepte
         assert "connect" in user.screen and not user.canvas.incoming[user.state.cursor]
         await user.press("enter")
         assert user.canvas.between("vendor", user.state.cursor)
+
+
+async def test_echoes_are_looked_for_once_with_progress_and_escape_ends_the_work(start, monkeypatch):
+    ended, searches = threading.Event(), []
+
+    def endless(canvas, bad, values, followers, progress):
+        searches.append(bad)
+        try:
+            while True:
+                progress(6, 2000)
+                time.sleep(0.01)
+        finally:
+            ended.set()
+
+    async with start(node="wrong") as user:
+        monkeypatch.setattr(damage, "echoes", endless)
+        await user.app.on_event(key_event("R"))
+        await user.until("Looking for echoes: 7 of 2,000")
+        await user.press("escape")
+        await user.until(ended.is_set)
+        assert not user.app.page.dialog
+        monkeypatch.setattr(damage, "echoes", lambda canvas, bad, *_: searches.append(bad) or {})
+        await user.press("R")
+        assert "Prune it alone" in user.screen and searches == ["wrong", "wrong"]
