@@ -96,6 +96,8 @@ def _in_prose(text: str) -> Iterator[Value]:
         group = str(found.lastgroup)
         value = found[group].strip()
         kind: Kind | None
+        if group == "word" and value.isalpha() and value[1:].islower():
+            continue  # most words are plain, and this spares them the patterns below
         if group == "word":
             value = re.sub(r"^_([^_].*)_$", r"\1", value) if value.strip("_") else ""  # Markdown's emphasis
             kind = _kind_of(value)

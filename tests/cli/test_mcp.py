@@ -76,7 +76,7 @@ async def text_of(client, name, arguments, failed=False):
 
 
 @pytest.mark.smoke
-async def test_the_registered_command_serves_all_four_tools_masked(cli, log, shop, monkeypatch):
+async def test_the_registered_command_serves_every_tool_masked(cli, log, shop, monkeypatch):
     log(
         f"Pay with {KEY} please \udcb2",
         f"I put {KEY} in, since the gateway needs it.",
@@ -90,7 +90,7 @@ async def test_the_registered_command_serves_all_four_tools_masked(cli, log, sho
     entry = json.loads((shop / ".mcp.json").read_text())["mcpServers"]["thoughtdag"]
     async with connected(shop, [entry["command"], *entry["args"]]) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert list(tools) == ["why_check", "why_file", "find", "recall_turn"]
+        assert list(tools) == ["why_check", "why_file", "find", "recall_turn", "brief"]
         assert all(tool.annotations.read_only_hint for tool in tools.values())
         assert "in" in tools["find"].input_schema["properties"]
 
