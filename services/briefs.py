@@ -1,19 +1,19 @@
 """These make the brief of a session, a project or a path. None of them calls a model."""
 
-from functools import partial
 from sqlite3 import Connection
 
 from ..core.base.errors import Problem
 from ..core.base.text import excerpt, one_line
 from ..core.brief import choices, sessions
 from ..core.brief.brief import Brief, Part
-from ..core.brief.lines import Place, lines_of
+from ..core.brief.lines import lines_of
+from ..core.brief.marks import mirrored_marks
 from ..core.brief.paths import sourced
 from ..core.graph import edits
 from ..core.graph.canvas import Canvas
 from ..core.graph.walk import reach
 from ..core.history.sessions import list_sessions, resolve_session
-from ..core.memory.refs import Retracted, TurnRef, retracted
+from ..core.memory.refs import retracted
 from ..core.store.records import CanvasEntry, NewCanvas
 from ..core.store.store import FILE
 from ..core.store.workspace import Workspace
@@ -27,21 +27,18 @@ def _has_store(services: Services) -> bool:
     return (services.paths.data / FILE).exists()
 
 
-def _allowed(services: Services, index: Connection) -> sessions.Allowed:
+def _verdicts(services: Services, index: Connection) -> sessions.Verdicts:
     """A turn that the user archived or marked wrong on a canvas is in no brief."""
-    withdrawn: Retracted = retracted(services.store, index) if _has_store(services) else {}
-    return partial(_is_kept, withdrawn)
-
-
-def _is_kept(withdrawn: Retracted, place: Place) -> bool:
-    return TurnRef(place.runner, place.session, place.turn, place.node).identity not in withdrawn
+    if not _has_store(services):
+        return sessions.Verdicts((), {})
+    return sessions.Verdicts(retracted(services.store, index), mirrored_marks(services.store))
 
 
 def of_session(services: Services, name: str, project: str = "") -> Brief:
     """With `project`, a session of any other is refused."""
     with Index(services) as index:
         session = resolve_session(index, name, project or None)
-        return sessions.of_session(index, session, _allowed(services, index))
+        return sessions.of_session(index, session, _verdicts(services, index))
 
 
 def of_project(services: Services, folder: str) -> Brief:
@@ -50,7 +47,7 @@ def of_project(services: Services, folder: str) -> Brief:
             raise Problem(
                 f"No session belongs to {excerpt(folder, 200)}. `thoughtdag sessions` lists them all."
             )
-        return sessions.of_project(index, folder, _allowed(services, index))
+        return sessions.of_project(index, folder, _verdicts(services, index))
 
 
 def of_path(workspace: Workspace, id: str) -> Brief:

@@ -1,24 +1,27 @@
 """These list a topic's turns, and make the jobs that propose topics, label turns and write dossiers."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ..core.base.errors import Problem
+from ..core.base.projects import project_of, working_project
 from ..core.base.text import one_line
 from ..core.history import upkeep
 from ..core.history.hits import Hit
-from ..core.history.scope import sent_scope
+from ..core.history.scope import projects_in, sent_scope
 from ..core.history.sessions import content_stamp, memory_files
 from ..core.memory.overview import topic_turns
 from ..core.memory.topics.labels import Labelled, Progress
 from ..core.memory.topics.topics import Topic
 from ..core.models.endpoint import Model
 from ..core.text.masking import mask
-from .history import Index
+from .history import Index, absolute
 from .home import Services
 
 if TYPE_CHECKING:  # what calls a model is slow to import
     from ..core.memory.dossiers.writer import Mode, Writer
+    from ..core.memory.profile.settling import Settler
     from ..core.memory.topics.labeller import Labeller
     from ..core.memory.topics.proposer import Proposer
 
@@ -38,7 +41,26 @@ def writing_model(services: Services, spec: str = "") -> Model | None:
     return connections.resolve(spec) if spec or connections.configured else None
 
 
-def proposer(services: Services, model: Model | None, everywhere: bool = False) -> "Proposer":
+def projects_for(services: Services, folders: Sequence[str] = ()) -> list[str]:
+    """Returns a new topic's projects. In a folder that is none, and with none named, it reaches all."""
+    if folders:
+        return [project_of(folder) or folder for folder in map(absolute, folders)]
+    if not (here := working_project()):
+        return []
+    with Index(services, as_it_is=True) as index:
+        known = projects_in(index, sent_scope(None))
+    if known and here not in known:
+        return known
+    return [here] if known or project_of(here) else []
+
+
+def settler(services: Services) -> "Settler":
+    from ..core.memory.profile.settling import Settler
+
+    return Settler(services.paths, services.store, services.connections, services.connections.resolve())
+
+
+def proposer(services: Services, model: Model, everywhere: bool = False) -> "Proposer":
     from ..core.memory.topics.proposer import Proposer
 
     return Proposer(services.paths, services.store, services.connections, model, _project(everywhere))

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from ...core.base.errors import Problem
 from ...core.base.text import count
 from ...core.memory.dossiers import review
-from ...core.memory.dossiers.dossiers import Sentence, dossier_path, load_dossier
+from ...core.memory.dossiers.dossiers import Sentence, dossier_path
+from ...core.memory.dossiers.observed import FILLED_BY
 from ...core.memory.dossiers.review import Change
+from ...core.memory.dossiers.view import View, view
 from ...core.memory.topics import topics
 from ...core.memory.topics.topics import Topic
 from ...services import history
@@ -33,7 +35,7 @@ from .topics import EVERYWHERE, approve_in_scope, source_of
     ),
     flag("--yes", "agree to the price, and accept every change unseen"),
     one_of(
-        flag("--extract", "pick sentences by rule, and call no model"),
+        flag("--extract", "keep what was observed, and call no model"),
         value("--model", "the model that writes, as ENDPOINT/NAME or NAME", default=""),
     ),
     value("--cap", "the most tokens to spend; 80,000 by default", type=int, metavar="N"),
@@ -43,6 +45,7 @@ def run_dossier(run: Invocation, args: Args) -> None:
     writes = args.build or args.update or args.rebuild
     if not writes and (args.extract or args.model or args.cap is not None):
         raise UsageError("--extract, --model and --cap go with --build, --update or --rebuild")
+    history.catch_up(run.services)
     topic = topics.find_topic(run.paths, args.topic)
     if args.path:
         path = str(dossier_path(run.paths, topic.id))
@@ -51,7 +54,6 @@ def run_dossier(run: Invocation, args: Args) -> None:
     if args.changelog:
         _changelog(run, topic)
         return
-    history.catch_up(run.services)
     more: dict[str, object] = {}
     entry = None
     if writes:
@@ -96,43 +98,45 @@ def _write(run: Invocation, args: Args, topic: Topic) -> tuple[dict[str, object]
 def _show(
     run: Invocation, args: Args, topic: Topic, applied: Sequence[Change], more: dict[str, object]
 ) -> None:
-    dossier, waiting = load_dossier(run.paths, topic.id), review.pending(run.paths, run.services.store, topic)
-    held = review.held_back(run.paths, run.services.store, topic)
+    page = view(run.paths, run.services.store, topic)
+    held, waiting = page.held, review.pending(run.paths, run.services.store, topic)
     sections = {
-        title: [each for each in sentences if each not in held]
-        for title, sentences in (dossier.sections.items() if dossier else ())
+        title: [each for each in sentences if each not in held] for title, sentences in page.sections.items()
     }
     # What was taken out for resting on a retracted turn is not printed again.
     applied = [each for each in applied if each.new or not each.held]
     document = {
         "topic": topic.id,
-        "sections": {title: list(map(_sentence, sentences)) for title, sentences in sections.items()},
-        "extractive": bool(dossier and dossier.extractive),
+        "sections": {
+            title: [_sentence(each) | {"outdated": page.outdated.get(each, "")} for each in sentences]
+            for title, sentences in sections.items()
+        },
+        "extractive": page.observed,
         "held_back": [{**_sentence(each), "reason": reason} for each, reason in held.items()],
         "review": list(map(_change, waiting)),
         "applied": list(map(_change, applied)),
         **more,
     }
     lines = []
-    if dossier and not args.review:
-        lines.append(topic.name + (" (extractive: sentences picked by rule)" if dossier.extractive else ""))
+    if not args.review and not (page.unsaved and more and waiting):
+        lines.append(topic.name + (" (as observed, with no model)" if page.observed else ""))
         for title, sentences in sections.items():
-            lines += output.section(title, "\n".join(map(_line, sentences)))
+            empty = FILLED_BY.get(title, "Nothing yet.") if page.observed else "Nothing yet."
+            lines += output.section(
+                title, "\n".join(_flagged(page, each) for each in sentences) or f"({empty})"
+            )
         if applied and (
             len(applied) != sum(map(len, sections.values())) or any(each.old for each in applied)
         ):
             lines += output.section("Changed", "\n".join(line for each in applied for line in _diff(each)))
-    if waiting and (args.review or more or not dossier):
+    if waiting and (args.review or more):
         diff = [f"{each.id} {line}" for each in waiting for line in _diff(each)]
         lines += output.section("To review", "\n".join(diff))
         lines.append("Answer with --accept or --reject, alone or with ids, or with --edit ID TEXT.")
     elif waiting:
         note = f", {len(held):,} of them held back" if held else ""
         lines += ["", f"{count(len(waiting), 'change')} to review{note}. --review lists them."]
-    nothing = (
-        "Nothing waits for review." if args.review else f"{topic.name} has no dossier. --build writes it."
-    )
-    run.report(document, *(lines or [nothing]))
+    run.report(document, *(lines or ["Nothing waits for review."]))
 
 
 def _changelog(run: Invocation, topic: Topic) -> None:
@@ -159,14 +163,26 @@ def _sentence(sentence: Sentence) -> dict[str, object]:
 
 def _change(change: Change) -> dict[str, object]:
     old, new = (each and _sentence(each) for each in (change.old, change.new))
-    return {"id": change.id, "section": change.section, "old": old, "new": new, "held": change.held}
+    return {
+        "id": change.id,
+        "section": change.section,
+        "old": old,
+        "new": new,
+        "held": change.held,
+        "merged": list(map(_sentence, change.merged)),
+    }
 
 
 def _line(sentence: Sentence) -> str:
     return sentence.text + "".join(f" [{ref.chip} {ref.session[:8]} {ref.turn}]" for ref in sentence.sources)
 
 
+def _flagged(page: View, sentence: Sentence) -> str:
+    reason = page.outdated.get(sentence)
+    return _line(sentence) + (f" (possibly out of date: {reason})" if reason else "")
+
+
 def _diff(change: Change) -> list[str]:
     why = f" (held back: its source is {change.held})" if change.held else ""
-    sides = (("-", change.old), ("+", change.new))
+    sides = (*(("-", each) for each in change.removed), ("+", change.new))
     return [f"{sign} {change.section}: {_line(each)}{why}" for sign, each in sides if each]

@@ -9,12 +9,13 @@ from ...core.base.files import MEGABYTE, read_text
 from ...core.base.text import excerpt
 from ...core.memory.profile import profile
 from ...core.memory.profile.statements import kind_of
+from ...core.memory.topics.topic_words import similar
 from ...core.text.masking import mask
-from ..grammar import Args, UsageError, command, value
+from ..grammar import Args, UsageError, command, flag, value
 from ..invocation import Invocation
 from ..stdin import STDIN, text_of
 
-_ACTIONS = ("show", "add", "remove", "import", "changelog", "undo", "accept", "reject")
+_ACTIONS = ("show", "add", "remove", "import", "changelog", "undo", "accept", "reject", "settle")
 
 
 @command(
@@ -27,12 +28,13 @@ _ACTIONS = ("show", "add", "remove", "import", "changelog", "undo", "accept", "r
         nargs="?",
     ),
     value("--in", "only this document", choices=profile.NAMES, dest="name", type=str.lower),
+    flag("--yes", "with settle, in which a model proposes which of two lines holds: agree to the price"),
 )
 def run_profile(run: Invocation, args: Args) -> None:
     names = [args.name] if args.name else list(profile.NAMES)
     if args.action in ("add", "remove") and not (args.text or "").strip():
         raise UsageError(f"{args.action} needs a TEXT")
-    if args.action in ("show", "changelog") and args.text is not None:
+    if args.action in ("show", "changelog", "settle") and args.text is not None:
         raise UsageError(f"{args.action} takes no TEXT; --in chooses a document")
     if args.action == "show":
         _show(run, names)
@@ -43,6 +45,13 @@ def run_profile(run: Invocation, args: Args) -> None:
         _report(run, profile.add(run.paths, name, lines))
     elif args.action in ("accept", "reject"):
         _answer(run, names, args.text, args.action == "accept")
+    elif args.action == "settle":
+        from ...services.topics import settler
+        from ..jobs import approve, perform
+
+        approve(run, job := settler(run.services), args.yes)
+        perform(job)
+        _show(run, names)
     elif args.action == "remove":
         _remove(run, names, args.text)
     elif args.action == "import":
@@ -65,12 +74,20 @@ def _show(run: Invocation, names: list[profile.Name]) -> None:
         if texts
         for line in (name.title(), *(f"  - {text}" for text in texts))
     ]
+    groups = [group for texts in documents.values() for group in similar(texts)]
+    if groups:
+        lines += ["These read alike. If they disagree, remove one, or run `thoughtdag profile settle`."]
+        lines += [f"  {'  /  '.join(group)}" for group in groups]
     proposed = [each for each in profile.proposals(run.paths) if each.name in names]
     if proposed:
         lines += ["Proposed, and not sent. `thoughtdag profile accept ID` adds one."]
-        lines += [f"  {each.id}  {each.text}" for each in proposed]
+        for each in proposed:
+            lines += [f"  {each.id}  {each.text}"]
+            lines += [f"    in place of: {mask(old)}" for old in each.replaces if old != each.text]
     run.report(
-        documents | ({"proposed": msgspec.to_builtins(proposed)} if proposed else {}),
+        documents
+        | ({"similar": groups} if groups else {})
+        | ({"proposed": msgspec.to_builtins(proposed)} if proposed else {}),
         *lines or ["The profile is empty. `thoughtdag profile add TEXT` adds a line."],
     )
 

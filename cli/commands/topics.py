@@ -71,8 +71,17 @@ def _number(word: str, name: str) -> int:
     value("action", _usage(_TOPIC_ACTIONS), nargs="*"),
     value("--of", "list this topic's turns", metavar="TOPIC"),
     flag("--add", "with propose: add the proposed topics"),
-    flag("--yes", "agree to the price of the decision model's work"),
-    EVERYWHERE,
+    flag("--yes", "agree to the price of the model's work"),
+    value(
+        "--project",
+        "with add or edit: a project that it belongs to; by default this one",
+        action="append",
+        default=[],
+        metavar="DIR",
+    ),
+    flag(
+        "--everywhere", "send a model the turns of every project; with add or edit, the topic belongs to all"
+    ),
 )
 def run_topics(run: Invocation, args: Args) -> None:
     action, words = _action(args.action, _TOPIC_ACTIONS), args.action[1:]
@@ -82,9 +91,10 @@ def run_topics(run: Invocation, args: Args) -> None:
     more: dict[str, object] = {}
     lines: list[str] = []
     if action == "add":
-        more = topics.add_topic(run.paths, *words)._asdict()
+        more = topics.add_topic(run.paths, words[0], words[1], _projects(run, args))._asdict()
     elif action == "edit":
-        more = topics.edit_topic(run.paths, *words)._asdict()
+        projects = _projects(run, args) if args.project or args.everywhere else None
+        more = topics.edit_topic(run.paths, words[0], words[1], words[2], projects)._asdict()
     elif action == "remove":
         lines = [f"Removed {topics.remove_topic(run.paths, words[0]).name}. Its dossier and labels are kept."]
     elif action in ("include", "exclude"):
@@ -92,7 +102,7 @@ def run_topics(run: Invocation, args: Args) -> None:
         hit = history.turn(run.services, words[1], _number(words[2], "TURN"))
         labels.correct_label(run.paths, topic.id, TurnRef.of_hit(hit), action == "include")
     elif action:
-        more, lines = _consult(run, args, action)
+        more, lines = (_label if action == "label" else _propose)(run, args)
     found, coverage = overview.overview(run.paths, run.services.store)
     listed = [
         {**each.topic._asdict(), **{key: item for key, item in each._asdict().items() if key != "topic"}}
@@ -103,21 +113,21 @@ def run_topics(run: Invocation, args: Args) -> None:
         _turns(run, topics.find_topic(run.paths, args.of), document)
         return
     rows = [(each.topic.id, count(each.turns, "turn"), _state(each), each.topic.name) for each in found]
-    if rows:
-        lines += [
-            *output.table(rows),
-            f"{coverage.labelled:,} of {count(coverage.turns, 'turn')} have a topic.",
-        ]
+    lines += output.table(rows)
     for each in found:
         if each.problem:
             output.tell(f"warning: {each.problem}")
-    run.report(document, *(lines or ["No topics yet. Try `topics propose`, or `topics add NAME SENTENCE`."]))
+    run.report(document, *(lines or ["There is no project in the history yet, and no topic."]))
+
+
+def _projects(run: Invocation, args: Args) -> list[str]:
+    return [] if args.everywhere else use_cases.projects_for(run.services, args.project)
 
 
 def _state(project: overview.Project) -> str:
     states = []
     if not project.built:
-        states.append("no dossier")
+        states.append("as observed")
     elif project.new:
         states.append(f"{project.new:,} new")
     if project.facts:
@@ -127,22 +137,32 @@ def _state(project: overview.Project) -> str:
     return ", ".join(states) or "up to date"
 
 
-def _consult(run: Invocation, args: Args, action: str) -> tuple[dict[str, object], list[str]]:
+def _label(run: Invocation, args: Args) -> tuple[dict[str, object], list[str]]:
     from ..jobs import perform
 
-    try:
-        model = use_cases.decision_model(run.services)
-    except Problem as problem:
-        model = None
-        output.tell(f"warning: {problem} The rule is used instead.")
-    if action == "label":
-        labeller = use_cases.labeller(run.services, model, args.everywhere)
-        approve_in_scope(run, labeller, args.yes)
-        step = perform(labeller)
-        if step.notice:
-            output.tell(f"warning: {step.notice}")
-        document = {"by_model": step.labelled, "left": step.left, "notice": step.notice}
-        return document, [step.message.removesuffix(step.notice).strip() if model else "Labelled by rule."]
+    model = use_cases.writing_model(run.services)
+    labeller = use_cases.labeller(run.services, model, args.everywhere)
+    approve_in_scope(run, labeller, args.yes)
+    step = perform(labeller)
+    if step.notice:
+        output.tell(f"warning: {step.notice}")
+    document = {"by_model": step.labelled, "left": step.left, "notice": step.notice}
+    return document, [step.message.removesuffix(step.notice).strip() if model else "Labelled by words."]
+
+
+def _propose(run: Invocation, args: Args) -> tuple[dict[str, object], list[str]]:
+    from ..jobs import perform
+
+    if (model := use_cases.writing_model(run.services)) is None:
+        projects = [each for each in topics.all_topics(run.paths) if each.whole]
+        for project in projects if args.add else ():
+            topics.put_topic(run.paths, project)
+        listed = [
+            {"name": each.name, "about": each.about or f"All work in {each.projects[0]}."}
+            for each in projects
+        ]
+        said = "Each project is a topic already. A connected model proposes finer ones."
+        return {"proposed": listed, "notice": ""}, [said]
     proposer = use_cases.proposer(run.services, model, args.everywhere)
     approve_in_scope(run, proposer, args.yes)
     proposals, notice = perform(proposer)
@@ -151,7 +171,7 @@ def _consult(run: Invocation, args: Args, action: str) -> tuple[dict[str, object
     lines = [f"{each.name}: {each.about}" for each in proposals]
     if args.add:
         for each in proposals:
-            topics.add_topic(run.paths, *each)
+            topics.add_topic(run.paths, each.name, each.about, _projects(run, args))
     elif proposals:
         lines.append("Keep one with `topics add NAME SENTENCE`, or all with `topics propose --add`.")
     proposed = [each._asdict() for each in proposals]

@@ -88,6 +88,10 @@ def _size(turn: Turn) -> int:
     return len(turn.question) + sum(map(len, turn.said)) + sum(calls)
 
 
+def says_something(text: str) -> bool:
+    return bool(text.strip()) and not _GO_AHEAD.fullmatch(text.strip())
+
+
 def _says_nothing(said: Observation, turn: Turn) -> bool:
     """It is a bare go-ahead, or a slash command that led to nothing."""
     text = said.text.strip()

@@ -119,6 +119,11 @@ def _first_answer(index: sqlite3.Connection, row: int) -> str:
     return plain((index.execute(sql, (_READ, row)).fetchone() or ("",))[0])
 
 
+def is_subject(text: str) -> bool:
+    """Whether a message could be understood by itself, as a command or "fix these" cannot."""
+    return _is_request(text := plain(text[:_READ])) and not _is_vague(text)
+
+
 def _is_request(text: str) -> bool:
     return not re.fullmatch(_NO_REQUEST, text)
 

@@ -1,6 +1,6 @@
 """The jobs that label turns, propose topics and write dossiers share this base.
 
-It sets their scope, their room in a window, and how a turn is sent.
+It sets their scope and their room in a window.
 """
 
 import sqlite3
@@ -18,9 +18,7 @@ from ..models.connections import Connections
 from ..models.endpoint import Model
 from ..models.messages import Messages
 from ..store.store import Store
-from ..text.masking import mask
 from ..text.tokens import estimate
-from .dossiers.rules import Read
 from .refs import TurnRef
 
 _ASSUMED_WINDOW = 8192
@@ -32,7 +30,7 @@ _T = TypeVar("_T")
 
 
 class MemoryJob(Job[_T]):
-    """With no model it works by rule."""
+    """With no model it only reads the index."""
 
     def __init__(
         self, store: Store, connections: Connections, model: Model | None, name: str, project: str
@@ -87,15 +85,6 @@ class MemoryJob(Job[_T]):
         endpoint = replace(self.model.endpoint, max_tokens=longest or self._reply_room)
         self._consultant.model = Model(endpoint, self.model.name)
         return await self.step(self._consultant.ask(messages, seconds))
-
-
-def read_turn(index: sqlite3.Connection, ref: TurnRef, row: int) -> Read:
-    """Of a long answer, the closing account: what comes before it is an agent's running commentary."""
-    sql = "SELECT question, answer, account FROM texts WHERE turn = ?"
-    question, answer, account = index.execute(sql, (row,)).fetchone()
-    masked = mask(answer)  # whole, since a piece of a secret has lost what gives it away
-    closing = len(answer) - account
-    return Read(ref, mask(question), masked[-closing:] if len(masked) > 2000 and closing > 300 else masked)
 
 
 def clip(text: str, tokens: int) -> str:

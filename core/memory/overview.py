@@ -1,5 +1,6 @@
 """The overview lists the topics, each with its turns and with what waits for its dossier."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from ..base.errors import Problem
@@ -8,10 +9,11 @@ from ..store.store import Store
 from .dossiers.dossiers import dossier_path
 from .dossiers.review import pending
 from .ledger import history, ledger
-from .refs import retracted
+from .refs import TurnRef, retracted
 from .topics.inbox import facts_in
-from .topics.labels import LABELLED, Labelled, Progress, label_by_rule, turns_of
-from .topics.topics import Topic, load_topics
+from .topics.labels import Labelled, Progress, label_by_rule, turns_of
+from .topics.projects import LABELLED
+from .topics.topics import Topic, all_topics, load_topics
 
 
 class Project(NamedTuple):
@@ -34,11 +36,23 @@ def overview(
 ) -> tuple[list[Project], Coverage]:
     """It first labels by rule what is new to the index, and makes no model call. Run it in a thread."""
     label_by_rule(paths, progress)
-    projects, rows = [], set()
+    projects, saved = [], load_topics(paths)
     with history(paths) as index, ledger(paths) as book:
         withdrawn = retracted(store, index)
-        for topic in load_topics(paths):
-            turns = [each for each in turns_of(book, index, topic.id) if each.ref.identity not in withdrawn]
+        sql = f"""SELECT turns.row, project, runner, id, number, source_id, time
+            FROM sessions JOIN turns ON session = sessions.row WHERE {LABELLED}"""
+        places = {
+            row: project
+            for row, project, *ref in index.execute(sql)
+            if not withdrawn or TurnRef.of(*ref).identity not in withdrawn
+        }
+        sizes, rows = Counter(places.values()), {row for row, project in places.items() if project}
+        for topic in all_topics(paths):
+            if topic not in saved:
+                size = sizes[topic.projects[0]]
+                projects.append(Project(topic, size, size, 0, 0, False, ""))
+                continue
+            turns = [each for each in turns_of(book, index, topic) if each.ref.identity not in withdrawn]
             rows |= {each.row for each in turns}
             try:
                 review, problem = len(pending(paths, store, topic)), ""
@@ -47,8 +61,7 @@ def overview(
             new, facts = sum(each.new for each in turns), len(facts_in(book, topic.id))
             built = dossier_path(paths, topic.id).exists()
             projects.append(Project(topic, len(turns), new, facts, review, built, problem))
-        sql = f"SELECT count(*) FROM sessions JOIN turns ON session = sessions.row WHERE {LABELLED}"
-        return projects, Coverage(index.execute(sql).fetchone()[0], len(rows))
+        return projects, Coverage(len(places), len(rows))
 
 
 def topic_turns(paths: Paths, store: Store, topic: Topic) -> list[Labelled]:
@@ -56,4 +69,4 @@ def topic_turns(paths: Paths, store: Store, topic: Topic) -> list[Labelled]:
     label_by_rule(paths)
     with history(paths) as index, ledger(paths) as book:
         withdrawn = retracted(store, index)
-        return [each for each in turns_of(book, index, topic.id) if each.ref.identity not in withdrawn]
+        return [each for each in turns_of(book, index, topic) if each.ref.identity not in withdrawn]

@@ -65,6 +65,14 @@ class Store:
         counts = dict(self.database.query(sql, id))
         return counts.get("node", 0), counts.get("wire", 0)
 
+    def marked(self) -> list[Node]:
+        """The mirrored turns that have a mark or a highlight."""
+        rows = self.database.query(
+            """SELECT body FROM (SELECT body, CAST(body AS TEXT) AS text FROM records)
+            WHERE instr(text, '"source":{') AND (instr(text, '"mark":"') OR instr(text, '"highlights":["'))"""
+        )
+        return [records.decode_node(body) for (body,) in rows]
+
     def disowned(self) -> list[tuple[str, Node]]:
         """The nodes that are archived or marked wrong, each with its canvas."""
         rows = self.database.query(

@@ -34,6 +34,10 @@ def _listed(page: MemoryPage) -> bool:
     return page.place.pane == "contents" and page.place.spot.kind == "topic"
 
 
+def _own_topic(page: MemoryPage) -> bool:
+    return _listed(page) and not page.topic.whole
+
+
 def _reading(page: MemoryPage) -> bool:
     return page.place.mode == "dossier" and not page.jobs.busy
 
@@ -243,15 +247,21 @@ async def add_topic(page: MemoryPage) -> None:
     await add(page)
 
 
-@commands.add("propose_topics", "P", "Propose topics from your past questions", "propose", _at("no topic"))
+@commands.add(
+    "propose_topics",
+    "P",
+    "Have a model propose topics; in the profile, which lines hold",
+    "propose",
+    _at("no topic"),
+)
 @_when_ready
 async def propose_topics(page: MemoryPage) -> None:
-    from .jobs import propose
+    from .jobs import propose, settle
 
-    await propose(page)
+    await (settle if page.place.spot.kind == "profile" else propose)(page)
 
 
-@commands.add("label_turns", "L", "Label turns with the decision model", "label", _listed)
+@commands.add("label_turns", "L", "Have a model label the turns", "label", _own_topic)
 @_when_ready
 async def label_turns(page: MemoryPage) -> None:
     from .jobs import label

@@ -13,6 +13,7 @@ from ...core.memory.topics import inbox
 from ...core.memory.topics.labels import Progress
 from ...core.store.unsaved import UnsavedEdits
 from ...services.home import Services
+from ...services.topics import projects_for
 from ...themes.palette import Palette
 from ..widgets.cells import Piece, Pieces
 from ..widgets.rows import Row
@@ -40,6 +41,7 @@ class Place:
         self.pane: Pane = "contents"
         self.spot = Spot("profile", "preferences")
         self.mode: Mode = "dossier"
+        self.is_fresh = True  # until a key is pressed, the cursor goes to the working folder's project
         self.positions: dict[tuple[Spot, Mode], int] = {}
         self.found: Found | None = None
         self.unfolded: set[tuple[str, str]] = set()  # sessions that list all their hits
@@ -62,6 +64,7 @@ class Contents(NamedTuple):
     coverage: Coverage = Coverage(0, 0)
     inbox: int = 0
     problem: str = ""  # why the topics cannot be listed
+    here: Spot | None = None  # the working folder's project
 
 
 def load(services: Services, progress: Progress) -> Contents:
@@ -71,7 +74,11 @@ def load(services: Services, progress: Progress) -> Contents:
         with suppress(Problem):  # its own pane says why
             lines[name] = len(profile.read(paths, name))
     try:
-        return Contents(lines, *overview(paths, store, progress), len(inbox.waiting(paths)))
+        projects, coverage = overview(paths, store, progress)
+        folders = projects_for(services)
+        here = (each.topic for each in projects if each.topic.whole and each.topic.projects[0] in folders)
+        spot = next((Spot("topic", topic.id) for topic in here), None)
+        return Contents(lines, projects, coverage, len(inbox.waiting(paths)), here=spot)
     except Problem as problem:
         return Contents(lines, problem=str(problem))
 
@@ -83,10 +90,14 @@ def rows(contents: Contents, found: Found | None, palette: Palette) -> list[Row[
     def figure(number: int | None) -> Pieces:
         return [("✗ damaged", palette.error)] if number is None else [(f"{number or '':}", palette.muted)]
 
-    topics = [
-        row(each.topic.name, Spot("topic", each.topic.id), _waiting(each, palette))
-        for each in contents.projects
-    ]
+    def listed(whole: bool) -> list[Row[Spot]]:
+        return [
+            row(each.topic.name, Spot("topic", each.topic.id), _waiting(each, palette))
+            for each in contents.projects
+            if each.topic.whole == whole
+        ]
+
+    topics, projects = listed(False), listed(True)
     none = "✗ Cannot be read" if contents.problem else "Add a topic…"
     return [
         *([row(f"“{found.phrase}”", Spot("found"), figure(found.total)), Row([])] if found else []),
@@ -96,6 +107,7 @@ def rows(contents: Contents, found: Found | None, palette: Palette) -> list[Row[
             for name in profile.NAMES
         ),
         Row([]),
+        *([Row([("Projects", palette.heading)]), *projects, Row([])] if projects else []),
         Row([("Topics", palette.heading)]),
         *(
             topics
@@ -113,6 +125,6 @@ def _waiting(project: Project, palette: Palette) -> list[Piece]:
         return [("✗ damaged", palette.error)]
     if project.review:
         return [(f"± {project.review:,} to review", palette.warning)]
-    if project.new or project.facts:
+    if project.facts or (project.built and project.new):
         return [(f"{project.new + project.facts:,} new", palette.accent)]
     return [(f"{project.turns:,}", palette.muted)]

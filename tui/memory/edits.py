@@ -109,7 +109,8 @@ async def remove(page: MemoryPage) -> None:
         paths = page.workbench.paths
         await asyncio.to_thread(profile.reject, paths, chosen)
         await page.wrote(
-            "Rejected the proposal", partial(profile.propose, paths, chosen.name, chosen.text, chosen.by)
+            "Rejected the proposal",
+            partial(profile.propose, paths, chosen.name, chosen.text, chosen.by, chosen.replaces),
         )
     elif isinstance(chosen, Written) and chosen.sentence:
         await _set_sentence(page, chosen.section, chosen.sentence, "")

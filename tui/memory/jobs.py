@@ -14,6 +14,7 @@ from ...core.jobs.job import Job
 from ...core.memory.dossiers.writer import Mode, Written
 from ...core.memory.topics import topics
 from ...core.memory.topics.labeller import Step
+from ...core.memory.topics.proposer import Proposer
 from ...core.models.endpoint import Model
 from ...services import topics as use_cases
 from ..dialogs.pager import Pager
@@ -41,9 +42,14 @@ async def _prepared(page: MemoryPage, make: Callable[[], _J]) -> _J | None:
 
 
 async def _chosen(
-    page: MemoryPage, title: str, make: Callable[[Model | None, bool], _J], model: Model | None, about: str
+    page: MemoryPage,
+    title: str,
+    make: Callable[[Model | None, bool], _J],
+    model: Model | None,
+    about: str,
+    modelless: bool = False,
 ) -> _J | None:
-    """Return the model's job if the user agrees to its price, or the rule's if they prefer that."""
+    """Return the model's job if the user agrees to its price, or one with no model if they prefer that."""
     everywhere = False
     while True:
         job = await _prepared(page, partial(make, model, everywhere))
@@ -55,7 +61,7 @@ async def _chosen(
             paragraph((about, page.palette.muted)),
         ]
         offers = [("enter", "go ahead")] if job.plan.calls else []
-        offers += [("e", "by rule, with no model")]
+        offers += [("e", "with no model")] if modelless else []
         offers += [("w", "every project")] if job.plan.elsewhere else []
         if (key := await page.ask(Pager(f"{title}?", blocks, offers, tall=False))) != "w":
             break
@@ -70,7 +76,7 @@ async def write(page: MemoryPage, mode: Mode) -> None:
     make = partial(use_cases.dossier_writer, page.services, topic, mode)
     about = "Secrets are masked. The dossier changes only when you accept a sentence in the review."
     model = use_cases.writing_model(page.services)
-    if (writer := await _chosen(page, f"{mode.title()} {topic.name}", make, model, about)) is None:
+    if (writer := await _chosen(page, f"{mode.title()} {topic.name}", make, model, about, True)) is None:
         return
 
     async def show(written: Written) -> None:
@@ -92,7 +98,7 @@ async def write(page: MemoryPage, mode: Mode) -> None:
 
 
 async def label(page: MemoryPage) -> None:
-    app, model = page.workbench, use_cases.decision_model(page.services)
+    app, model = page.workbench, use_cases.writing_model(page.services)
     about = "The newest turns come first, and the next step carries on where this one ends."
     labeller = await _chosen(page, "Label turns", partial(use_cases.labeller, page.services), model, about)
     if labeller is None:
@@ -108,13 +114,22 @@ async def label(page: MemoryPage) -> None:
         page.redraw()
     else:
         await page.reload()
-        page.say("Every turn is labelled by rule. A decision model, in Settings, can refine that.")
+        page.say("Every turn is labelled by its words. A connected model can refine that.")
 
 
 async def propose(page: MemoryPage) -> None:
-    app, palette, model = page.workbench, page.palette, use_cases.decision_model(page.services)
+    app, palette, services = page.workbench, page.palette, page.services
+    if (model := use_cases.writing_model(services)) is None:
+        raise Problem("Each project is a topic already. Connect a model to have finer ones proposed.")
+    widened = False
+
+    def make(_: Model | None, everywhere: bool) -> Proposer:
+        nonlocal widened
+        widened = everywhere
+        return use_cases.proposer(services, model, everywhere)
+
     about = "It reads a sample of your past questions. You choose which topics to keep."
-    proposer = await _chosen(page, "Propose topics", partial(use_cases.proposer, page.services), model, about)
+    proposer = await _chosen(page, "Propose topics", make, model, about)
     if proposer is None or (outcome := await waited_for(page, "Proposing topics", proposer.run())) is None:
         return
     proposals, notice = outcome
@@ -142,8 +157,10 @@ async def propose(page: MemoryPage) -> None:
         if not menu.spaced:
             break
         kept, at = kept ^ {chosen}, chosen
+    projects = [] if widened else await asyncio.to_thread(use_cases.projects_for, services)
     added = [
-        await asyncio.to_thread(topics.add_topic, app.paths, *proposals[place]) for place in sorted(kept)
+        await asyncio.to_thread(topics.add_topic, app.paths, *proposals[place], projects)
+        for place in sorted(kept)
     ]
     if added:
         await page.wrote(
@@ -151,3 +168,11 @@ async def propose(page: MemoryPage) -> None:
             lambda: [topics.remove_topic(app.paths, each.id) for each in added],
         )
         await page.go("contents", Spot("topic", added[0].id))
+
+
+async def settle(page: MemoryPage) -> None:
+    about = "It proposes which line holds where two disagree. Nothing changes until you accept one."
+    job = await _chosen(page, "Settle the profile", lambda *_: use_cases.settler(page.services), None, about)
+    if job and (proposed := await waited_for(page, "Reading the profile", job.run())) is not None:
+        await page.reload()
+        page.say(f"The model proposes {count(len(proposed), 'change')}.")

@@ -9,7 +9,6 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from ...core.base.errors import Problem
-from ...core.base.text import count
 from ...core.history.hits import Hit
 from ...core.memory.overview import Project
 from ...core.memory.profile.profile import Proposal
@@ -166,6 +165,8 @@ class MemoryPage(Page):
             finally:
                 self._labelling = ""
             self._loads += 1
+            if self.place.is_fresh and self.contents.here:
+                self.place.spot = self.contents.here
         await self.sync()
 
     async def wrote(self, message: str, undo: Callable[[], object]) -> None:
@@ -177,6 +178,7 @@ class MemoryPage(Page):
     async def ready(self) -> None:
         """Wait until the page has loaded and caught up, so that a command can read the cursor."""
         await self.loaded.wait()
+        self.place.is_fresh = False
         await self.sync()
 
     async def go(self, pane: Pane, spot: Spot | None = None, mode: Mode | None = None) -> None:
@@ -232,8 +234,10 @@ class MemoryPage(Page):
         if place.pane not in panes and self._loads:
             place.pane = "cards"
         shown = [place.pane]
-        if self.wide:
-            shown = panes[:2] if place.pane == "contents" else panes
+        if place.pane == "contents":
+            shown = panes[:2]
+        elif self.wide:
+            shown = panes
         elif place.pane == "cards" and place.mode == "review":  # a change is judged against its source
             shown = panes[1:]
         self.cards.active = place.pane != "contents"
@@ -241,16 +245,16 @@ class MemoryPage(Page):
         for name, pane in self._panes.frames.items():
             pane.display = name in shown
             if name == "contents":
-                pane.styles.width = max(34, self.app.size.width // 5) if self.wide else "1fr"
+                pane.styles.width = max(34, self.app.size.width // 5) if self.wide else 26
             else:
                 pane.styles.width, pane.styles.height = "100%", "3fr" if name == "cards" else "2fr"
-        self._main.display = shown != ["contents"]
         self._main.styles.width, self._main.styles.height = "1fr", "100%"
 
     def on_resize(self) -> None:
         self._arrange()
 
     def on_row_list_moved(self) -> None:
+        self.place.is_fresh = False
         self.follow()
 
     def on_row_list_clicked(self, message: RowList.Clicked) -> None:
@@ -270,7 +274,7 @@ class MemoryPage(Page):
         return with_tabs(self, "memory_page", left, [], width)
 
     def _status(self, width: int) -> tuple[Pieces, Pieces]:
-        palette, (turns, labelled) = self.palette, self.contents.coverage
+        palette = self.palette
         if self.jobs.busy:
             job = self.jobs.running[0]
             return [
@@ -278,7 +282,7 @@ class MemoryPage(Page):
                 *progress_bar(job.done, job.total, palette),
             ], []
         if self.contents.projects:
-            said = f"{labelled:,} of {count(turns, 'turn')} carry a topic"
+            said = f"Each project is a topic. {self.key('add_topic')} adds a finer one."
         else:
             said = f"What you and your agents said, to read and recall. {self.key('add_topic')} adds a topic."
         busy = [(self._labelling, palette.muted)] if self._labelling else self.refresher.status(palette)

@@ -6,14 +6,17 @@ from typing import NamedTuple
 from ...core.base.errors import Problem
 from ...core.base.text import count, one_line
 from ...core.memory.dossiers import review as dossier_review
-from ...core.memory.dossiers.dossiers import Sentence, load_dossier
+from ...core.memory.dossiers.dossiers import Sentence
+from ...core.memory.dossiers.observed import FILLED_BY
 from ...core.memory.dossiers.review import UNINDEXED, Change
+from ...core.memory.dossiers.view import View, view
 from ...core.memory.overview import Project
 from ...core.memory.profile import profile
 from ...core.memory.profile.profile import Name
 from ...core.memory.recall.search import Conversation, Found
 from ...core.memory.refs import TurnRef
 from ...core.memory.topics import inbox
+from ...core.memory.topics.topic_words import similar
 from ...core.store.settings import AMOUNTS
 from ...core.text.masking import mask
 from ...services import topics
@@ -88,6 +91,16 @@ class Sheets:
         cards = [
             Card([self.item(("•", palette.dim), (mask(line), palette.text))], Line(line)) for line in lines
         ]
+        if groups := similar(lines):
+            keys = f"{self.key('memory_remove')} removes one, {self.key('propose_topics')} asks a model"
+            cards.append(
+                Card([BLANK, paragraph(("These read alike", palette.heading), (f"  {keys}", palette.dim))])
+            )
+            for group in groups:
+                for sign, line in zip(["┌", *"│" * (len(group) - 2), "└"], group, strict=True):
+                    cards.append(
+                        Card([self.item((sign, palette.warning), (mask(line), palette.muted))], Line(line))
+                    )
         learning = "Say “I prefer…” or “I am a…” in a question, and it is proposed here."
         empty = self.prose(
             f"{_ABOUT[name]} Every line goes with every question that you ask.",
@@ -95,7 +108,17 @@ class Sheets:
             learning if self.app.settings.memory.update else "",
         )
         proposed = [
-            Card([self.item(("?", palette.warning), (each.text, palette.muted))], each)
+            Card(
+                [
+                    self.item(("?", palette.warning), (each.text, palette.muted)),
+                    *(
+                        self.item((" ", palette.dim), (f"in place of: {mask(old)}", palette.dim))
+                        for old in each.replaces
+                        if old != each.text
+                    ),
+                ],
+                each,
+            )
             for each in profile.proposals(self.paths)
             if each.name == name
         ]
@@ -111,42 +134,53 @@ class Sheets:
         return Sheet(
             "Topics",
             self.prose(
-                "A topic gathers the turns on one subject, from all your agents' sessions and canvases. Its "
+                "Each project is a topic. One that you add gathers its turns on one subject. A topic's "
                 "dossier sums them up, with a source for every sentence, and is recalled when it applies.",
-                f"{self.key('add_topic')} adds a topic. {self.key('propose_topics')} proposes some from your "
-                "past questions.",
+                f"{self.key('add_topic')} adds a topic. {self.key('propose_topics')} has a model propose some.",
             ),
         )
 
     def dossier(self, project: Project) -> Sheet:
         palette, topic = self.palette, project.topic
-        dossier = load_dossier(self.paths, topic.id)
+        page = view(self.paths, self.store, topic)
         title = f"{topic.name} · {count(project.turns, 'turn')}"
-        if project.new:
+        if project.built and project.new:
             title += f" · {project.new:,} new"
+        if page.observed:
+            title += " · as observed"
         waiting = f"{count(project.review, 'change')} to review: {self.key('review_dossier')}"
         cards = [Card([paragraph((f"± {waiting}", palette.warning)), BLANK])] if project.review else []
-        facts = ""
         if project.facts:
-            facts = f"{count(project.facts, 'filed fact')} will be merged at the next update."
-        if dossier is None:
-            build = f"No dossier yet. {self.key('build_dossier')} builds one, which you then review."
-            if not project.turns:
-                build = f"No turn has its words yet. {self.key('edit_topic')} changes its name and sentence."
-            return Sheet(title, cards + self.prose(topic.about, "" if project.review else build, facts))
-        cards += self.prose("Extractive: picked by rule, word for word." if dossier.extractive else "", facts)
-        held = dossier_review.held_back(self.paths, self.store, topic)
-        for section, sentences in dossier.sections.items():
+            cards += self.prose(f"{count(project.facts, 'filed fact')} will be merged at the next update.")
+        if not (project.turns or project.built):
+            return Sheet(
+                title,
+                cards
+                + self.prose(
+                    f"No turn has its words yet. {self.key('edit_topic')} changes its name and sentence."
+                ),
+            )
+        for section, sentences in page.sections.items():
             cards.append(Card([paragraph((section, palette.heading))]))
-            for each in sentences:
-                why = [(f" held back: its turn is {held[each]}", palette.warning)] if each in held else []
-                sign = ("⊘", palette.warning) if why else ("•", palette.dim)
-                text = (each.text, palette.muted if why else palette.text)
-                block = self.item(sign, text, *self.chips(each.sources), *why)
-                cards.append(Card([block], Written(section, each), each.sources, each.text))
+            cards += [self._sentence(page, section, each) for each in sentences]
             if not sentences:
-                cards.append(Card([paragraph(("  nothing", palette.dim))], Written(section, None)))
+                empty = FILLED_BY.get(section, "Nothing yet.") if page.observed else "Nothing yet."
+                cards.append(
+                    Card([self.item((" ", palette.dim), (empty, palette.dim))], Written(section, None))
+                )
         return Sheet(title, cards)
+
+    def _sentence(self, page: View, section: str, sentence: Sentence) -> Card:
+        palette, pieces = self.palette, self.chips(sentence.sources)
+        sign, style = ("•", palette.dim), palette.text
+        if held := page.held.get(sentence):
+            sign, style = ("⊘", palette.warning), palette.muted
+            pieces.append((f" held back: its turn is {held}", palette.warning))
+        elif reason := page.outdated.get(sentence):
+            sign = ("?", palette.warning)
+            pieces.append((f" possibly out of date: {reason}", palette.warning))
+        block = self.item(sign, (sentence.text, style), *pieces)
+        return Card([block], Written(section, sentence), sentence.sources, sentence.text)
 
     def review(self, project: Project) -> Sheet:
         changes = dossier_review.pending(self.paths, self.store, project.topic)
@@ -154,7 +188,7 @@ class Sheets:
         for section in dict.fromkeys(each.section for each in changes):
             cards.append(Card([paragraph((section, self.palette.heading))]))
             cards += [self._change(each) for each in changes if each.section == section]
-        how = " · extractive" if any(each.extractive for each in changes) else ""
+        how = " · as observed" if any(each.extractive for each in changes) else ""
         title = f"Review · {project.topic.name} · {count(len(changes), 'change')}{how}"
         return Sheet(title, cards or self.prose("Nothing waits for review."))
 
@@ -162,7 +196,10 @@ class Sheets:
         palette = self.palette
         blocks = [
             self.item((sign, style), (sentence.text, style), *self.chips(sentence.sources))
-            for sign, sentence, style in (("−", change.old, palette.error), ("+", change.new, palette.good))
+            for sign, sentence, style in (
+                *(("−", old, palette.error) for old in change.removed),
+                ("+", change.new, palette.good),
+            )
             if sentence
         ]
         if change.held:
@@ -176,7 +213,7 @@ class Sheets:
         turns, total = topics.turns_of(self.app.services, project.topic, NEWEST_TURNS)
         for turn, asked in turns:
             left = (("● " if turn.new else "  ", palette.accent), (asked, palette.text))
-            right = ((turn.ref.chip, palette.reference), (f" {turn.origin:>5}", palette.dim))
+            right = ((turn.ref.chip, palette.reference), (f" {turn.origin:>7}", palette.dim))
             cards.append(Card([Block(left, right=right)], turn, (turn.ref,), project.topic.name))
         newest = f"newest {NEWEST_TURNS:,} of " if total > NEWEST_TURNS else ""
         empty = f"No turn carries this label. Find one with {self.key('search_memory')}, and label it there."
@@ -268,7 +305,7 @@ class Sheets:
                 "decision_model",
                 "Decision model",
                 decider,
-                "It picks topics and facts. Off, rules do and nothing is sent.",
+                "At each question it picks what to recall and to note. Off, rules do.",
             ),
             (
                 "amount",

@@ -10,6 +10,7 @@ from ...core.memory.refs import TurnRef
 from ...core.memory.topics import inbox, topics
 from ...core.memory.topics.labels import correct_label
 from ...core.memory.topics.topics import Topic
+from ...services.topics import projects_for
 from ..dialogs.picker import Picker
 from ..dialogs.prompt import Prompt
 from ..widgets.rows import Row
@@ -18,7 +19,11 @@ from .page import MemoryPage
 
 
 async def _describe(page: MemoryPage, old: Topic | None) -> tuple[str, str] | None:
-    taken = {each.topic.name.casefold() for each in page.contents.projects if each.topic != old}
+    taken = {
+        each.topic.name.casefold()
+        for each in page.contents.projects
+        if each.topic != old and not each.topic.whole
+    }
 
     def check(name: str) -> None:
         if not name or len(name) > topics.LONGEST_NAME:
@@ -37,7 +42,10 @@ async def _describe(page: MemoryPage, old: Topic | None) -> tuple[str, str] | No
 async def add(page: MemoryPage) -> None:
     paths = page.workbench.paths
     if described := await _describe(page, None):
-        topic = await asyncio.to_thread(topics.add_topic, paths, *described)
+        # It belongs to the project that the cursor is on, or else to the working folder's.
+        under = page.project.topic.projects if page.project and page.project.topic.whole else ()
+        projects = await asyncio.to_thread(projects_for, page.services) if not under else list(under)
+        topic = await asyncio.to_thread(topics.add_topic, paths, *described, projects)
         await page.wrote(f"Added {topic.name}", partial(topics.remove_topic, paths, topic.id))
         await page.go(page.place.pane, Spot("topic", topic.id))
 
@@ -46,21 +54,15 @@ async def edit(page: MemoryPage) -> None:
     paths, old = page.workbench.paths, page.topic
     if (described := await _describe(page, old)) and described != (old.name, old.about):
         topic = await asyncio.to_thread(topics.edit_topic, paths, old.id, *described)
-        await page.wrote(f"Changed {topic.name}", partial(topics.edit_topic, paths, *old))
+        await page.wrote(
+            f"Changed {topic.name}", partial(topics.edit_topic, paths, old.id, old.name, old.about)
+        )
 
 
 async def remove(page: MemoryPage) -> None:
     paths = page.workbench.paths
     old = await asyncio.to_thread(topics.remove_topic, paths, page.topic.id)
-
-    def restore() -> None:
-        # Its id, which names its dossier, comes from the name that it had first.
-        first = (
-            old.id if all(each.name.casefold() != old.id for each in topics.load_topics(paths)) else old.name
-        )
-        topics.edit_topic(paths, topics.add_topic(paths, first, old.about).id, old.name, old.about)
-
-    await page.wrote(f"Removed {old.name}; its dossier's file is kept", restore)
+    await page.wrote(f"Removed {old.name}; its dossier's file is kept", partial(topics.put_topic, paths, old))
 
 
 async def file(page: MemoryPage) -> None:

@@ -5,7 +5,9 @@ It changes a line at a time, so that whatever else the file holds stays.
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from msgspec import Struct
@@ -21,6 +23,7 @@ from ..topics.topic_words import key
 
 VERSION = 1
 WHAT, DECISIONS, STATE, OPEN = SECTIONS = ("What it is", "Decisions taken", "Where it stands", "Still open")
+LONGEST = 1500  # tokens; past them, an update proposes merges
 NOTES = "Notes"  # the section of what stands above the first heading
 
 _FORMAT = r"(?i)<!--\s*thoughtdag dossier,? format (\d{1,9})(, extractive)?.*-->"
@@ -32,10 +35,23 @@ class Sentence(Struct, frozen=True):
     sources: tuple[TurnRef, ...] = ()  # none, if the user wrote it
 
 
+class Draft(NamedTuple):
+    section: str
+    new: Sentence | None
+    old: Sentence | None = None  # what it takes the place of
+    merged: tuple[Sentence, ...] = ()  # more that it takes the place of
+
+
+class _Row(NamedTuple):
+    line: str
+    section: str = ""  # of a heading or a sentence; empty for any other line
+    sentence: Sentence | None = None
+
+
 @dataclass
 class Dossier:
     sections: dict[str, list[Sentence]]  # the four, then any of the user's own
-    extractive: bool  # picked by rule, not written by a model
+    extractive: bool  # quoted with no model, and not written by one
 
 
 def dossier_path(paths: Paths, topic_id: str) -> Path:
@@ -66,6 +82,7 @@ def _chip(ref: TurnRef) -> str:
     return f"[{label}](turn:{runner}/{session}/{ref.turn}{fragment})"
 
 
+@lru_cache(maxsize=8192)
 def _sentence(line: str) -> Sentence:
     sources = [
         TurnRef(
@@ -91,83 +108,88 @@ class Page:
         if "\0" in text:
             raise Problem(f"{self.path} is damaged, and was left as it is. Mend it, or move it away.")
         self._saved = text.rstrip("\n").split("\n") if text.strip() else []
-        self._lines = list(self._saved) or [
+        lines = self._saved or [
             line_of(Sentence(name or topic_id)).replace("-", "#", 1),
             _format_line(False),
             *(line for title in SECTIONS for line in ("", f"## {title}")),
         ]
-        self._parsed: dict[str, Sentence] = {}
-        formats = [found for line in self._lines if (found := re.fullmatch(_FORMAT, line.strip()))]
+        self._rows = _rows_of(lines)
+        formats = [found for line in lines if (found := re.fullmatch(_FORMAT, line.strip()))]
         if formats and (version := int(formats[0][1])) > VERSION:
             raise TooNew(self.path, version)
         self.extractive = bool(formats and formats[0][2])
 
-    def _scan(self) -> list[tuple[int, str, Sentence | None]]:
-        """The place and section of each heading, which has no sentence, and of each sentence."""
-        found: list[tuple[int, str, Sentence | None]] = []
-        known = {key(title): title for title in SECTIONS}
-        section, comment, fenced = NOTES, False, False
-        lines = [line.strip() for line in self._lines]
-        last_closing = max((place for place, line in enumerate(lines) if "-->" in line), default=0)
-        last_fence = max((place for place, line in enumerate(lines) if line.startswith("```")), default=0)
-        for place, line in enumerate(lines):
-            if comment or line.startswith("<!--"):
-                comment = "-->" not in line and place < last_closing
-            elif line.startswith("```"):
-                fenced = not fenced and place < last_fence
-            elif not fenced and (re.match(r"#{1,6}\s+\S", line) or (key(line) in known and line[0] != "-")):
-                if key(line) in known or found or not line.startswith("# "):
-                    section = known.setdefault(key(line), tidy(line.strip("# ")))
-                    found.append((place, section, None))
-            elif re.search(r"\w", line):
-                if line not in self._parsed:
-                    self._parsed[line] = _sentence(line)
-                if self._parsed[line].text:
-                    found.append((place, section, self._parsed[line]))
-        return found
-
     def dossier(self) -> Dossier:
         sections: dict[str, list[Sentence]] = {title: [] for title in SECTIONS}
-        for _, section, sentence in self._scan():
-            if sentence:
-                sections.setdefault(section, []).append(sentence)
+        for section, sentence in self.sentences():
+            sections.setdefault(section, []).append(sentence)
         return Dossier(sections, self.extractive)
 
     def sentences(self) -> list[tuple[str, Sentence]]:
-        return [(section, sentence) for _, section, sentence in self._scan() if sentence]
+        return [(row.section, row.sentence) for row in self._rows if row.sentence]
 
     def _place(self, sentence: Sentence) -> int | None:
-        return next((place for place, _, each in self._scan() if each and each.text == sentence.text), None)
+        rows = enumerate(self._rows)
+        return next(
+            (place for place, row in rows if row.sentence and row.sentence.text == sentence.text), None
+        )
 
     def has(self, sentence: Sentence) -> bool:
         return self._place(sentence) is not None
 
     def add(self, section: str, sentence: Sentence) -> None:
-        places = [place for place, title, _ in self._scan() if title == section]
-        if places:
-            end = places[-1] + 1
-            if "".join(self._lines[end : end + 1]).strip().startswith("```"):
-                end += 1  # The sentence goes after a block's closing fence.
-            self._lines.insert(end, line_of(sentence))
+        rows, row = self._rows, _row(section, sentence)
+        end = next((place + 1 for place in reversed(range(len(rows))) if rows[place].section == section), 0)
+        if not end:
+            rows += [_Row(""), _Row(f"## {section}", section), row]
+        elif end < len(rows) and rows[end].line.strip().startswith("```"):
+            rows.insert(end + 1, row)  # The sentence goes after a block's closing fence.
         else:
-            self._lines += ["", f"## {section}", line_of(sentence)]
+            rows.insert(end, row)
 
     def replace(self, old: Sentence, new: Sentence | None) -> bool:
         """False if `old` is no longer there."""
         if (place := self._place(old)) is not None:
-            self._lines[place : place + 1] = [line_of(new)] if new else []
+            self._rows[place : place + 1] = [_row(self._rows[place].section, new)] if new else []
         return place is not None
 
     def save(self) -> None:
-        places = [place for place, line in enumerate(self._lines) if re.fullmatch(_FORMAT, line.strip())]
+        lines = [row.line for row in self._rows]
+        places = [place for place, line in enumerate(lines) if re.fullmatch(_FORMAT, line.strip())]
         if places:
-            self._lines[places[0]] = _format_line(self.extractive)
+            lines[places[0]] = _format_line(self.extractive)
         else:
-            self._lines.insert(int(self._lines[0].startswith("# ")), _format_line(self.extractive))
-        if self._lines != self._saved:
-            write_text(self.path, "\n".join(self._lines) + "\n")
+            lines.insert(int(lines[0].startswith("# ")), _format_line(self.extractive))
+        if lines != self._saved:
+            write_text(self.path, "\n".join(lines) + "\n")
+
+
+def _row(section: str, sentence: Sentence) -> _Row:
+    line = line_of(sentence)
+    return _Row(line, section, _sentence(line))
+
+
+def _rows_of(saved: list[str]) -> list[_Row]:
+    rows = [_Row(line) for line in saved]
+    known = {key(title): title for title in SECTIONS}
+    section, comment, fenced, begun = NOTES, False, False, False
+    lines = [line.strip() for line in saved]
+    last_closing = max((place for place, line in enumerate(lines) if "-->" in line), default=0)
+    last_fence = max((place for place, line in enumerate(lines) if line.startswith("```")), default=0)
+    for place, line in enumerate(lines):
+        if comment or line.startswith("<!--"):
+            comment = "-->" not in line and place < last_closing
+        elif line.startswith("```"):
+            fenced = not fenced and place < last_fence
+        elif not fenced and (re.match(r"#{1,6}\s+\S", line) or (line[:1] != "-" and key(line) in known)):
+            if key(line) in known or begun or not line.startswith("# "):
+                section = known.setdefault(key(line), tidy(line.strip("# ")))
+                rows[place], begun = _Row(saved[place], section), True
+        elif re.search(r"\w", line) and (sentence := _sentence(line)).text:
+            rows[place], begun = _Row(saved[place], section, sentence), True
+    return rows
 
 
 def _format_line(extractive: bool) -> str:
-    how = ", extractive: sentences were picked by rule, with no model" if extractive else ""
+    how = ", extractive: quoted from the logs, with no model" if extractive else ""
     return f"<!-- thoughtdag dossier, format {VERSION}{how} -->"

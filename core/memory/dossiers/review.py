@@ -21,9 +21,8 @@ from ...store.store import Store
 from ..ledger import get, history, ledger, put
 from ..refs import retracted
 from ..topics.topic_words import alike, key
-from ..topics.topics import Topic
-from .dossiers import DECISIONS, STATE, Page, Sentence, load_dossier, tidy
-from .rules import Draft, supersedes
+from ..topics.topics import Topic, keep_id
+from .dossiers import DECISIONS, Draft, Page, Sentence, load_dossier, tidy
 
 UNINDEXED = "no longer indexed"
 
@@ -37,12 +36,17 @@ class Change(Struct, frozen=True, omit_defaults=True):
     held: str = ""  # why `old` is held back: its source is archived, marked wrong or no longer indexed
     extractive: bool = False
     by_hand: bool = False
+    merged: tuple[Sentence, ...] = ()  # more that `new` takes the place of
 
     @property
     def id(self) -> str:
         """The same for as long as it waits, whatever else is answered."""
         texts = [each.text if each else "" for each in (self.old, self.new)]
         return hashlib.sha256(repr(texts).encode()).hexdigest()[:6]
+
+    @property
+    def removed(self) -> tuple[Sentence, ...]:
+        return (self.old, *self.merged) if self.old else self.merged
 
     @property
     def sentence(self) -> Sentence:
@@ -65,7 +69,7 @@ class Entry(Struct, omit_defaults=True):
 
 class Notes(Struct):
     pending: list[Change] = []
-    written: list[Sentence] = []  # by a model or the rule; any other sentence in the file is the user's
+    written: list[Sentence] = []  # by a model, or as observed; any other sentence in the file is the user's
     rejected: list[Sentence] = []
 
 
@@ -73,7 +77,7 @@ class Desk:
     """A dossier's file and notes, inside a transaction of the ledger."""
 
     def __init__(self, paths: Paths, book: sqlite3.Connection, topic: Topic) -> None:
-        self.book, self.topic = book, topic
+        self.book, self.topic, self._paths = book, topic, paths
         self.page = Page(paths, topic.id, topic.name)
         self.notes = get(book, topic.id, "notes", Notes, Notes())
         self.entry = Entry("", f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", was_extractive=self.page.extractive)
@@ -88,8 +92,10 @@ class Desk:
             if (each.new.text not in present if each.new else each.sentence.text in present)
         ]
 
-    def is_ours(self, sentence: Sentence) -> bool:
-        return any(each.text == sentence.text for each in self.notes.written)
+    def ours(self) -> set[str]:
+        """Returns the texts that a model wrote or that were observed. The user's own and their facts stay."""
+        facts = {text for (text,) in self.book.execute("SELECT text FROM facts")}
+        return {each.text for each in self.notes.written} - facts
 
     def was_rejected(self, sentence: Sentence) -> bool:
         """Rewording does not get it past: from the same turn, a looser likeness is enough."""
@@ -103,45 +109,45 @@ class Desk:
         self, drafts: Sequence[Draft], extractive: bool, earlier: Sequence[Change] = ()
     ) -> list[Change]:
         """`earlier`, and what `drafts` would change in the file as it is now. The user's lines stay."""
-        changes, standing = list(earlier), self.page.sentences()
-        for section, new, old in drafts:
-            taken = {each.old.text for each in changes if each.old}
-            live = [(title, each) for title, each in standing if each.text not in taken]
-            live += [(each.section, each.new) for each in changes if each.new]
-            if new and self.was_rejected(new):
+        changes, written = list(earlier), {each.text for each in self.notes.written}
+        taken = {old.text for each in changes for old in each.removed}
+        live = {each.text for _, each in self.page.sentences()} - taken
+        live |= {each.new.text for each in changes if each.new}
+        for section, new, first, merged in drafts:
+            olds = [first, *merged] if first else []
+            if new and (self.was_rejected(new) or _is_said(new, live, olds, extractive)):
                 continue
-            if new and any(
-                key(new.text) == key(each.text)
-                if old and each.text == old.text
-                else alike(new.text, each.text)
-                for _, each in live
-            ):
-                continue
-            if new and not old and section in (DECISIONS, STATE):
-                outdone = (
-                    each for title, each in live[::-1] if title == section and supersedes(new.text, each.text)
-                )
-                old = next(outdone, None)
-            if waiting := next(
-                (each for each in changes if old and each.new and each.new.text == old.text), None
-            ):
-                changes.remove(waiting)
-                old = waiting.old
-            elif old and (old.text in taken or not self.is_ours(old)):
-                old = None
-            if new or old:
-                changes.append(Change(section, old, new, extractive=extractive))
+            removed: list[Sentence] = []
+            for old in olds:
+                if waiting := next(
+                    (each for each in changes if each.new and each.new.text == old.text), None
+                ):
+                    changes.remove(waiting)
+                    removed += waiting.removed
+                elif old.text in written and old.text not in taken:
+                    removed.append(old)
+                else:
+                    continue
+                taken.add(old.text)
+                live.discard(old.text)
+            if new or removed:
+                first = removed[0] if removed else None
+                changes.append(Change(section, first, new, extractive=extractive, merged=tuple(removed[1:])))
+            if new:
+                live.add(new.text)
         return changes
 
     def apply(self, change: Change, ours: bool = True) -> None:
+        for each in change.merged:
+            self.apply(Change(change.section, each), ours)
         old, new = change.old, change.new
         if new and ours and change.extractive and not self.notes.written:
             self.page.extractive = True
         # Decisions stand newest last, so one that reverses another does not take its place in the list.
         in_place = (
             old is not None
-            and (change.section, old) in self.page.sentences()
             and not (ours and change.section == DECISIONS)
+            and (change.section, old) in self.page.sentences()
         )
         found = old is not None and self.page.replace(old, new if in_place else None)
         if new and not in_place and not self.page.has(new):
@@ -150,8 +156,9 @@ class Desk:
             self.notes.written.append(new)
             if not change.extractive:
                 self.page.extractive = False
-        self.notes.written = [each for each in self.notes.written if not old or each.text != old.text]
-        self.entry.applied.append(replace(change, old=old if found else None, by_hand=not ours))
+        if old:
+            self.notes.written = [each for each in self.notes.written if each.text != old.text]
+        self.entry.applied.append(replace(change, old=old if found else None, by_hand=not ours, merged=()))
 
     def reject(self, sentence: Sentence) -> None:
         self.notes.rejected.append(sentence)
@@ -159,6 +166,7 @@ class Desk:
 
     def save(self, summary: str = "") -> Entry:
         """With a summary, it is a line of the changelog."""
+        keep_id(self._paths, self.topic)
         put(self.book, self.topic.id, "notes", self.notes)
         if summary:
             self.entry.summary = summary
@@ -169,6 +177,14 @@ class Desk:
         if self.entry.applied:
             self.page.save()
         return self.entry
+
+
+def _is_said(new: Sentence, live: set[str], replaced: Sequence[Sentence], observed: bool) -> bool:
+    """Two commits or two quotations are two things, however alike they read."""
+    if observed:
+        return new.text in live
+    gone = {each.text for each in replaced}
+    return any(key(new.text) == key(text) if text in gone else alike(new.text, text) for text in live)
 
 
 @contextmanager

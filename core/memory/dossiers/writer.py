@@ -9,22 +9,24 @@ from typing import Literal
 from ...base.errors import Problem
 from ...base.paths import Paths
 from ...base.text import count
+from ...brief.marks import mirrored_marks
 from ...jobs.job import Stopped
 from ...models.connections import Connections
 from ...models.endpoint import Model
-from ...models.messages import size
+from ...models.messages import Messages, size
 from ...store.store import Store
 from ...text.tokens import estimate
-from ..jobs import MemoryJob, batches, read_turn
+from ..jobs import MemoryJob, batches
 from ..ledger import history
-from ..refs import retracted
+from ..reading import Read, read_turn
+from ..refs import TurnRef, retracted
 from ..topics.inbox import facts_in, mark_merged
 from ..topics.labels import label_by_rule, turns_of
 from ..topics.topics import Topic
 from . import prompt
-from .dossiers import STATE, WHAT, Sentence
+from .dossiers import LONGEST, Draft, Sentence
+from .observed import observed
 from .review import Change, Desk, desk, held_back
-from .rules import MOST, Draft, Read, extract
 
 Mode = Literal["build", "update", "rebuild"]
 Note = tuple[str, Sentence]  # with its section
@@ -32,10 +34,9 @@ Note = tuple[str, Sentence]  # with its section
 _DOING = {"build": "building", "update": "updating", "rebuild": "rebuilding"}
 TURNS = 100
 CAP = 80_000
-_TURN_TOKENS = (60, 900)  # the least and the most that is sent of one
+_TURN_TOKENS = (60, 1500)  # the least and the most that is sent of one
 _SHORTEST_REPLY = 100
 _MISSES = 2  # unusable replies in a row, after which more calls would be a waste
-_WHAT_AT_MOST = 4
 
 
 @dataclass
@@ -64,37 +65,43 @@ class Writer(MemoryJob[Written]):
         cap: int = CAP,
         project: str = "",
     ) -> None:
-        super().__init__(store, connections, model, "dossier", project)
+        # To choose a project's own topic is to choose that project.
+        super().__init__(store, connections, model, "dossier", "" if topic.whole else project)
         self._paths, self.topic, self.mode, self._cap = paths, topic, mode, cap
         self.doing = f"{_DOING[mode]} {topic.name}: turn"
         label_by_rule(paths)
         with history(paths) as index, desk(paths, topic, write=False) as at:
             withdrawn = retracted(store, index)
-            turns = [
-                each for each in turns_of(at.book, index, topic.id) if each.ref.identity not in withdrawn
-            ]
+            turns = [each for each in turns_of(at.book, index, topic) if each.ref.identity not in withdrawn]
             self._facts = [
                 each for each in facts_in(at.book, topic.id) if each.source.identity not in withdrawn
             ]
-            updating = mode == "update" and (at.page.exists or at.notes.pending)
+            # Observed lines are no notes of a model's: it reads their turns, and its sentences replace them.
+            quoted = any(each.extractive for each in at.notes.pending) or (at.page.extractive and at.ours())
+            self._afresh = mode == "rebuild" or bool(model and quoted)
+            updating = mode == "update" and (at.page.exists or at.notes.pending) and not self._afresh
             if not (updating or turns or self._facts or at.page.exists):
                 raise Problem(f"No turn belongs to {topic.name}. Reword its sentence, or label some turns.")
+            marks = mirrored_marks(store)
+            self._times = {each.ref.identity: (each.time, each.ref.turn) for each in turns}
+            self._observed = [] if model else observed(index, turns, marks, topic.whole)
             self._may_send = self._sendable(index)
             self._in_scope = [each.ref for each in turns if self._may_send(each.ref)]
             due = [each for each in turns if each.new or not updating]
             turns = [each for each in due if self._may_send(each.ref)]
-            chosen = turns[:TURNS] if updating else turns[-TURNS:]
-            self._left = len(turns) - len(chosen)
-            self._turns = [read_turn(index, each.ref, each.row) for each in chosen]
+            self._due = [each.ref for each in turns]
+            chosen = turns[-TURNS:] if model else []
+            self._turns = [read_turn(index, each.ref, each.row, marks) for each in chosen]
             held = held_back(paths, store, topic, at.notes.pending)
-            notes = at.page.sentences()
-            if mode == "rebuild":
-                notes = [each for each in notes if not at.is_ours(each[1])]
+            notes, ours = at.page.sentences(), at.ours()
+            if self._afresh:
+                notes = [each for each in notes if each[1].text not in ours]
             else:
-                notes = _revised(
-                    notes, [Draft(each.section, each.new, each.old) for each in at.notes.pending]
-                )
+                waiting = [Draft(each.section, each.new, each.old, each.merged) for each in at.notes.pending]
+                notes = _revised(notes, waiting)
+            self._own = {each.text for _, each in at.page.sentences()} - ours
             self._notes = [each for each in notes if each[1] not in held and self._may_show(each[1])]
+        self._merges = sum(estimate(each.text) + 10 for _, each in self._notes) > LONGEST
         self._plan_calls(len(self._turns), self._sizes(), len(due) - len(turns), cap)
 
     def _may_show(self, sentence: Sentence) -> bool:
@@ -106,17 +113,16 @@ class Writer(MemoryJob[Written]):
             (self._room - size(prompt.request(self.topic, self._notes[:1], []))) * 3 // 4
         )  # the rest is for notes
         if room < _TURN_TOKENS[0] + 30:
-            raise Problem(
-                "The model's window is too small for a dossier. Choose another model, or --extract."
-            )
+            raise Problem("The model's window is too small for a dossier. Choose another model.")
         share = int(self._cap / self._gauge.scale / 2 / len(self._turns))
         tokens = max(_TURN_TOKENS[0], min(_TURN_TOKENS[1], share, room - 30))
         texts = [prompt.turn_text(number, turn, tokens) for number, turn in enumerate(self._turns, 1)]
         return texts, batches([estimate(each) + 1 for each in texts], min(room, self._cap // 3), TURNS)
 
     def _sizes(self) -> list[int]:
-        if not (self.model and self._turns):
-            return []
+        merging = [size(prompt.merging(self._to_merge()))] if self.model and self._merges else []
+        if not self._turns:
+            return merging
         texts, parts = self._parts()
         sizes = [
             size(prompt.request(self.topic, self._shown(), texts[each.start : each.stop])) for each in parts
@@ -124,126 +130,132 @@ class Writer(MemoryJob[Written]):
         if self._gauge.price(sizes[0]) + _SHORTEST_REPLY > self._cap:
             raise Problem(f"A cap of {self._cap:,} tokens is too low for a single call. Raise it.")
         # Later calls carry what the earlier ones wrote.
-        return [sizes[0], *(each + min(400, self._room // 5) for each in sizes[1:])]
+        return [sizes[0], *(each + min(400, self._room // 5) for each in sizes[1:]), *merging]
 
     def _shown(self) -> list[Note]:
-        notes, room = list(self._notes), min(self._room // 5, self._cap // 6)
-        sizes = [estimate(prompt.note_text(99, *each)) + 1 for each in notes]
-        while sum(sizes) > room:
-            del notes[0], sizes[0]
-        return notes
+        return _fitting(self._notes[::-1], min(self._room // 5, self._cap // 6))[::-1]
+
+    def _to_merge(self) -> list[Note]:
+        return _fitting([each for each in self._notes if each[1].text not in self._own], self._room // 2)
+
+    def _is_later(self, turn: Read, sentence: Sentence) -> bool:
+        times = (self._times.get(ref.identity, (ref.date, 0)) for ref in sentence.sources)
+        return (turn.time, turn.ref.turn) >= max(times, default=("", 0))
 
     async def run(self) -> Written:
         """If it is stopped or a call fails, what was written so far is kept."""
-        result, drafts, unwritten = Written(), list[Draft](), list[Read]()
+        result, drafts, read = Written(), list[Draft](), list[TurnRef]()
         try:
-            if self.model and self._turns:
-                with suppress(Stopped):
-                    await self._consult(result, drafts, unwritten)
-            elif not self.stopped:
-                unwritten, result.read = self._turns, len(self._turns)
-                if unwritten:
-                    result.notices.append("With no model, the sentences are extracts.")
+            with suppress(Stopped):
+                if self._turns:
+                    await self._consult(result, drafts, read)
+                if self.model and self._merges:
+                    await self._merge(result, drafts)
+                if not (self.model or self.stopped):
+                    drafts, read = self._observed, self._due
         finally:
-            await asyncio.shield(asyncio.to_thread(self._save, result, drafts, unwritten))
+            await asyncio.shield(asyncio.to_thread(self._save, result, drafts, read))
         if result.refused:
             result.notices.append(
                 f"Left out {count(result.refused, 'sentence')} that no turn read bears out."
             )
-        if left := self._left + len(self._turns) - result.read:
+        if left := len(self._due) - result.read:
             result.notices.append(
                 f"{'Stopped. ' if self.stopped else ''}{count(left, 'turn')} left for the next update."
             )
         return result
 
-    async def _consult(self, result: Written, drafts: list[Draft], unwritten: list[Read]) -> None:
-        assert self._consultant
+    async def _reply(self, messages: Messages, result: Written) -> str | None:
+        """Returns its whole lines, or None if the cap leaves no room for the call."""
+        sent = self._gauge.price(size(messages))
+        longest = min(self._reply_room, self._cap - result.spent - sent)
+        if longest < min(_SHORTEST_REPLY, self._reply_room):
+            result.notices.append(f"The cap of {self._cap:,} tokens was reached.")
+            return None
+        text = await self._ask(messages, longest=longest)
+        call = self._consultant.call if self._consultant else None
+        assert call
+        result.spent += (call.input_tokens or sent) + (call.output_tokens or estimate(text + call.reasoning))
+        return text.rpartition("\n")[0] if call.capped else text
+
+    async def _merge(self, result: Written, drafts: list[Draft]) -> None:
+        await self._measure()
+        notes = await asyncio.to_thread(self._to_merge)
+        if (text := await self._reply(prompt.merging(notes), result)) is not None:
+            drafts += await asyncio.to_thread(prompt.read_merges, text, notes)
+
+    async def _consult(self, result: Written, drafts: list[Draft], read: list[TurnRef]) -> None:
         await self._measure()
         texts, parts = await asyncio.to_thread(self._parts)
         misses = 0
         for part in parts:
-            self.advance(result.read, len(texts))
-            turns = {place + 1: self._turns[place] for place in part}
-            if misses < _MISSES:
-                notes = self._shown()
-                messages = prompt.request(self.topic, notes, texts[part.start : part.stop])
-                sent = self._gauge.price(size(messages))
-                longest = min(self._reply_room, self._cap - result.spent - sent)
-                if longest < min(_SHORTEST_REPLY, self._reply_room):
-                    result.notices.append(f"The cap of {self._cap:,} tokens was reached.")
-                    return
-                text, call = await self._ask(messages, longest=longest), self._consultant.call
-                assert call
-                result.spent += (call.input_tokens or sent) + (
-                    call.output_tokens or estimate(text + call.reasoning)
-                )
-                whole = text.rpartition("\n")[0] if call.capped else text
-                reply = await asyncio.to_thread(prompt.read_reply, whole, turns, notes)
-                result.refused += reply.refused
-                misses = 0 if reply.usable else misses + 1
-                for draft in reply.drafts:
-                    described = sum(section == WHAT for section, _ in self._notes)
-                    if draft.section != WHAT or draft.old or described < _WHAT_AT_MOST:
-                        drafts.append(draft)
-                        self._notes = _revised(self._notes, [draft])
-            if misses:
-                if not unwritten:
-                    result.notices.append("A reply of the model was not usable, so extracts stand in for it.")
-                unwritten += turns.values()
-            result.read += len(turns)
-        self.advance(result.read, len(texts))
+            self.advance(part.start, len(texts))
+            turns, notes = {place + 1: self._turns[place] for place in part}, self._shown()
+            text = await self._reply(prompt.request(self.topic, notes, texts[part.start : part.stop]), result)
+            if text is None:
+                return
+            reply = await asyncio.to_thread(prompt.read_reply, text, turns, notes, self._is_later)
+            result.refused += reply.refused
+            drafts += reply.drafts
+            self._notes = _revised(self._notes, reply.drafts)
+            read += [each.ref for each in turns.values() if reply.usable]
+            misses = 0 if reply.usable else misses + 1
+            if misses == 1:
+                result.notices.append("A reply of the model was not usable.")
+            elif misses == _MISSES:
+                return
+        self.advance(len(texts), len(texts))
 
-    def _save(self, result: Written, drafts: Sequence[Draft], unwritten: Sequence[Read]) -> None:
+    def _save(self, result: Written, drafts: Sequence[Draft], read: Sequence[TurnRef]) -> None:
         """Against the file as it is now, which may have been edited while the model wrote."""
-        extracts = extract(self.topic, unwritten, not any(section == WHAT for section, _ in self._notes))
-        whole = result.read == len(self._turns)
+        whole = len(read) == len(self._turns if self.model else self._due)
         with desk(self._paths, self.topic) as at:
-            changes = at.notes.pending
-            # What a model once wrote does not give way to extracts because another's reply was unusable.
-            if self.mode == "rebuild" and whole and not (self.model and unwritten):
-                facts = {text for (text,) in at.book.execute("SELECT text FROM facts")}
-                again = facts | {each.new.text for each in (*drafts, *extracts) if each.new}
-                gone = [
-                    Draft(title, None, old)
-                    for title, old in at.page.sentences()
-                    if old.text not in again and self._may_show(old)
-                ]
-                changes = at.changes_for(
-                    gone, False, [each for each in changes if each.new and each.new.text in facts]
-                )
-            changes = at.changes_for(extracts, True, at.changes_for(drafts, False, changes))
-            if extracts and not drafts:
-                changes = at.changes_for(_outdated(at, changes), True, changes)
+            changes, ours = at.notes.pending, at.ours()
+            # With no model, a dossier that a model wrote is left alone until the user starts over.
+            beside_a_model = not (self.model or self._afresh or at.page.extractive) and bool(ours)
+            if beside_a_model:
+                drafts, read = [], []
+                result.notices.append("A model wrote this dossier, so it takes one to update it.")
+            elif whole and (drafts or not self.model) and (self._afresh or not self.model):
+                changes = self._starting_over(at, drafts)
+            changes = at.changes_for(drafts, not self.model, changes)
             if whole:
                 still = {each.id for each in facts_in(at.book, self.topic.id)}
-                facts_now = [each for each in self._facts if each.id in still]
-                extractive = not drafts and (at.page.extractive or not at.notes.written)
-                changes = at.changes_for([each.draft for each in facts_now], extractive, changes)
-                mark_merged(at.book, facts_now)
-            seen = [each.ref for each in self._turns[: result.read]]
-            if self.mode != "update" and result.read:
-                at.book.executemany(
-                    "DELETE FROM seen WHERE (topic, runner, session, turn) = (?, ?, ?, ?)",
-                    [(self.topic.id, *ref.identity) for ref in self._in_scope],
-                )
-            at.book.executemany(
-                "INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?)",
-                [(self.topic.id, *ref.identity) for ref in seen],
-            )
-            result.changes = at.notes.pending = changes
+                facts = [each for each in self._facts if each.id in still]
+                extractive = not self.model and not beside_a_model
+                changes = at.changes_for([each.draft for each in facts], extractive, changes)
+                mark_merged(at.book, facts)
+            if self._afresh and read:
+                sql = "DELETE FROM seen WHERE (topic, runner, session, turn) = (?, ?, ?, ?)"
+                at.book.executemany(sql, [(self.topic.id, *ref.identity) for ref in self._in_scope])
+            sql = "INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?)"
+            at.book.executemany(sql, [(self.topic.id, *ref.identity) for ref in read])
+            result.read, result.changes = len(read), changes
+            at.notes.pending = changes
             at.save()
+
+    def _starting_over(self, at: Desk, drafts: Sequence[Draft]) -> list[Change]:
+        """Proposes to take out what is ours and was not written again. Facts that wait go on waiting."""
+        facts = {text for (text,) in at.book.execute("SELECT text FROM facts")}
+        leaving = at.ours() - {each.new.text for each in drafts if each.new}
+        gone = [
+            Draft(title, None, old)
+            for title, old in at.page.sentences()
+            if old.text in leaving and self._may_show(old)
+        ]
+        waiting = [each for each in at.notes.pending if each.new and each.new.text in facts]
+        return at.changes_for(gone, not self.model, waiting)
+
+
+def _fitting(notes: Sequence[Note], room: int) -> list[Note]:
+    """Returns as many from the start as there is room for."""
+    for place, note in enumerate(notes):
+        if (room := room - estimate(prompt.note_text(99, *note)) - 1) < 0:
+            return list(notes[:place])
+    return list(notes)
 
 
 def _revised(notes: Sequence[Note], drafts: Sequence[Draft]) -> list[Note]:
-    gone = {each.old for each in drafts}
-    kept = [each for each in notes if each[1] not in gone]
-    return list(dict.fromkeys([*kept, *((each.section, each.new) for each in drafts if each.new)]))
-
-
-def _outdated(at: Desk, changes: Sequence[Change]) -> list[Draft]:
-    """With no model to say what is no longer so, the newest extracts push the oldest out."""
-    ours = [each for each in at.page.sentences() if at.is_ours(each[1])] if at.page.extractive else []
-    facts = {text for (text,) in at.book.execute("SELECT text FROM facts")}
-    notes = _revised(ours, [Draft(each.section, each.new, each.old) for each in changes])
-    states = [sentence for section, sentence in notes if section == STATE and sentence.text not in facts]
-    return [Draft(STATE, None, each) for each in states[: -MOST[STATE]]]
+    gone = {old for each in drafts for old in (each.old, *each.merged)}
+    added = [(each.section, each.new) for each in drafts if each.new]
+    return list(dict.fromkeys(each for each in (*notes, *added) if each[1] not in gone))

@@ -53,12 +53,13 @@ class Entry(msgspec.Struct, omit_defaults=True):
 
 
 class Proposal(msgspec.Struct, frozen=True):
-    """What a rule noticed in a question. It waits for the user's word."""
+    """It is what a rule noticed in a question, or a model in the profile. It waits for the user's word."""
 
     id: str
     name: Name
     text: str
     by: str
+    replaces: tuple[str, ...] = ()  # the lines that a model says it settles
 
     @property
     def message(self) -> str:
@@ -134,14 +135,13 @@ def proposals(paths: Paths) -> list[Proposal]:
     return _log(paths).proposals
 
 
-def propose(paths: Paths, name: Name, text: str, by: str) -> Proposal | None:
-    """None if it is in the profile, or waits already."""
-    proposal = Proposal(uuid4().hex[:8], name, fit(text), by)
+def propose(paths: Paths, name: Name, text: str, by: str, replaces: Sequence[str] = ()) -> Proposal | None:
+    """None if it is in the profile and replaces nothing, or if it waits already."""
+    proposal = Proposal(uuid4().hex[:8], name, fit(text), by, tuple(replaces))
     with _locked(paths):
         log = _log(paths)
-        if _folded(proposal.text) in map(
-            _folded, (*read(paths, name), *(each.text for each in log.proposals))
-        ):
+        known = [each.text for each in log.proposals] + ([] if replaces else read(paths, name))
+        if _folded(proposal.text) in map(_folded, known):
             return None
         log.proposals = [*log.proposals[1 - _PROPOSED :], proposal]
         _save(paths, log)
@@ -149,7 +149,10 @@ def propose(paths: Paths, name: Name, text: str, by: str) -> Proposal | None:
 
 
 def accept(paths: Paths, proposal: Proposal) -> Entry | None:
-    entry = add(paths, proposal.name, [proposal.text])
+    if proposal.replaces:
+        entry = change(paths, proposal.name, proposal.replaces, [proposal.text])
+    else:
+        entry = add(paths, proposal.name, [proposal.text])
     reject(paths, proposal)
     return entry
 

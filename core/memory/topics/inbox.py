@@ -12,13 +12,12 @@ from ...base.paths import Paths
 from ...base.text import count, excerpt
 from ...store.store import Store
 from ..dossiers import review
-from ..dossiers.dossiers import Sentence, tidy
+from ..dossiers.dossiers import DECISIONS, STATE, Draft, Sentence, tidy
 from ..dossiers.review import Desk
-from ..dossiers.rules import Draft, section_for
 from ..ledger import history, ledger
 from ..refs import Retracted, TurnRef, retracted
 from .topic_words import alike
-from .topics import Topic, find_topic, load_topics, topics_named
+from .topics import Topic, find_topic, keep_id, load_topics, topics_named
 
 MERGE_AT = 6
 LONGEST = 600
@@ -32,8 +31,9 @@ class Fact(NamedTuple):
 
     @property
     def draft(self) -> Draft:
-        sources = () if self.source.runner == "import" else (self.source,)
-        return Draft(section_for(self.text), Sentence(self.text, sources))
+        if self.source.runner == "import":
+            return Draft(STATE, Sentence(self.text))
+        return Draft(DECISIONS, Sentence(self.text, (self.source,)))
 
 
 class Filed(NamedTuple):
@@ -82,6 +82,7 @@ def file_to(paths: Paths, store: Store, fact_id: int, topic_id: str) -> Filed:
     topic, withdrawn = find_topic(paths, topic_id), _retracted(paths, store)
     with ledger(paths, write=True) as book:
         fact = _fact(book, fact_id)
+        keep_id(paths, topic)
         sql = "UPDATE facts SET topic = ? WHERE id = ?"
         book.execute(sql, (topic.id, fact.id))
         return _filed(paths, book, topic, fact.text, withdrawn, (sql, (fact.topic, fact.id)))

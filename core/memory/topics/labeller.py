@@ -1,4 +1,4 @@
-"""This job has the decision model label turns, a step at a time. The rule's labels stand until it has."""
+"""This job has a model label turns, a step at a time. The rule's labels stand until it has."""
 
 import asyncio
 import re
@@ -16,10 +16,12 @@ from ...models.endpoint import Model
 from ...models.messages import Messages, size
 from ...store.store import Store
 from ...text.tokens import estimate
-from ..jobs import MemoryJob, batches, clip, read_turn
+from ..jobs import MemoryJob, batches, clip
 from ..ledger import history, ledger
+from ..reading import read_turn
 from ..refs import TurnRef, retracted
-from .labels import LABELLED, Progress, label_by_rule, record
+from .labels import Progress, label_by_rule, record
+from .projects import LABELLED, covered_by
 from .topics import Topic, load_topics
 
 STEP = 600
@@ -49,7 +51,7 @@ class Step:
 
 
 class Labeller(MemoryJob[Step]):
-    """`model` is the decision model. Making it labels every turn by rule, which `progress` follows."""
+    """Making it labels every turn by rule, which `progress` follows."""
 
     doing = "labelling turn"
 
@@ -63,14 +65,12 @@ class Labeller(MemoryJob[Step]):
         project: str = "",
     ) -> None:
         super().__init__(store, connections, model, "label", project)
-        self._paths, self._topics = paths, load_topics(paths)
-        if not self._topics:
-            raise Problem("There are no topics to label by. Add one, or have some proposed.")
+        self._paths, self._topics = paths, [each for each in load_topics(paths) if not each.whole]
         label_by_rule(paths, progress)
         self._refs: list[TurnRef] = []
         self._texts: list[str] = []
         self._due = self._elsewhere = 0
-        if model:
+        if model and self._topics:
             self._gather(store)
         calls = [size(self._request(each)) for each in self._parts()]
         self._plan_calls(len(self._refs), calls, self._elsewhere)
@@ -78,27 +78,37 @@ class Labeller(MemoryJob[Step]):
     def _gather(self, store: Store) -> None:
         """The newest turns that some topic has no verdict on."""
         with history(self._paths) as index, ledger(self._paths) as book:
-            sql = "SELECT runner, session, turn FROM labels WHERE topic = ? AND origin != 'rule'"
-            done = set(book.execute(sql, (self._topics[0].id,)))
-            for topic in self._topics[1:]:
-                done.intersection_update(book.execute(sql, (topic.id,)))
-            done.update(retracted(store, index))
-            sendable = self._sendable(index)
-            for row, runner, id, number, source_id, time in index.execute(
-                f"""SELECT turns.row, runner, id, number, source_id, time FROM sessions
+            sql = "SELECT topic, runner, session, turn FROM labels WHERE origin != 'rule'"
+            judged, withdrawn, sendable = (
+                set(book.execute(sql)),
+                retracted(store, index),
+                self._sendable(index),
+            )
+            reach = {each: covered_by(index, each.projects) for each in self._topics}
+            needed: set[Topic] = set()
+            for row, runner, id, number, source_id, time, project in index.execute(
+                f"""SELECT turns.row, runner, id, number, source_id, time, project FROM sessions
                 JOIN turns ON session = sessions.row WHERE {LABELLED} ORDER BY time DESC, turns.row DESC"""
             ):
                 ref = TurnRef.of(runner, id, number, source_id, time)
-                if ref.identity not in done and not sendable(ref):
+                topics = [each for each in reach if project in reach[each] or not each.projects]
+                if ref.identity in withdrawn or all((each.id, *ref.identity) in judged for each in topics):
+                    continue
+                if not sendable(ref):
                     self._elsewhere += 1
-                elif ref.identity not in done:
+                else:
+                    needed.update(topics)
                     self._due += 1
                     if self._due <= STEP:
-                        turn = read_turn(index, ref, row)
+                        turn = read_turn(index, ref, row, {})
                         self._refs.append(ref)
-                        self._texts.append(f"{clip(turn.question, 70)} → {clip(turn.answer, 60)}")
+                        self._texts.append(f"{clip(turn.words, 70)} → {clip(turn.account, 60)}")
+        # Even the name of another project's topic is not this one's to send.
+        self._topics = [each for each in self._topics if each in needed]
 
     def _parts(self) -> list[range]:
+        if not self._texts:
+            return []
         room = self._room - size(self._request(range(0)))
         most = max(1, min(_TURNS_A_CALL, self._reply_room // 12))
         return batches([estimate(each) + 4 for each in self._texts], room, most)

@@ -9,18 +9,17 @@ from typing import NamedTuple
 
 from ...base.paths import Paths
 from ...base.schemas import Writing
-from ...history.index import fold
+from ...history.scope import slots
 from ..ledger import get, history, ledger, put
 from ..refs import TurnRef
-from .topic_words import Matcher, stems
-from .topics import Topic, load_topics
+from .projects import LABELLED, covered_by
+from .topic_words import Matcher
+from .topics import Topic, find_topic, keep_id, load_topics
 
 Progress = Callable[[int, int], object]  # given what is done and the total; it may raise to stop the work
 Identity = tuple[str, str, str]
 
-LABELLED = "kind = 'conversation' AND asked AND NOT copy"  # the turns that can carry a label
-_RULE = 1  # raise it when the rule changes, to have every turn judged again
-_FOLLOW_UPS = 3
+_RULE = 2  # raise it when the rule changes, to have every turn judged again
 _SESSIONS_A_COMMIT = 200
 
 
@@ -28,35 +27,42 @@ class Labelled(NamedTuple):
     ref: TurnRef
     row: int  # in the index, until its next refresh
     time: str
-    origin: str  # rule, model or user
+    origin: str  # project, rule, model or user
     new: bool  # to the dossier
 
 
 def label_by_rule(paths: Paths, progress: Progress = lambda done, total: None) -> None:
     """Go over the sessions that changed since the last time. It makes no call, and resumes if stopped."""
-    topics = load_topics(paths)
+    topics = [each for each in load_topics(paths) if not each.whole]
     if not topics:
         return
     matchers = {topic.id: Matcher(topic.name, topic.about) for topic in topics}
     with history(paths) as index, ledger(paths) as book:
         _forget_outdated(book, topics)
+        reach = {topic.id: covered_by(index, topic.projects) for topic in topics if topic.projects}
         scanned = {
             (topic, runner, id): stamp for topic, runner, id, stamp in book.execute("SELECT * FROM scanned")
         }
         sessions = index.execute(
-            f"""SELECT sessions.row, runner, id, title,
+            f"""SELECT sessions.row, runner, id, project,
                 updated || ' ' || count(*) || ' ' || total(key % 1000003)
-                || ' ' || max(turns.row) || ' ' || title
+                || ' ' || max(turns.row)
             FROM sessions JOIN turns ON session = sessions.row WHERE {LABELLED} GROUP BY sessions.row"""
         )
         due = [
-            (row, runner, id, title, stamp, behind)
-            for row, runner, id, title, stamp in sessions
-            if (behind := [topic for topic in matchers if scanned.get((topic, runner, id)) != stamp])
+            (row, runner, id, stamp, behind)
+            for row, runner, id, project, stamp in sessions
+            if (
+                behind := [
+                    topic
+                    for topic in matchers
+                    if scanned.get((topic, runner, id)) != stamp and project in reach.get(topic, (project,))
+                ]
+            )
         ]
         for start in range(0, len(due), _SESSIONS_A_COMMIT):
             results = []
-            for done, (row, runner, id, title, stamp, behind) in enumerate(
+            for done, (row, runner, id, stamp, behind) in enumerate(
                 due[start : start + _SESSIONS_A_COMMIT], start
             ):
                 progress(done, len(due))
@@ -66,10 +72,10 @@ def label_by_rule(paths: Paths, progress: Progress = lambda done, total: None) -
                     (row,),
                 ).fetchall()
                 for topic in behind:
-                    chosen = _chosen(matchers[topic], fold(title), [each[2:] for each in turns])
                     names = [
-                        TurnRef.of(runner, id, turns[place][0], turns[place][1], "").identity[2]
-                        for place in chosen
+                        TurnRef.of(runner, id, number, source_id, "").identity[2]
+                        for number, source_id, question, answer in turns
+                        if matchers[topic].score(question, answer) >= Matcher.ENOUGH
                     ]
                     results.append(((topic, runner, id), stamp, names))
             with Writing(book):
@@ -88,36 +94,14 @@ def label_by_rule(paths: Paths, progress: Progress = lambda done, total: None) -
 def _forget_outdated(book: sqlite3.Connection, topics: Sequence[Topic]) -> None:
     for topic in topics:
         meaning = f"{_RULE}\n{topic.name}\n{topic.about}"
-        if get(book, topic.id, "meaning", str, "") != meaning:
+        if (before := get(book, topic.id, "meaning", str, "")) != meaning:
+            # A model's labels were paid for, and hold as long as the topic is worded the same.
+            kept = "model" if before.partition("\n")[2] == meaning.partition("\n")[2] else "user"
             with Writing(book):
-                book.execute("DELETE FROM labels WHERE topic = ? AND origin != 'user'", (topic.id,))
+                sql = "DELETE FROM labels WHERE topic = ? AND origin NOT IN ('user', ?)"
+                book.execute(sql, (topic.id, kept))
                 book.execute("DELETE FROM scanned WHERE topic = ?", (topic.id,))
                 put(book, topic.id, "meaning", meaning)
-
-
-def _chosen(matcher: Matcher, title: bytes, turns: Sequence[tuple[bytes, bytes]]) -> list[int]:
-    """People name a subject once and then carry on, so a turn's neighbours count too."""
-    chosen, since = [], _FOLLOW_UPS
-    titled = matcher.names(title)
-    for place, (question, answer) in enumerate(turns):
-        score = matcher.score(question, answer)
-        since += 1
-        if score >= Matcher.ENOUGH or (score >= 1 and (titled or since <= _FOLLOW_UPS)):
-            since = 0
-        elif since > _FOLLOW_UPS or not _follows_up(question, turns[place - 1]):
-            since = _FOLLOW_UPS
-            continue
-        chosen.append(place)
-    return chosen
-
-
-def _follows_up(question: bytes, before: tuple[bytes, bytes]) -> bool:
-    """It has no subject of its own, or takes its subject from the turn before."""
-    asked = stems(question[:600].decode("utf-8", "ignore"))
-    if len(asked) <= 1:
-        return True
-    shared = asked & stems((before[0][:1500] + b" " + before[1][-1500:]).decode("utf-8", "ignore"))
-    return len(shared) * 3 >= len(asked)
 
 
 def record(book: sqlite3.Connection, verdicts: Iterable[tuple[str, TurnRef, bool]], origin: str) -> None:
@@ -131,28 +115,32 @@ def record(book: sqlite3.Connection, verdicts: Iterable[tuple[str, TurnRef, bool
 
 def correct_label(paths: Paths, topic_id: str, ref: TurnRef, belongs: bool) -> None:
     with ledger(paths, write=True) as book:
+        keep_id(paths, find_topic(paths, topic_id))
         record(book, [(topic_id, ref, belongs)], "user")
 
 
-def turns_of(book: sqlite3.Connection, index: sqlite3.Connection, topic_id: str) -> list[Labelled]:
+def turns_of(book: sqlite3.Connection, index: sqlite3.Connection, topic: Topic) -> list[Labelled]:
     """Those that are indexed now, oldest first."""
-    sessions: dict[tuple[str, str], dict[str, tuple[str, bool]]] = {}
-    for runner, session, turn, origin, new in book.execute(
-        """SELECT runner, session, turn, origin, seen.topic IS NULL
-        FROM labels LEFT JOIN seen USING (topic, runner, session, turn) WHERE labels.topic = ? AND yes""",
-        (topic_id,),
-    ):
-        sessions.setdefault((runner, session), {})[turn] = origin, bool(new)
+    sql = "SELECT runner, session, turn, yes, origin FROM labels WHERE topic = ?"
+    labels = {
+        (runner, id, turn): (yes, origin) for runner, id, turn, yes, origin in book.execute(sql, (topic.id,))
+    }
+    seen = set(book.execute("SELECT runner, session, turn FROM seen WHERE topic = ?", (topic.id,)))
+    projects = list(covered_by(index, topic.projects))
+    sessions = {identity[:2] for identity, (yes, _) in labels.items() if yes}
+    if topic.whole:
+        sql = f"""SELECT runner, id FROM sessions
+            WHERE kind = 'conversation' AND project IN ({slots(len(projects))})"""
+        sessions.update(index.execute(sql, projects))
     found = []
-    for (runner, session), labels in sessions.items():
-        for row, number, source_id, time, copy in index.execute(
-            """SELECT turns.row, number, source_id, time, copy FROM sessions
+    for runner, session in sessions:
+        for row, number, source_id, time, own, project in index.execute(
+            """SELECT turns.row, number, source_id, time, asked AND NOT copy, project FROM sessions
             JOIN turns ON session = sessions.row WHERE runner = ? AND id = ?""",
             (runner, session),
         ):
-            label = labels.get(source_id if runner == "canvas" else str(number))
-            if label and (not copy or label[0] == "user"):
-                found.append(
-                    Labelled(TurnRef.of(runner, session, number, source_id, time), row, time, *label)
-                )
+            ref = TurnRef.of(runner, session, number, source_id, time)
+            yes, origin = labels.get(ref.identity, (topic.whole, "project"))
+            if yes and (origin == "user" or (own and (project in projects or not topic.projects))):
+                found.append(Labelled(ref, row, time, origin, ref.identity not in seen))
     return sorted(found, key=lambda each: (each.time, each.ref.session, each.ref.turn))

@@ -1,7 +1,7 @@
 """This module compares topics and sentences by their words, with no model."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 _WIDE = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -55,6 +55,10 @@ def stems(text: str) -> set[str]:
     return set(map(stem, words(text)))
 
 
+# Each new sentence is compared with all of a dossier's.
+_sentence_stems = lru_cache(maxsize=8192)(stems)
+
+
 GENERIC = frozenset(map(stem, _GENERIC.split()))
 
 
@@ -62,6 +66,7 @@ def numbers(text: str) -> set[str]:
     return set(re.findall(r"\d+(?:\.\d+)?", re.sub(r"(?<=\d),(?=\d{3})", "", text)))
 
 
+@lru_cache(maxsize=8192)
 def key(text: str) -> str:
     """The same for two sentences that differ only in case, spacing or punctuation."""
     return " ".join(re.findall(r"\w+[+#]*", text.casefold())) or text
@@ -75,8 +80,7 @@ def alike(one: str, other: str, enough: float = 0.8) -> bool:
     """Whether they say the same. Another figure, a negation or a swap of roles makes another statement."""
     if key(one) == key(other):
         return True
-    ours, theirs = stems(one), stems(other)
-    if overlap(ours, theirs) < enough or numbers(one) != numbers(other):
+    if overlap(_sentence_stems(one), _sentence_stems(other)) < enough or numbers(one) != numbers(other):
         return False
     negated = [bool(re.search(r"(?i)\b(?:not|no|never)\b|n't|[不没]", text)) for text in (one, other)]
     contrasted = [
@@ -84,6 +88,19 @@ def alike(one: str, other: str, enough: float = 0.8) -> bool:
     ]
     swapped = contrasted[0] != one and contrasted[1] != other and stems(contrasted[0]) != stems(contrasted[1])
     return negated[0] == negated[1] and not swapped
+
+
+def similar(lines: Sequence[str]) -> list[list[str]]:
+    """Groups the lines that share half of their words. Whether they disagree is for the user to say."""
+    groups: list[list[str]] = []
+    for line in lines:
+        terms = _sentence_stems(line)
+        near = (each for each in groups if overlap(terms, _sentence_stems(each[-1])) >= 0.5)
+        if group := next(near, None):
+            group.append(line)
+        else:
+            groups.append([line])
+    return [group for group in groups if group[1:]]
 
 
 def _telling(text: str) -> set[str]:

@@ -1,4 +1,7 @@
-"""This module reads and edits the table of topics in `topics.toml`."""
+"""This module reads and edits the table of topics in `topics.toml`.
+
+A project is a topic without being listed there. It is listed once something is stored under its id.
+"""
 
 import json
 import re
@@ -12,8 +15,9 @@ from ...base.files import MEGABYTE, read_text, read_toml, write_text
 from ...base.paths import Paths
 from ...base.text import excerpt
 from ...history.index import fold
-from ..dossiers.dossiers import tidy
-from ..ledger import folder, ledger
+from ..dossiers.dossiers import dossier_path, tidy
+from ..ledger import folder, history, ledger
+from .projects import covered_by, free_id, indexed_projects, slug
 from .topic_words import Matcher
 
 VERSION = 1
@@ -26,6 +30,8 @@ class Topic(NamedTuple):
     id: str
     name: str
     about: str
+    projects: tuple[str, ...] = ()  # their folders; with none, it reaches into every project
+    whole: bool = False  # it is its one project, and has all of its turns
 
 
 def topics_path(paths: Paths) -> Path:
@@ -36,19 +42,51 @@ def load_topics(paths: Paths) -> list[Topic]:
     return _topics_in(read_toml(topics_path(paths)), topics_path(paths))
 
 
+def all_topics(paths: Paths) -> list[Topic]:
+    """The user's own come first, and then the projects."""
+    saved = load_topics(paths)
+    projects = [each for each in saved if each.whole]
+    taken = {each.id.casefold() for each in saved}
+    # A topic that was removed leaves its dossier behind, which must not pass for a project's.
+    taken |= {file.stem.casefold() for file in (folder(paths) / "dossiers").glob("*.md")}
+    with history(paths) as index:
+        listed = covered_by(index, (each.projects[0] for each in projects))
+        for project, name in indexed_projects(index).items():
+            if project not in listed:
+                projects.append(Topic(free_id(name, taken), tidy(name)[-LONGEST_NAME:], "", (project,), True))
+                taken.add(projects[-1].id)
+    return [each for each in saved if not each.whole] + sorted(
+        projects, key=lambda each: each.name.casefold()
+    )
+
+
+def keep_id(paths: Paths, topic: Topic) -> None:
+    """Lists a project, so that its id stays. Call it under the ledger's write lock."""
+    if topic.whole:
+        _append(paths, topic)
+
+
+def _append(paths: Paths, topic: Topic) -> None:
+    topics = load_topics(paths)
+    if all(each.id != topic.id for each in topics):
+        _save(paths, [*topics, topic], len(topics), topic)
+
+
 def topics_named(question: str, topics: Sequence[Topic]) -> list[Topic]:
     """Those that the question names, or whose sentence it plainly matches. Best first."""
     folded = fold(question)
     scores = {}
     for topic in topics:
         matcher = _matcher(topic.name, topic.about)
-        scores[topic] = matcher.score(folded) + (100 if matcher.names(folded) else 0)
+        # The words of a folder's name, such as code and log, say nothing when they stand apart.
+        matched = matcher.score(folded) if topic.about or not topic.whole else 0
+        scores[topic] = matched + (100 if matcher.names(folded) else 0)
     return sorted((each for each in topics if scores[each] >= Matcher.ENOUGH), key=lambda each: -scores[each])
 
 
 def find_topic(paths: Paths, name: str) -> Topic:
     """Finds a topic by its id, its name, or a start of either that no other has."""
-    topics, wanted = load_topics(paths), " ".join(name.casefold().split())
+    topics, wanted = all_topics(paths), " ".join(name.casefold().split())
     found = (
         [each for each in topics if each.id == name]
         or [each for each in topics if wanted in (each.id.casefold(), each.name.casefold())]
@@ -65,22 +103,31 @@ def find_topic(paths: Paths, name: str) -> Topic:
     return found[0]
 
 
-def add_topic(paths: Paths, name: str, about: str) -> Topic:
+def add_topic(paths: Paths, name: str, about: str, projects: Sequence[str] = ()) -> Topic:
     with ledger(paths, write=True):
         topics = load_topics(paths)
         name, about = _checked(name, about, topics)
-        taken = {each.id.casefold() for each in topics} | {"inbox"}
-        ids = (_slug(name) + (f"-{number}" if number > 1 else "") for number in range(1, len(taken) + 2))
-        topic = Topic(next(id for id in ids if id not in taken), name, about)
+        topic = Topic(free_id(name, {each.id.casefold() for each in topics}), name, about, tuple(projects))
         _save(paths, [*topics, topic], len(topics), topic)
     return topic
 
 
-def edit_topic(paths: Paths, topic_id: str, name: str, about: str) -> Topic:
+def put_topic(paths: Paths, topic: Topic) -> None:
+    """Lists a project, or brings back a topic that was removed."""
+    with ledger(paths, write=True):
+        _append(paths, topic)
+
+
+def edit_topic(
+    paths: Paths, topic_id: str, name: str, about: str, projects: Sequence[str] | None = None
+) -> Topic:
     """It keeps its id, its dossier and the labels that the user gave."""
     with ledger(paths, write=True):
-        old, topics = find_topic(paths, topic_id), load_topics(paths)
-        topic = Topic(old.id, *_checked(name, about, [each for each in topics if each != old]))
+        keep_id(paths, old := find_topic(paths, topic_id))
+        topics = load_topics(paths)
+        name, about = _checked(name, about, [each for each in topics if each != old])
+        projects = old.projects if projects is None or old.whole else projects
+        topic = Topic(old.id, name, about, tuple(projects), old.whole)
         _save(paths, [topic if each == old else each for each in topics], topics.index(old), topic)
     return topic
 
@@ -89,6 +136,8 @@ def remove_topic(paths: Paths, topic_id: str) -> Topic:
     """Its dossier and labels stay, for when it is added again. Its waiting facts go to the inbox."""
     with ledger(paths, write=True) as book:
         old, topics = find_topic(paths, topic_id), load_topics(paths)
+        if old not in topics or (old.whole and dossier_path(paths, old.id).exists()):
+            raise Problem(f"{old.name} is a project, and stays a topic. `sources --exclude` drops a project.")
         _save(paths, [each for each in topics if each != old], topics.index(old), None)
         book.execute("UPDATE facts SET topic = '' WHERE topic = ? AND state = 'waiting'", (old.id,))
     return old
@@ -102,13 +151,9 @@ def _checked(name: str, about: str, others: Sequence[Topic]) -> tuple[str, str]:
         raise Problem(
             f"A topic's name holds {LONGEST_NAME} characters and its sentence {LONGEST_SENTENCE}. Shorten it."
         )
-    if any(each.name.casefold() == name.casefold() for each in others):
+    if any(each.name.casefold() == name.casefold() and not each.whole for each in others):
         raise Problem(f"There is a topic '{name}' already. Edit it, or choose another name.")
     return name, about
-
-
-def _slug(name: str) -> str:
-    return "-".join(re.findall(r"\w+", name.casefold()))[:48].strip("-") or "topic"
 
 
 def _topics_in(table: dict[str, Any], path: Path) -> list[Topic]:
@@ -125,7 +170,12 @@ def _topics_in(table: dict[str, Any], path: Path) -> list[Topic]:
         name, about, id = (fields.get(key, "") for key in ("name", "about", "id"))
         if not all(isinstance(each, str) for each in (name, about, id)) or not name.strip():
             raise Problem(f"Topic {number} in {path} needs `name` and `about` in quotes. Mend it.")
-        id = id or _slug(name)
+        projects, whole = fields.get("projects", []), fields.get("whole") is True
+        if not (isinstance(projects, list) and all(isinstance(each, str) and each for each in projects)):
+            raise Problem(
+                f"Topic {number} in {path} needs `projects` as a list of folders in quotes. Mend it."
+            )
+        id = id or slug(name)
         # The id names a file.
         if not re.fullmatch(r"\w[\w-]{0,59}", id) or any(
             each.id.casefold() == id.casefold() for each in topics
@@ -133,12 +183,13 @@ def _topics_in(table: dict[str, Any], path: Path) -> list[Topic]:
             raise Problem(
                 f"Topic {number} in {path} needs an id of its own, of letters, digits and -. Mend it."
             )
-        topics.append(Topic(id, tidy(name), tidy(about)))
+        topics.append(Topic(id, tidy(name), tidy(about), tuple(projects), whole and len(projects) == 1))
     return topics
 
 
 def _table(topic: Topic) -> str:
-    fields = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in topic._asdict().items())
+    given = {key: value for key, value in topic._asdict().items() if value or key == "about"}
+    fields = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in given.items())
     return f"[[topic]]\n{''.join(fields)}"
 
 

@@ -9,7 +9,7 @@ from tests.cli.conftest import cli  # noqa: F401
 from tests.core.history.recording import touch
 from tests.importers.agents.indexed import log
 from thoughtdag.core.base.schemas import Writing
-from thoughtdag.core.brief.sessions import of_project, sourced_turns
+from thoughtdag.core.brief.sessions import Verdicts, of_project, sourced_turns
 from thoughtdag.core.history import index as formats
 from thoughtdag.core.history import upkeep
 from thoughtdag.core.history.observations import observe
@@ -55,7 +55,7 @@ def test_a_turn_comes_back_as_it_went_in(history, turn):
         Writer(history.index).store("/log", Session("pi", "s", cwd="/p"), 0, [turn])
     (segment,) = segments_of(history.index, "pi", "s")
     assert stored_turns(history.index, segment)[0] == [turn]
-    (found,) = sourced_turns(history.index, resolve_session(history.index, "s"), bool)
+    (found,) = sourced_turns(history.index, resolve_session(history.index, "s"), Verdicts((), {}))
     assert observe(found.turn) == observe(turn)
 
 
@@ -66,7 +66,7 @@ def test_a_project_gives_its_newest_sessions_without_copies(history):
     history.add("/p/shop", "go", touch("edit", "/p/shop/a"), id="sub", session={"kind": "subthread"})
     history.add("/p/other", "elsewhere", id="other")
 
-    brief = of_project(history.index, "/p/shop", bool)
+    brief = of_project(history.index, "/p/shop", Verdicts((), {}))
     assert [[line.text for line in part.lines if line.kind == "said"] for part in brief.parts] == [
         ["first"],
         ["second"],
@@ -129,7 +129,7 @@ def test_an_upgrade_reads_logs_again_and_keeps_turns_that_have_none(cli, paths):
     assert sessions["gone"]["title"] == "port the parser"
     assert cli.json("find", "make lint", "--in", "t")["total"] == 1
     with closing(formats.open_index(str(paths.data))) as index:
-        found = sourced_turns(index, resolve_session(index, "gone"), bool)
+        found = sourced_turns(index, resolve_session(index, "gone"), Verdicts((), {}))
     assert [each.kind for each in observe(found[1].turn)] == [
         "said",
         "failed",
