@@ -16,7 +16,7 @@ from ..core.graph.edits import Edit
 from ..core.graph.model import Attachment, Snapshot
 from ..core.materials import snapshots
 from ..core.materials.drafts import ChangedFile
-from ..core.materials.extract import Extract
+from ..core.materials.extract import Extract, kept_exact
 from ..core.store.records import CanvasEntry, NewCanvas
 from ..core.store.store import NAME_LIMIT
 from ..core.store.workspace import Workspace
@@ -79,7 +79,7 @@ def _read_again(snapshot: Snapshot) -> Extract | None:
     if path.is_symlink() and not holds(working_checkout(), os.path.realpath(path)):
         return None
     try:
-        extract = read_material(snapshot.location, snapshot.selection)
+        extract = read_material(snapshot.location, kept_exact(snapshot.location, snapshot.selection))
     except Problem:
         return None
     return extract if extract.mime.startswith("text/") else None

@@ -13,7 +13,7 @@ from ...core.graph import edits
 from ...core.graph.model import Node, Snapshot, new_id
 from ...core.materials import passages, snapshots
 from ...core.materials.documents import document_of, headings_in
-from ...core.materials.extract import AS_PAGE, Extract, PasswordNeeded
+from ...core.materials.extract import AS_PAGE, Extract, PasswordNeeded, kept_exact
 from ...core.materials.pages import Page, is_past_the_end, join_pages
 from ...core.store.workspace import Workspace
 from ...core.text.masking import mask
@@ -175,7 +175,9 @@ def run_refresh(run: Invocation, args: Args) -> None:
         # Pages that were cut from a document have just been refreshed with it.
         if snapshots.origins_of(workspace.canvas.node(node.id)).get(attachment) != origin:
             continue
-        selection = origin.selection if args.selection is None else args.selection
+        selection = (
+            kept_exact(origin.location, origin.selection) if args.selection is None else args.selection
+        )
         try:
             extract = _read(partial(read_material, origin.location, selection), args.password_file)
         except Problem as problem:

@@ -8,6 +8,16 @@ from ..base.errors import Problem
 
 PDF = "application/pdf"
 AS_PAGE = "page"  # in place of a range, it takes the main text of an HTML file, as of a web page
+ALL_LINES = "1-"
+
+
+def names_html(name: str) -> bool:
+    return name.lower().removesuffix(".gz").endswith((".html", ".htm", ".xhtml"))
+
+
+def kept_exact(location: str, selection: str) -> str:
+    """Returns the range with which a local HTML file that is source cannot be taken for a saved page."""
+    return ALL_LINES if not selection and location.startswith("/") and names_html(location) else selection
 
 
 class PasswordNeeded(Problem):

@@ -1,4 +1,4 @@
-"""This reads HTML, Word documents and plain text into an `Extract`. The first two become Markdown."""
+"""This reads plain text into an `Extract`, and HTML, Word documents and notebooks as Markdown."""
 
 import io
 import re
@@ -9,14 +9,19 @@ from typing import Any, AnyStr
 from msgspec.structs import replace
 
 from ...core.base.errors import Problem
-from ...core.base.text import count, excerpt
+from ...core.base.text import excerpt
 from ...core.materials.extract import AS_PAGE, Extract
 from ...core.materials.pages import format_range, parse_range
 from ..decoding import Decoded, decode
 from . import child, limits
+from .marks import without_marks
 
 _SNIFF = 4096
 _HTML_START = re.compile(r"(?is)(?:\s|<\?xml.*?>|<!--.*?-->)*+<(?:!doctype\s+html|html|head|body|title)[\s>]")
+
+
+class BlankPage(Problem):
+    """The page shows no text without its scripts."""
 
 
 def is_web_page(text: str, served_as: str) -> bool:
@@ -32,8 +37,8 @@ def is_web_page(text: str, served_as: str) -> bool:
 
 def read_html(page: str, head: Extract, source: str, fetched: bool, progress: child.Progress) -> Extract:
     title, text = _convert(_web_page, page, source, progress)
-    if not text:
-        raise Problem(f"{source} shows no text without its scripts. Print it to a PDF, and add that.")
+    if not without_marks(text).strip():
+        raise BlankPage(f"{source} shows no text without its scripts. Print it to a PDF, and add that.")
     title = excerpt(title, 200) or excerpt(head.name, 200)
     first, _, rest = text.partition("\n")
     heading = " ".join(first.lstrip("#").split()).casefold()
@@ -52,36 +57,50 @@ def read_html(page: str, head: Extract, source: str, fetched: bool, progress: ch
 def read_word(data: bytes, head: Extract, source: str, progress: child.Progress) -> Extract:
     import zipfile
 
+    from .other_formats import refused_archive
+
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             parts = archive.infolist()
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+            if not any(part.filename.startswith(("word/", "word\\")) for part in parts):
+                raise refused_archive(archive, head.name, source)
+    except (zipfile.BadZipFile, ValueError, NotImplementedError, EOFError):
         raise Problem(f"{source} is cut short or damaged, and cannot be unpacked. Get it again.") from None
-    if not any(part.filename.startswith("word/") for part in parts):
-        raise Problem(
-            f"{source} is an archive, not a Word document. Unpack it, or export it as a PDF or text."
-        )
-    # zipfile gives no more than a part's stated size, and pictures are never unpacked.
-    unread = ("word/media/", "word/embeddings/", "word/fonts/")
-    if sum(part.file_size for part in parts if not part.filename.startswith(unread)) > limits.WORD_XML_BYTES:
+    # zipfile gives no more than a part's stated size.
+    size = sum(part.file_size for part in parts if not part.filename.startswith(limits.WORD_UNREAD))
+    if size > limits.WORD_XML_BYTES:
         raise limits.too_large(f"{source}, unpacked,", limits.WORD_XML_BYTES)
-    text, pictures = _convert(_word_document, data, source, progress)
-    if not text:
+    text, tracked = _convert(_word_document, data, source, progress)
+    if not without_marks(text).strip():
         raise Problem(f"{source} holds no text. If it holds scans, export it as a PDF and add that.")
-    warnings = (f"Left out: {count(pictures, 'picture')}.",) if pictures else ()
+    warnings = (f"{source} has tracked changes, and is read as if all were accepted.",) if tracked else ()
     return _as_markdown(replace(head, kind="markdown", warnings=warnings), text)
 
 
+def read_notebook(content: str, head: Extract, source: str, progress: child.Progress) -> Extract | None:
+    """It returns None for a text that is no notebook."""
+    text = _convert(_notebook, content, source, progress)
+    if text == "":
+        raise Problem(f"{source} has only empty cells. There is nothing to add.")
+    return None if text is None else _as_markdown(replace(head, kind="markdown"), text)
+
+
 def _web_page(page: str) -> Iterator[tuple[str, str]]:
-    from .markup import web_page
+    from .web_pages import web_page
 
     yield web_page(page)
 
 
-def _word_document(data: bytes) -> Iterator[tuple[str, int]]:
-    from .markup import word_document
+def _word_document(data: bytes) -> Iterator[tuple[str, bool]]:
+    from .word import word_document
 
     yield word_document(data)
+
+
+def _notebook(text: str) -> Iterator[str | None]:
+    from .notebooks import notebook
+
+    yield notebook(text)
 
 
 def _convert(

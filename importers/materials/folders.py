@@ -13,7 +13,7 @@ from ...core.base.errors import Problem
 from ...core.base.files import MEGABYTE
 from ...core.base.projects import holds, working_checkout
 from ...core.base.text import count, excerpt, storable
-from ...core.materials.extract import Extract
+from ...core.materials.extract import Extract, kept_exact
 from . import limits
 from .formats import HEAD_BYTES, format_of
 from .project_files import project_files
@@ -88,8 +88,9 @@ def read_files(typed: str, tick: Callable[[], object] = lambda: None) -> Files:
     found, size = Files([], []), 0
     for name in names:
         tick()
+        path = str(folder / name)
         try:
-            extract = read_material(str(folder / name)) if _may_be_text(folder, name) else None
+            extract = read_material(path, kept_exact(path, "")) if _may_be_text(folder, name) else None
         except Problem:
             extract = None
         if extract is None:
@@ -113,6 +114,6 @@ def _may_be_text(folder: Path, name: str) -> bool:
         if not holds(str(folder), os.path.realpath(path)) or not path.is_file():
             return False
         with path.open("rb") as file:
-            return format_of(file.read(HEAD_BYTES)) == "text"
+            return format_of(file.read(HEAD_BYTES)) in ("text", "notebook")
     except OSError:
         return False

@@ -15,7 +15,7 @@ from ...core.materials.extract import Extract
 from . import limits
 from .child import Progress
 
-Format = Literal["pdf", "gzip", "zip", "office", "image", "text"]
+Format = Literal["pdf", "gzip", "zip", "office", "book", "notebook", "image", "text"]
 HEAD_BYTES = 1024
 _STEP_BYTES = 4 * 1024 * 1024
 
@@ -31,6 +31,9 @@ _SIGNATURES: dict[Format, bytes] = {
     "gzip": rb"\x1f\x8b\x08",
     "zip": rb"PK\x03\x04",
     "office": rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
+    "book": rb".{60}BOOKMOBI\x00|AT&TFORM....DJV[UM]",
+    # A notebook's pictures make it far larger than its text, so it has the limit of a document.
+    "notebook": rb'(?:\xef\xbb\xbf)?\s*\{(?:\s*"cells"\s*:\s*\[.*"cell_type"|.*"nbformat"\s*:\s*[34]\s*,)',
     "image": b"|".join(_IMAGES.values()),
 }
 

@@ -6,10 +6,11 @@ docs/documents.md lists them.
 from ...core.base.errors import Problem
 from ...core.base.files import MEGABYTE
 
-FILE_BYTES = 200 * MEGABYTE  # a PDF, a Word document or anything packed; no kind may be larger
+FILE_BYTES = 200 * MEGABYTE  # a PDF, a Word document, a notebook or anything packed; no kind may be larger
 TEXT_BYTES = 16 * MEGABYTE
 IMAGE_BYTES = 5 * MEGABYTE
 WORD_XML_BYTES = 64 * MEGABYTE
+WORD_UNREAD = ("word/media/", "word/embeddings/", "word/fonts/")  # never unpacked, and so not counted
 MEMORY_BYTES = 4096 * MEGABYTE  # of a child process
 
 FOLDER_FILES = 500  # that a folder or a pattern brings in at once

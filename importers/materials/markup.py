@@ -1,11 +1,6 @@
-"""This turns HTML and Word documents into Markdown. It runs only in a child process."""
+"""This turns parsed HTML into Markdown, for every format that comes by way of it. It runs only in a child."""
 
-import io
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Iterator
-from copy import deepcopy
 from typing import Any
 
 from bs4 import Tag
@@ -13,17 +8,10 @@ from lxml import html
 from markdownify import MarkdownConverter
 
 from ...core.base.text import fenced
+from .numerals import numeral
+from .tables import straighten
 
-_UNSEEN = (
-    "//head|//script|//style|//template|//svg|//iframe|//select|//pre//button"
-    "|//*[@hidden and @hidden!='until-found']|//*[contains(translate(@style, ' ', ''), 'display:none')]"
-)
-_FURNITURE = re.compile(
-    r"(?i)comment|cookie|consent|share|social|related|promo|newsletter|sidebar|banner|advert"
-)
-_BLOCKS = {"div", "section", "ul", "ol", "header", "nav", "aside", "footer", "form", "dialog", "button"}
-_WITHIN_MAIN = "ancestor::main|ancestor::article|ancestor::*[@role='main']"
-_SHINGLE = 4  # words
+_LIST_TYPES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 
 
 class _Converter(MarkdownConverter):
@@ -41,12 +29,21 @@ class _Converter(MarkdownConverter):
             bs4_options="lxml",
         )
 
-    def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        alt = " ".join(str(el.get("alt") or "").split()).strip("[]")
-        return f"[Image: {alt}]" if alt else ""
-
     def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        return f"^{text}" if text[:1].isalnum() or text[:1] in ("-", "−") else text
+        return _script("^", text)
+
+    def convert_sub(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return _script("_", text)
+
+    def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        label, text = str(el.get("data-label", "")), text.strip()
+        if not text:
+            return "\n"
+        if re.fullmatch(r"\d+[.)]", label):
+            bullet = f"{label} "
+        else:
+            bullet, text = "- ", f"{label} {text}".lstrip()
+        return bullet + re.sub(r"\n(?=.)", "\n" + " " * len(bullet), text) + "\n"
 
     def convert_pre(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         classes = " ".join(str(each.get("class")) for each in (el, el.code, el.parent) if each)
@@ -55,14 +52,19 @@ class _Converter(MarkdownConverter):
         return "\n\n" + fenced(code).replace("\n", f"{language}\n", 1) + "\n\n" if code else ""
 
     def convert_td(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        span = str(el.get("colspan", ""))
-        width = int(span) if re.fullmatch(r"[1-9]\d?", span) else 1
-        return " " + " ".join(text.split()).replace("|", r"\|") + " |" * width
+        return " " + " ".join(text.split()).replace("|", r"\|") + " |"
 
     convert_th = convert_td
 
 
-def _parse(source: str) -> Any:
+def _script(sign: str, text: str) -> str:
+    core = text.strip()
+    if not re.match(r"[\w+−-]", core):
+        return text
+    return text.replace(core, f"{sign}{core}" if re.fullmatch(r"[+−-]?[\w.]*", core) else f"{sign}({core})")
+
+
+def parse(source: str) -> Any:
     # Old pages never close their tags. By default the parser would lose whatever lies deeper than 256.
     parser = html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
     return html.document_fromstring(
@@ -70,124 +72,27 @@ def _parse(source: str) -> Any:
     )
 
 
-def _markdown(element: Any) -> str:
-    for table in list(element.iter("table")):
-        cells = table.xpath("./tr/*|./*/tr/*")
-        # A table that lays out a page cannot become a Markdown table, whose cells hold a line each.
-        if (
-            len(cells) < 2
-            or table.get("role") == "presentation"
-            or table.xpath(".//table|.//td//pre|.//h1|.//h2")
-        ):
-            for part in (table, *table.xpath("./thead|./tbody|./tr|./*/tr"), *cells):
-                part.tag = "div"
+def markdown(element: Any) -> str:
     if element.tag in ("td", "tr", "tbody", "li"):
         element.tag = "div"
-    return _Converter().convert(html.tostring(element, encoding="unicode", with_tail=False)).strip()
+    whole = html.Element("div")
+    element.tail = None
+    whole.extend(list(element) if element.tag == "html" else [element])
+    for each in whole.iter("ol"):
+        _number(each)
+    straighten(whole)
+    return _Converter().convert(html.tostring(whole, encoding="unicode")).strip()
 
 
-def web_page(source: str) -> tuple[str, str]:
-    """Its title and its main text."""
-    page = _parse(source)
-    title = page.findtext(".//head/title") or page.xpath("string(//h1)")
-    for element in page.xpath(_UNSEEN):
-        if element.tag not in ("html", "body"):
-            element.drop_tree()
-    for link in page.xpath("//a[starts-with(@href, '#')]"):
-        if link.text_content().strip() in ("#", "¶", "§", "🔗", "\uf0c1"):
-            link.drop_tree()
-    for alternative in page.xpath("//pre/code/following-sibling::node()[1][self::code]"):
-        alternative.getprevious().tail = "\n\n"
-    main = _main_part(deepcopy(page))
-    return " ".join(title.split()), (main is not None and _markdown(main)) or _markdown(page)
+def _number(listing: Any) -> None:
+    items = [item for item in listing.iter("li") if next(item.iterancestors("ol", "ul")) is listing]
+    step = 1 if listing.get("reversed") is None else -1
+    number = _integer(listing.get("start", ""), 1 if step > 0 else len(items))
+    for item in items:
+        number = _integer(item.get("value", ""), number)
+        item.set("data-label", numeral(number, _LIST_TYPES.get(listing.get("type"), "")) + ".")
+        number += step
 
 
-def _main_part(page: Any) -> Any:
-    """The element that holds what trafilatura takes for the main text, without its furniture.
-
-    Trafilatura's own Markdown loses the fences and blank lines of code, so it only chooses.
-    """
-    import trafilatura
-
-    chosen = trafilatura.extract(deepcopy(page), include_comments=False, favor_recall=True) or ""
-    known = set(_shingles(chosen))
-    weights: Counter[Any] = Counter()
-    # Links are skipped, since a menu repeats the words of the headings.
-    for text in page.xpath("//text()[not(ancestor::a[@href])]"):
-        shingles = list(_shingles(text))
-        if shingles and sum(each in known for each in shingles) > 0.8 * len(shingles):
-            holder = text.getparent().getparent() if text.is_tail else text.getparent()
-            weights.update(dict.fromkeys((holder, *holder.iterancestors()), len(shingles)))
-    if not weights:
-        return None
-    main = page
-    while main.tag not in ("main", "article") and main.get("role") != "main":
-        inner = max(main, key=weights.__getitem__, default=None)
-        if (
-            inner is None
-            or inner.tag in ("p", "pre", "ul", "ol", "dl")
-            or not _holds_all(main, inner, weights)
-        ):
-            break
-        main = inner
-    elements = list(main.iter())
-    weighty = [at for at, each in enumerate(elements) if at and weights[each]] or [0]
-    for at, block in enumerate(elements):
-        if block.tag in _BLOCKS and not weights[block]:
-            # A list of links within the text is part of it.
-            amid = weighty[0] < at < weighty[-1] or block.xpath(_WITHIN_MAIN)
-            if _is_furniture(block) or (not amid and _is_menu(block)):
-                block.drop_tree()
-    return main
-
-
-def _holds_all(outer: Any, inner: Any, weights: Counter[Any]) -> bool:
-    if inner.tag == "main" or inner.get("role") == "main":
-        return weights[inner] > 0.8 * weights[outer]
-    # Short text weighs nothing, so what stands beside it must be known to be dispensable.
-    beside = (each for each in outer if each is not inner)
-    return weights[inner] == weights[outer] and not any(
-        each.tag in ("p", "ul", "ol", "dl", "blockquote")
-        or (
-            each.xpath("descendant-or-self::*[self::pre or self::table or self::h1]")
-            and not _is_furniture(each)
-        )
-        for each in beside
-    )
-
-
-def _shingles(text: str) -> Iterator[tuple[str, ...]]:
-    words = re.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+", unicodedata.normalize("NFC", text))
-    return zip(*(words[start:] for start in range(_SHINGLE)), strict=False)
-
-
-def _is_furniture(block: Any) -> bool:
-    if block.xpath("ancestor::pre|ancestor::h1|ancestor::h2|ancestor::h3|.//pre|.//h1"):
-        return False
-    if block.tag in ("nav", "footer", "form", "dialog", "button") or block.get("role") == "navigation":
-        return True
-    if block.tag == "aside" and "note" not in block.get("class", ""):
-        return True
-    if re.search(r"\b(?:nav(?:header|footer|bar|igation)?|breadcrumbs?)\b", block.get("class", "")):
-        return True
-    return not block.xpath("ancestor::table|.//table") and bool(_FURNITURE.search(block.get("class", "")))
-
-
-def _is_menu(block: Any) -> bool:
-    linked = sum(len("".join(link.text_content().split())) for link in block.iter("a"))
-    return linked > 0.8 * len("".join(block.text_content().split())) and not block.xpath(".//pre|.//h1|.//th")
-
-
-def word_document(data: bytes) -> tuple[str, int]:
-    """Its text, and how many pictures are left out of it."""
-    import mammoth
-
-    converted = mammoth.convert_to_html(
-        io.BytesIO(data),
-        style_map="p[style-name='Title'] => h1:fresh",
-        convert_image=mammoth.images.img_element(lambda image: {}),
-        include_embedded_style_map=False,
-        external_file_access=False,
-    )
-    page = _parse(converted.value)
-    return _markdown(page), len(page.xpath("//img"))
+def _integer(text: str, default: int) -> int:
+    return int(text) if re.fullmatch(r"\s*-?\d{1,9}\s*", text) else default

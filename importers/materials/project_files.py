@@ -1,4 +1,4 @@
-"""This lists the names of a project's files, for completion."""
+"""This lists the names of a project's files, as git knows them."""
 
 import os
 import subprocess
@@ -14,7 +14,16 @@ _GENERATED = {"node_modules", "__pycache__", "venv", "target"}
 
 def project_files(folder: Path) -> list[str]:
     """Relative to `folder`. In a repository, what git ignores is left out."""
-    listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    # Git also lists nothing in a folder that a repository above it ignores.
+    return _listed(folder, "--others", "--exclude-standard") or list(islice(_walk(folder), LIMIT))
+
+
+def is_tracked(path: Path) -> bool:
+    return bool(_listed(path.parent, "--", f":(literal){path.name}"))
+
+
+def _listed(folder: Path, *arguments: str) -> list[str]:
+    listing = ["ls-files", "-z", "--cached", *arguments]
     try:
         # A repository's own settings could name a monitor program for git to run.
         command = ["git", "-c", "core.fsmonitor=false", *listing]
@@ -27,11 +36,8 @@ def project_files(folder: Path) -> list[str]:
             check=True,
         )
     except (OSError, subprocess.SubprocessError):
-        names = []
-    else:
-        names = [os.fsdecode(name) for name in dict.fromkeys(git.stdout.split(b"\0", LIMIT)[:LIMIT]) if name]
-    # Git also lists nothing in a folder that a repository above it ignores.
-    return names or list(islice(_walk(folder), LIMIT))
+        return []
+    return [os.fsdecode(name) for name in dict.fromkeys(git.stdout.split(b"\0", LIMIT)[:LIMIT]) if name]
 
 
 def _walk(folder: Path) -> Iterator[str]:

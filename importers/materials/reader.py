@@ -8,6 +8,7 @@ import os
 import re
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -16,16 +17,20 @@ from msgspec.structs import replace
 
 from ...core.base.errors import Problem
 from ...core.base.text import excerpt, storable
-from ...core.materials.extract import AS_PAGE, PDF, Extract
+from ...core.materials.extract import ALL_LINES, AS_PAGE, PDF, Extract, names_html
 from ...core.materials.pages import Page
 from . import child, limits
 from .child import Progress as Progress
-from .documents import is_web_page, read_html, read_word, text_of, with_lines
+from .documents import BlankPage, is_web_page, read_html, read_notebook, read_word, text_of, with_lines
 from .formats import HEAD_BYTES, check_size, format_of, gunzip, read_image
 from .locations import is_url, locate, open_without_waiting
+from .marks import counted
+from .other_formats import refused_book, refused_office_file
 from .pdf import read_pdf
+from .saved_pages import is_saved_page
 
 _MARKDOWN_NAME = re.compile(r"(?i)\.(?:md|markdown|mdown|mkd|mdx)(?:\.gz)?$")
+_NOTEBOOK_NAME = re.compile(r"(?i)\.ipynb(?:\.gz)?$")
 
 
 class _Served(NamedTuple):
@@ -118,25 +123,47 @@ def _read(
     if format_of(data) == "gzip":
         data = gunzip(data, source, progress)
     found = format_of(data)
-    if found == "pdf":
-        return read_pdf(data, replace(head, kind="pdf", mime=PDF), source, selection, password, progress)
     if found == "office":
-        raise Problem(
-            f"{source} is an old or encrypted Office file. Save it as .docx without a password, or as a PDF."
-        )
+        raise refused_office_file(data, name, source)
+    if found == "book":
+        raise refused_book(source)
+    if found == "pdf":
+        pdf = read_pdf(data, replace(head, kind="pdf", mime=PDF), source, selection, password, progress)
+        return _with_count(pdf, source)
     if found in ("image", "zip"):
         _refuse_range(selection, source)
-        return read_image(data, head, source) if found == "image" else read_word(data, head, source, progress)
+        if found == "image":
+            return read_image(data, head, source)
+        return _with_count(read_word(data, head, source, progress), source)
     text, warnings = text_of(data, source, served.charset)
     head = replace(head, warnings=warnings)
-    # A local file is source, and is sent as it is, unless the user says that it is a saved page.
     as_page = selection.strip().lower() == AS_PAGE
     if as_page or (is_url(location) and is_web_page(text, served.content_type)):
         _refuse_range("" if as_page else selection, source)
-        return read_html(text, head, source, is_url(location), progress)
+        return _with_count(read_html(text, head, source, is_url(location), progress), source)
+    # Whoever asks for lines means those of the file itself.
+    if not selection.strip():
+        if found == "notebook" or _NOTEBOOK_NAME.search(name):
+            if notebook := read_notebook(text, head, source, progress):
+                return _with_count(notebook, source)
+            warning = f"{source} is not a whole notebook, so it is added as plain text."
+            head = replace(head, warnings=(*warnings, warning))
+        elif names_html(name) and not is_url(location) and is_saved_page(text, location):
+            warning = f"{source} was read as a saved page. For its HTML, add it with the lines {ALL_LINES}."
+            # A page that shows nothing without its scripts is worth more as source.
+            with suppress(BlankPage):
+                page = read_html(text, replace(head, warnings=(*warnings, warning)), source, False, progress)
+                return _with_count(page, source)
+    if found == "notebook" and len(data) > limits.TEXT_BYTES:
+        raise limits.too_large(source, limits.TEXT_BYTES)
     if _MARKDOWN_NAME.search(name) or served.content_type.startswith("text/markdown"):
         head = replace(head, kind="markdown", mime="text/markdown")
     return with_lines(head, text, selection)
+
+
+def _with_count(extract: Extract, source: str) -> Extract:
+    """Exact text is not counted, since a mark in it is only quoted."""
+    return replace(extract, warnings=(*extract.warnings, *counted(extract.text, source)))
 
 
 def _refuse_range(selection: str, source: str) -> None:

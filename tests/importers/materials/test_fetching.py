@@ -66,7 +66,8 @@ def test_a_page_is_fetched_without_cookies_credentials_or_what_it_links_to(site,
     site.serve("/page", packed, content_type="text/html; charset=KOI8-R", content_encoding="gzip")
     url = site.serve("/old", status=301, location="page", set_cookie="seen=1")
     read = read_material(url)
-    assert (read.kind, read.name, read.location, read.text) == ("web", "Прилив", url, "# Прилив\n\nВода")
+    assert (read.kind, read.name, read.location) == ("web", "Прилив", url)
+    assert read.text == "# Прилив\n\n[Not read: picture]\n\nВода"
     assert [path for path, _ in site.requests] == ["/old", "/page"]
     assert not any(name in headers for _, headers in site.requests for name in ("cookie", "authorization"))
 

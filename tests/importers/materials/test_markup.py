@@ -2,8 +2,8 @@ import pytest
 
 from thoughtdag.core.base.errors import Problem
 from thoughtdag.importers.materials import limits
-from thoughtdag.importers.materials.markup import web_page
 from thoughtdag.importers.materials.reader import read_bytes
+from thoughtdag.importers.materials.web_pages import web_page
 
 from .samples import PROSE, docx, paragraph
 
@@ -42,7 +42,7 @@ def test_a_page_is_its_main_text_with_code_and_tables():
 @pytest.mark.parametrize(
     ("source", "text"),
     [
-        ("<body><nav><a href=a>Open</a></nav><script>x()</script><p>9 to 5", "Open\n\n9 to 5"),
+        ("<body><nav><a href=a>Open</a></nav><script>x()</script><p>9 to 5", "9 to 5"),
         (
             "<table><tr><td><h2>Hours</h2><pre>9\n5</pre><td>Shut</table>",
             "## Hours\n\n```\n9\n5\n```\n\nShut",

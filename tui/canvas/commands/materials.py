@@ -3,6 +3,7 @@
 from ....core.base.errors import Problem
 from ....core.graph import edits
 from ....core.graph.model import Anchor
+from ....core.materials.extract import kept_exact
 from ...dialogs.picker import Menu, choose
 from ...keys.keymap import Commands
 from ...widgets.rows import Row
@@ -89,13 +90,13 @@ async def refresh(page: CanvasPage, new_range: bool = False) -> None:
     remote = any("://" in origin.location for origin in origins.values())
     if (id := await choose(page, "Read again", rows, always=remote)) is None:
         return
-    selection: str | None = origins[id].selection
+    selection: str | None = kept_exact(origins[id].location, origins[id].selection)
     if new_range:
         selection = await page.ask(
             Prompt(
                 "Pages or lines",
                 origins[id].selection,
-                "Such as 2-5,9. Empty for all; page for an HTML file's main text.",
+                "Such as 2-5,9. Empty for all; for HTML, page gives its main text and 1- its source.",
             )
         )
     if selection is not None:
