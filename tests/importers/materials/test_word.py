@@ -1,8 +1,13 @@
+import io
+import re
+import zipfile
+
 import pytest
 
 from thoughtdag.importers.materials.reader import read_bytes
 from thoughtdag.importers.materials.word import word_document
 
+from .samples import archive
 from .word_parts import cell, document, field, item, line, math, run, scheme, table
 
 PICTURE = '<w:r><w:drawing><a:docPr descr="A [red] kite"/><a:blip/></w:drawing></w:r>'
@@ -140,3 +145,21 @@ def test_marks_and_tracked_changes_are_told():
         "a.docx has tracked changes, and is read as if all were accepted.",
         "a.docx has 3 parts marked as not read: picture (2), chart (1).",
     )
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda xml: xml.encode("utf-16"),
+        lambda xml: re.sub(r"\bw(?=[:=])", "ns0", xml),
+        lambda xml: xml.replace("><w:", ">\r\n  <w:"),
+        lambda xml: re.sub(r"schemas\.openxmlformats\.org/(\w+)/2006", r"purl.oclc.org/ooxml/\1", xml),
+    ],
+    ids=["UTF-16", "another prefix", "indented", "strict"],
+)
+def test_other_programs_ways_of_saving_read_the_same(change):
+    equation = f"<m:oMath>{math('f', num='1', den='n')}</m:oMath>"
+    data = document(item("a") + line("So ", equation) + item("b"), numbering=scheme(("decimal", "%1.")))
+    with zipfile.ZipFile(io.BytesIO(data)) as parts:
+        saved = archive({name: change(parts.read(name).decode()) for name in parts.namelist()})
+    assert word_document(saved)[0] == "1. a\n\nSo $1/n$\n\n2. b"

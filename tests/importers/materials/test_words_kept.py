@@ -33,7 +33,7 @@ def of_word(path):
 
 def of_page(path):
     """Menus are left out on purpose, so it is the article that is compared."""
-    page = html.fromstring(path.read_text())
+    page = html.fromstring(path.read_bytes(), parser=html.HTMLParser(encoding="utf-8"))
     article = (page.xpath("//article") or page.xpath("//main") or [page])[0]
     unread = " or ".join(f"ancestor::{tag}" for tag in ("script", "style", "nav", "footer"))
     return " ".join(article.xpath(f".//text()[not({unread})]")), web_page(path.read_text())[1]
