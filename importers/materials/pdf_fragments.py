@@ -3,9 +3,11 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ...core.base.text import storable
+from .pdf_bidi import RIGHT_TO_LEFT, is_right_to_left, reordered
 
 _FLAGS = 64  # MuPDF's: only what is on the page, with ligatures spelled out
 _SUPERSCRIPT, _MONOSPACED, _BOLD = 1, 8, 16
@@ -31,13 +33,24 @@ class Fragment(NamedTuple):
     monospaced: float  # the share of its characters
     bold: bool
     order: int  # in which the file draws it
+    inset: bool = False  # it stands for a picture or a comment, and `baseline` is its top
 
 
-def fragments_of(page: Any) -> list[list[Fragment]]:
-    """One list for each direction of writing, turned upright, with the most used first."""
+def fragments_of(page: Any, pictures: Sequence[tuple[Any, str]] = ()) -> list[list[Fragment]]:
+    """One list for each direction of writing, turned upright, with the most used first.
+
+    A page that is read from the right is mirrored, so that its columns and cells come in their order.
+    """
     lines = _lines(page, "dict")
-    if any(span["font"].startswith("CM") for line in lines for span in line["spans"]):
+    text = "".join(span["text"] for line in lines for span in line["spans"])
+    mirrored = False
+    if RIGHT_TO_LEFT.search(text):
+        mirrored = is_right_to_left(text)
+        lines = reordered(_lines(page, "rawdict"), mirrored)
+    elif any(span["font"].startswith("CM") for line in lines for span in line["spans"]):
         lines = _tex_lines(page, lines)
+    if page.first_widget:
+        lines = _with_boxes(page, lines)
     directions: dict[tuple[int, int], list[Fragment]] = defaultdict(list)
     drawn = set()
     for order, line in enumerate(lines):
@@ -49,7 +62,44 @@ def fragments_of(page: Any) -> list[list[Fragment]]:
             if place not in drawn:
                 drawn.add(place)
                 directions[direction].append(fragment)
-    return sorted(directions.values(), key=lambda group: -sum(len(each.text) for each in group))
+    ranked = sorted(directions, key=lambda way: -sum(len(each.text) for each in directions[way]))
+    for cos, sin in ranked[:1]:
+        for (x0, y0, x1, y1), text in (*pictures, *_comments(page)):
+            left, right = sorted((x0 * cos + y0 * sin, x1 * cos + y1 * sin))
+            top = min(y0 * cos - x0 * sin, y1 * cos - x1 * sin)
+            directions[cos, sin].append(Fragment(text, left, right, top, 1, 0, False, 0, inset=True))
+    groups = [directions[way] for way in ranked]
+    if mirrored:
+        return [[each._replace(left=-each.right, right=-each.left) for each in group] for group in groups]
+    return groups
+
+
+def _comments(page: Any) -> Iterator[tuple[Any, str]]:
+    """Notes that open on a click. Free text is drawn on the page, and so is read already."""
+    for each in page.annots() if page.first_annot else ():
+        if each.type[1] != "FreeText" and (text := _mended(each.info["content"]).strip()):
+            yield each.rect, f"[Comment: {text}]"
+
+
+def _with_boxes(page: Any, lines: list[Any]) -> list[Any]:
+    """A form draws its tick as a letter of a symbol font, and an empty box as no text at all."""
+    for field in page.widgets():
+        if field.field_type_string not in ("CheckBox", "RadioButton"):
+            continue
+        left, top, right, bottom = field.rect
+        lines = [
+            line
+            for line in lines
+            if not (left - 1 < line["bbox"][0] and line["bbox"][2] < right + 1)
+            or not top < (line["bbox"][1] + line["bbox"][3]) / 2 < bottom
+        ]
+        state = page.parent.xref_get_key(field.xref, "AS")[1]
+        off = field.field_value in ("Off", "", None, False) if state == "null" else state == "/Off"
+        size = min(12, bottom - top)
+        origin = left, (top + bottom) / 2 + 0.3 * size
+        span = {"text": "[ ]" if off else "[x]", "size": size, "flags": 0, "font": "", "origin": origin}
+        lines.append({"dir": (1, 0), "bbox": (left, top, right, bottom), "spans": [span]})
+    return lines
 
 
 def _lines(page: Any, form: str) -> list[Any]:

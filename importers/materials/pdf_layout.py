@@ -1,5 +1,6 @@
 """This puts a page's fragments in reading order: columns, then rows, then the cells of a row."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
@@ -11,6 +12,8 @@ Row = list[Fragment]
 
 _DEPTH = 8
 _CELL_LINES = 12
+_LONG_COLUMN = 15  # rows
+NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?\d[\d.,:/ ]*[%)€]?")
 
 
 def rows_of(fragments: list[Fragment]) -> list[Row]:
@@ -83,13 +86,41 @@ def _are_columns(left: list[Fragment], right: list[Fragment]) -> bool:
     if min(map(fmean, widths)) < 6:
         return False
     drawn = sorted([(each.order, 0) for each in left] + [(each.order, 1) for each in right])
-    if sum(one[1] != other[1] for one, other in pairwise(drawn)) <= 1:
+    in_turn = sum(one[1] != other[1] for one, other in pairwise(drawn)) <= 1
+    if _are_rows(*sides, in_turn):
+        return False
+    if in_turn:
         return True
     # The file draws them by turns, so only the look of running text tells.
     return max(map(max, widths)) < 1.35 * min(map(max, widths)) and all(
         len(side) >= 4 and sum(width > max(10, 0.75 * max(side)) for width in side) >= 0.6 * len(side)
         for side in widths
     )
+
+
+def _are_rows(left: list[Row], right: list[Row], in_turn: bool) -> bool:
+    """Whether two sides are labels and their values, or the halves of a table."""
+    levels = {round(row[0].baseline) + off for row in left for off in (-1, 0, 1)}
+    if fmean(round(row[0].baseline) in levels for row in right) < 0.7:
+        return False
+    if fmean(row[-1].text.endswith((":", "：")) for row in left) > 0.6:
+        return True
+    if fmean(bool(NUMBER.fullmatch(row[0].text)) for row in right) > 0.6 and len(right[-1]) == 1:
+        return True
+    short = all(len(row) == 1 and len(row[0].text) < 30 for row in left)
+    if short and len(left) == len(right) and all(row[0].text[0].isupper() for row in left):
+        return True
+    if in_turn and len(right) > _LONG_COLUMN:  # an index has cells too
+        return False
+    celled = [
+        fmean(any(b.left - a.right > 1.5 * a.size for a, b in pairwise(row)) for row in side)
+        for side in (left, right)
+    ]
+    running = any(
+        fmean(row[0].text.count(" ") > 2 and not row[0].text[0].isupper() for row in side) > 0.5
+        for side in (left, right)
+    )
+    return max(celled) > 0.5 and not running
 
 
 def strips_of(rows: list[Row]) -> Iterator[tuple[list[Row], list[list[Fragment]]]]:
@@ -106,11 +137,25 @@ def strips_of(rows: list[Row]) -> Iterator[tuple[list[Row], list[list[Fragment]]
         while (further := max(reach[start : end + 1])) > end:
             end = further
         strip = rows[start : end + 1]
-        if len(strip) > 1 and len(cells := _cells(strip)) > 1:
+        if len(strip) > 1 and len(cells := _cells(strip)) > 1 and not _are_lists(cells):
             yield strip, cells
         else:
             yield from (([row], []) for row in strip)
         start = end + 1
+
+
+def _are_lists(cells: list[list[Fragment]]) -> bool:
+    """Some files draw a form or a table column by column, which climbs just as a wrapped cell does."""
+    tall = [rows for cell in cells if len(rows := rows_of(cell)) > 1]
+    if len(tall) < 2:
+        return False
+    for rows in tall:
+        labels = sum(row[-1].text.endswith((":", "：")) for row in rows)
+        numbers = sum(bool(NUMBER.fullmatch(row[0].text)) for row in rows)
+        step = min(b[0].baseline - a[0].baseline for a, b in pairwise(rows))
+        if labels > 1 or numbers > 1 or step > 1.7 * rows[0][0].size:
+            return True
+    return sum(len(rows) > 2 and not any(row[0].text[0].islower() for row in rows) for rows in tall) > 1
 
 
 def _cells(rows: list[Row]) -> list[list[Fragment]]:

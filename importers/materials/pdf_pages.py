@@ -17,8 +17,10 @@ from ...core.materials.pages import BY_OCR, DAMAGED, NO_TEXT, parse_range
 from . import child, limits
 from .pdf_fragments import Fragment, fragments_of
 from .pdf_paragraphs import reflow
+from .pdf_pictures import PICTURE, is_scan, pictures_of
 
-_STAMP_CHARACTERS = 80
+_UNKNOWN_LETTERS = re.compile("\ufffd{3,}(?: \ufffd+)*")  # fewer are their own mark, as in a formula
+_SCANNED_WORDS = 3  # OCR finds fewer in specks and lines
 # Of MuPDF's many warnings, those that mean lost content.
 _LOSS = re.compile(r"zlib error|read error|content stream|encountered syntax errors|cannot load page")
 
@@ -57,28 +59,47 @@ def _page(document: Any, number: int, ocr_seconds: float) -> tuple[str, str, boo
     pymupdf.TOOLS.mupdf_warnings()
     try:
         page = document[number - 1]
-        text = reflow(fragments_of(page))
+        pictures = pictures_of(page)
+        text = reflow(fragments_of(page, [(box, PICTURE) for box in pictures]))
     except (pymupdf.mupdf.FzErrorBase, RuntimeError):
         return DAMAGED, "", False
     if _LOSS.search(pymupdf.TOOLS.mupdf_warnings()):
         return DAMAGED, text, False
-    if text.count("\ufffd") > len(text) / 2:  # its fonts do not say which letters they draw
+    typed = text.replace(PICTURE, "").strip()
+    if typed.count("\ufffd") > len(typed) / 2:  # its fonts do not say which letters they draw
         text = ""
-    elif text and not _is_stamped_scan(page, text):
-        return "", text, False
+    elif typed:
+        return _with_scans(page, text, pictures, ocr_seconds)
     elif not page.get_image_info():
         return NO_TEXT, "", False
     if installed := tesseract():
         child.allow(ocr_seconds)
-        if len(seen := read_scan(page, *installed)) > 2 * len(text):
+        if seen := read_scan(page, *installed):
             return BY_OCR, seen, False
-    return "" if text else NO_TEXT, text, not installed
+    return NO_TEXT, "", not installed
 
 
-def _is_stamped_scan(page: Any, text: str) -> bool:
-    """Scanners and archives put a line of real text on the picture of a page."""
-    return len(text) < _STAMP_CHARACTERS and any(
-        abs(pymupdf.Rect(image["bbox"])) > 0.8 * abs(page.rect) for image in page.get_image_info()
+def _with_scans(page: Any, text: str, pictures: list[Any], ocr_seconds: float) -> tuple[str, str, bool]:
+    """A page that has text of its own. A picture keeps its mark after OCR, since it may be a chart."""
+    scans = [box for box in pictures if is_scan(page, box)]
+    installed = tesseract() if scans else None
+    note = ""
+    if installed:
+        child.allow(ocr_seconds)
+        shown = []
+        for box in pictures:
+            seen = read_scan(page, *installed, box) if box in scans else ""
+            if len(re.findall(r"\w{3,}", seen)) < _SCANNED_WORDS:
+                shown.append((box, PICTURE))
+            else:
+                # Text that is stamped on the picture is read twice, which is better than not at all.
+                shown.append((box, f"[Not read: a picture, but for these words]\n{seen}"))
+                note = BY_OCR
+        text = reflow(fragments_of(page, shown))
+    return (
+        note,
+        _UNKNOWN_LETTERS.sub("[Not read: text in an unknown font]", text),
+        bool(scans) and not installed,
     )
 
 
@@ -104,9 +125,10 @@ def tesseract() -> tuple[str, str] | None:
     return (folder, "+".join(languages)) if languages else None
 
 
-def read_scan(page: Any, folder: str, languages: str) -> str:
+def read_scan(page: Any, folder: str, languages: str, box: Any = None) -> str:
     dpi = max(1, min(_DPI, int(72 * math.sqrt(_PIXELS / max(1, abs(page.rect))))))
-    pictures = (page.get_pixmap(dpi=dpi, clip=part) for part in _parts(page))
+    parts = [part if box is None else part & (box * page.rotation_matrix) for part in _parts(page)]
+    pictures = (page.get_pixmap(dpi=dpi, clip=part) for part in parts if min(part.width, part.height) > 2)
     read = (pymupdf.open(stream=picture.pdfocr_tobytes(False, languages, folder)) for picture in pictures)
     return "\n\n".join(filter(None, (reflow([*map(_evened, fragments_of(each[0]))]) for each in read)))
 

@@ -11,18 +11,20 @@ from statistics import median_low
 from typing import Literal, NamedTuple
 
 from .pdf_fragments import GLUE, Fragment
-from .pdf_layout import Row, columns_of, rows_of, strips_of
+from .pdf_hyphens import WORD, belongs
+from .pdf_layout import NUMBER, Row, columns_of, rows_of, strips_of
+from .pdf_tables import Cell, TableRow, placed_rows
 
 _BULLET = r"[•◦▪▫■□●○‣⁃∙·∗*–—-]"
 _LABEL = re.compile(
-    rf"{_BULLET}|\(?(?:\d{{1,3}}|[a-zA-Z]|[ivxIVX]+)[.)]|\[\w{{1,12}}\]|[A-Z\d]+(?:\.\d+)+\.?"
+    rf"{_BULLET}|\(?(?:\d{{1,3}}|[a-zA-Z]|[ivxIVX]+)[.)]|\[\w{{1,12}}\]|[A-Z\d]*(?:\.\d+)+\.?"
 )
 _ITEM = re.compile(rf"(?:{_LABEL.pattern})\s")
 _LEADER = re.compile(r" ?(?:[.·…] ?){4,}\s*(?=[\dA-Zivxlc][\divxlc, –-]*$)")
 _ENDED = re.compile(r"[.!?:。！？][\"'”’)\]]*(?:\^\d+)?$")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
-_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
-_HYPHENATED_PREFIXES = {"self", "non", "well"}
+_CLAUSE = re.compile(r"\d{1,3}\.|\.\d{1,2}")
+_BROKEN = re.compile(r"[^\W\d][-‐\xad]$")
 _CELL = "\t"  # until the end, since a cell may hold a bar
 
 
@@ -36,23 +38,41 @@ class _Line(NamedTuple):
     size: float
     bold: bool
     monospaced: float
-    stops: tuple[float, ...]  # where each of its cells starts
+    cells: tuple[Cell, ...]
 
 
 def reflow(directions: list[list[Fragment]]) -> str:
-    words = set(_WORD.findall(" ".join(each.text for group in directions for each in group).lower()))
+    words = _words([each for group in directions for each in group if not each.inset])
     text = ""
     for fragments in directions:
         last = None
-        for rows in columns_of(fragments):
-            lines = _lines(rows, words)
-            column = _column(lines, words)
-            if last and _runs_on(last, lines[0]):
+        columns = [_lines(rows, words) for rows in columns_of([each for each in fragments if not each.inset])]
+        insets = defaultdict(list)
+        for inset in (each for each in fragments if each.inset):
+            insets[min(range(len(columns)), key=lambda at: _distance(inset, columns[at]))].append(inset)
+        for at, lines in enumerate(columns):
+            column = _column(lines, insets[at], words)
+            if last and _runs_on(last, lines[0]) and column.startswith(lines[0].text[:3]):
                 text = _join(text, column, words)
             else:
                 text += "\n\n" + column if text else column
-            last = lines[-1]
-    return text.replace("\xad", "-").replace(GLUE, "").replace(_CELL, " | ").replace("\n | ", "\n| ")
+            last = None if any(each.baseline > lines[-1].top for each in insets[at]) else lines[-1]
+    text = re.sub(f"(?m)^{_CELL}", "| ", text.replace("\xad", "-").replace(GLUE, ""))
+    return text.replace(_CELL, " | ")
+
+
+def _words(fragments: list[Fragment]) -> set[str]:
+    """The halves of a broken word are left out, since they may be no words."""
+    text = "\n".join(each.text for each in fragments).lower()
+    if "-\n" in text or "‐\n" in text:
+        text = re.sub(r"(?<!\w)\w++[-‐]\n\w*", " ", text)
+    return set(WORD.findall(text))
+
+
+def _distance(inset: Fragment, lines: list[_Line]) -> float:
+    left, right = min(each.left for each in lines), max(each.right for each in lines)
+    across = max(0, left - inset.right, inset.left - right)
+    return 20 * across + max(0, lines[0].top - inset.baseline, inset.baseline - lines[-1].bottom)
 
 
 def _runs_on(last: _Line, first: _Line) -> bool:
@@ -68,7 +88,7 @@ def _same_size(one: _Line, other: _Line) -> bool:
 
 def _lines(rows: list[Row], words: set[str]) -> list[_Line]:
     stops = Counter(round(each.left) for row in rows for each in row[1:])
-    lines = []
+    lines: list[_Line] = []
     for strip, cells in strips_of(rows):
         fragments = [each for row in strip for each in row]
         length = sum(len(each.text) for each in fragments)
@@ -77,20 +97,31 @@ def _lines(rows: list[Row], words: set[str]) -> list[_Line]:
         kind: Literal["prose", "code", "cells", "entry"]
         if cells:
             texts = ([" ".join(each.text for each in row) for row in rows_of(cell)] for cell in cells)
-            text = _CELL.join(reduce(lambda one, other: _join(one, other, words), each) for each in texts)
-            kind, starts = "cells", [cell[0].left for cell in cells]
+            joined = (reduce(lambda one, other: _join(one, other, words), each) for each in texts)
+            across = [
+                Cell(text, cell[0].left, max(each.right for each in cell))
+                for text, cell in zip(joined, cells, strict=True)
+            ]
+            kind, text = "cells", _CELL.join(each.text for each in across)
         elif monospaced > 0.85:
-            kind, text, starts = "code", _spaced(fragments), [fragments[0].left]
+            kind, text, across = "code", _spaced(fragments), []
         else:
-            text, starts = _across(fragments, stops)
-            kind = "cells" if len(starts) > 1 else "prose"
+            across = _across(fragments, stops)
+            kind, text = "cells" if across[1:] else "prose", _CELL.join(each.text for each in across)
         if len(text) < 1000 and (leader := _LEADER.search(text)):
             title = text[: leader.start()].replace(_CELL, " ").rstrip()
-            kind, text = "entry", f"{title} … {text[leader.end() :]}"
+            kind, text, across = "entry", f"{title} … {text[leader.end() :]}", []
         left, right = min(each.left for each in fragments), max(each.right for each in fragments)
         top, bottom = (strip[0][0].baseline, strip[-1][0].baseline) if cells else (main.baseline,) * 2
         bold = all(each.bold for each in fragments)
-        lines.append(_Line(text, kind, left, right, top, bottom, main.size, bold, monospaced, tuple(starts)))
+        lines.append(_Line(text, kind, left, right, top, bottom, main.size, bold, monospaced, tuple(across)))
+    return _tabled(lines)
+
+
+def _tabled(lines: list[_Line]) -> list[_Line]:
+    """It fills in the empty cells of tables, or a value would stand under the wrong heading."""
+    for at, texts in placed_rows([TableRow(each.cells, each.top, each.bottom, each.size) for each in lines]):
+        lines[at] = lines[at]._replace(kind="cells", text=_CELL.join(texts))
     return lines
 
 
@@ -106,21 +137,27 @@ def _spaces(width: float, like: Fragment | _Line) -> int:
     return min(60, round(width / max(0.3 * like.size, (like.right - like.left) / len(like.text))))
 
 
-def _across(row: Row, stops: Counter[int]) -> tuple[str, list[float]]:
+def _across(row: Row, stops: Counter[int]) -> list[Cell]:
     """A gap starts a cell if it is wide or other rows have it too. Justified text has gaps of its own."""
-    text, starts = row[0].text, [row[0].left]
-    for before, each in pairwise(row):
-        gap = (each.left - before.right) / each.size
-        labelled = (
-            before is row[0] and gap < 3 and (_LABEL.fullmatch(text) or (text.isdigit() and len(row) == 2))
+    cells = [Cell(row[0].text, row[0].left, row[0].right)]
+    gaps = [(each.left - before.right) / each.size for before, each in pairwise(row)]
+    for (before, each), gap in zip(pairwise(row), gaps, strict=True):
+        text, left, right = cells[-1]
+        labelled = before is row[0] and (
+            (gap < 3 and (_LABEL.fullmatch(text) or (text.isdigit() and len(row) == 2)))
+            or (len(row) == 2 and _CLAUSE.fullmatch(text))
         )
-        if not labelled and (gap > 2.5 or (gap > 0.7 and stops[round(each.left)] > 2)):
-            text += _CELL
-            starts.append(each.left)
-        elif gap > 0.12 or gap < -1 or (before is row[0] and before.size < 0.85 * each.size):
+        numbers = NUMBER.fullmatch(before.text) and NUMBER.fullmatch(each.text)
+        shared = stops[round(each.left)] > (1 if max(gaps) > 2.5 else 2)
+        if not labelled and (gap > 2.5 or (gap > 0.7 and (numbers or shared))):
+            cells.append(Cell(each.text, each.left, each.right))
+            continue
+        if gap > 0.12 or gap < -1 or (before is row[0] and before.size < 0.85 * each.size):
             text += " "
-        text += each.text
-    return re.sub("  +", " ", text), starts
+        cells[-1] = Cell(text + each.text, left, max(right, each.right))
+    return [
+        each._replace(text=re.sub("  +", " ", each.text)) if "  " in each.text else each for each in cells
+    ]
 
 
 def _leadings(lines: list[_Line]) -> dict[int, float]:
@@ -137,7 +174,7 @@ def _leadings(lines: list[_Line]) -> dict[int, float]:
     return {size: min(2.5, max(1.1, step)) for size, step in found.items()}
 
 
-def _column(lines: list[_Line], words: set[str]) -> str:
+def _column(lines: list[_Line], insets: list[Fragment], words: set[str]) -> str:
     leadings = _leadings(lines)
     ends = sorted(line.right for line in lines if line.kind != "code")
     edge = ends[-1 - len(ends) // 12] if ends else 0  # a few lines overrun the margin
@@ -146,12 +183,15 @@ def _column(lines: list[_Line], words: set[str]) -> str:
         step = (line.top - above.bottom) / max(above.size, line.size)
         listing = above.kind == line.kind == "code" and step < 3
         broken = step < 2 and above.kind == "prose" and _is_broken_word(above, line)
-        if listing or broken or step < leadings.get(round(above.size), 1.3) * 1.17:
+        table = above.kind == line.kind == "cells" and step < 3.2
+        if listing or broken or table or step < leadings.get(round(above.size), 1.3) * 1.17:
             blocks[-1].append(line)
         else:
             blocks.append([line])
     margin = min((line.left for line in lines if line.kind == "entry"), default=0)
-    return "\n\n".join(_block(block, edge, margin, words) for block in blocks)
+    texts = [(block[0].top - block[0].size, _block(block, edge, margin, words)) for block in blocks]
+    texts += [(each.baseline, each.text) for each in insets]
+    return "\n\n".join(text for _, text in sorted(texts, key=lambda each: each[0]))
 
 
 def _block(lines: list[_Line], edge: float, margin: float, words: set[str]) -> str:
@@ -165,11 +205,7 @@ def _block(lines: list[_Line], edge: float, margin: float, words: set[str]) -> s
     code_step = min((b.top - a.top for a, b in pairwise(code)), default=0)
     own_edge = max(line.right for line in lines)
 
-    grid = max((line.stops for line in lines if line.kind == "cells"), key=len, default=())
-
     def begun(line: _Line) -> str:
-        if line.kind == "cells":
-            return _CELL.join(_on_grid(line, grid))
         if line.kind == "entry":
             return " " * min(20, round((line.left - margin) / line.size)) + line.text
         return " " * (_spaces(line.left - code_margin, line) if line.kind == "code" else 0) + line.text
@@ -192,23 +228,12 @@ def _block(lines: list[_Line], edge: float, margin: float, words: set[str]) -> s
     return text
 
 
-def _on_grid(line: _Line, grid: tuple[float, ...]) -> list[str]:
-    """It fills in a line's empty cells, or a value would stand under the wrong heading."""
-    places = [min(range(len(grid)), key=lambda at: abs(grid[at] - stop)) for stop in line.stops]
-    cells = line.text.split(_CELL)
-    aligned = all(abs(grid[at] - stop) < 2 * line.size for at, stop in zip(places, line.stops, strict=True))
-    if not aligned or not len(cells) == len(places) == len(set(places)):
-        return cells
-    placed = dict(zip(places, cells, strict=True))
-    return [placed.get(at, "") for at in range(places[-1] + 1)]
-
-
 def _continues(first: _Line, above: _Line, line: _Line, edge: float, own_edge: float) -> bool:
     """Whether only the margin broke the line. `first` began the paragraph that `above` ends."""
     if first.kind == "code" or above.kind == "entry" or line.kind == "cells" or not _same_size(above, line):
         return False
     if first.kind == "cells":
-        return abs(line.left - first.stops[-1]) < line.size
+        return abs(line.left - first.cells[-1].left) < line.size
     indent = (line.left - above.left) / line.size
     ended = _ENDED.search(above.text)
     if line.kind == "code" and (above.text.endswith(":") or (abs(indent) > 0.3 and ended)):
@@ -239,7 +264,7 @@ def _continues(first: _Line, above: _Line, line: _Line, edge: float, own_edge: f
 
 
 def _is_broken_word(above: _Line, line: _Line) -> bool:
-    return line.text[0].islower() and bool(re.search(r"[^\W\d][-‐\xad]$", above.text))
+    return line.text[0].islower() and bool(_BROKEN.search(above.text))
 
 
 def _join(text: str, more: str, words: set[str]) -> str:
@@ -248,20 +273,12 @@ def _join(text: str, more: str, words: set[str]) -> str:
     if last.endswith(("\xad", GLUE)):
         return text[:-1] + more
     if broken := re.search(r"([^\W\d_]+)[-‐]$", last):
-        head, tail = broken[1], (found[0] if (found := _WORD.match(more)) else "")
+        head, tail = broken[1], (found[0] if (found := WORD.match(more)) else "")
         whole = (head + tail).lower() in words
         if tail in ("and", "or") and not whole and re.match(r"\w+ \w+-\w", more):  # 32- and 64-bit
             return f"{text} {more}"
-        compound = (
-            f"{head}-{tail}".lower() in words
-            or head.lower() in _HYPHENATED_PREFIXES
-            or "-" in last[:-1] + tail
-            or "://" in last
-            or len(head) < 2
-            or tail[:1].isupper() != (head.isupper() and tail.isupper())
-            or (head.isupper() and tail.islower())
-        )
-        return text[:-1] + more if tail and (whole or not compound) else text + more
+        compound = not whole and ("-" in last[:-1] or "://" in last)
+        return text + more if not tail or compound or belongs(head, tail, words) else text[:-1] + more
     address = "://" in last and last[-1] in "/.-_=?&#" and re.match(r"[a-z\d][^ ]*[/._]\w|[a-z\d]+/", more)
     glued = re.search(r"\w[-‐–—]$", last) or address or (_UNSPACED.match(text[-1]) and _UNSPACED.match(more))
     return text + ("" if glued else " ") + more
