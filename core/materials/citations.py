@@ -1,7 +1,7 @@
 """This module finds the pages that an answer cites, and warns of those that the model was never sent."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from ..graph.canvas import Canvas
@@ -13,11 +13,23 @@ from .extract import PDF
 from .pages import MARKER, THEIR_MARKER, format_range
 
 _SPAN = r"\d{1,6}(?:\s*[-–]\s*(?:p\.\s*)?\d{1,6})?"
-CITATION = re.compile(
-    rf"[(（\[]pp?\.\s*{_SPAN}(?:\s*[,;]\s*(?:pp?\.\s*)?{_SPAN}){{0,50}}[)）\]]", re.IGNORECASE
-)
+_PAGES = rf"(?P<pages>pp?\.\s*{_SPAN}(?:\s*[,;]\s*(?:pp?\.\s*)?{_SPAN}){{0,50}})"
+_FILE = r"[^()\[\]\n]{1,100}?\.pdf"
 _LONGEST_SPAN = 200
-_UNMARKED_PDF = re.compile(r"^\[PDF: .*\]\n(?!\(p\.\d+\)$|\s*<!--\s*tdag-page:)", re.MULTILINE)
+_LOOK_BACK = 600  # characters before a citation in which its document may be named
+_HEADING = re.compile(r"^\[(PDF|File): (.*)\]\n", re.MULTILINE)
+_FIRST_MARKER = re.compile(r"\(p\.\d+\)$|\s*<!--\s*tdag-page:", re.MULTILINE)
+
+
+def _pattern(name: str) -> re.Pattern[str]:
+    return re.compile(
+        rf"[(（\[](?:(?P<before>{name})[*_`,:\s]{{1,5}})?{_PAGES}"
+        rf"(?:(?:,| of| in) [*_`]{{0,2}}(?P<after>{name})[*_`]{{0,2}})?[)）\]]",
+        re.IGNORECASE,
+    )
+
+
+CITATION = _pattern(_FILE)
 
 
 class Citation(NamedTuple):
@@ -27,12 +39,39 @@ class Citation(NamedTuple):
 
 def pages_in(text: str) -> list[int]:
     """Returns the cited pages, in the order in which they are first cited."""
-    pages: list[int] = []
-    for citation in CITATION.findall(text):
-        for span in re.findall(_SPAN, citation, re.IGNORECASE):
+    return list(dict.fromkeys(page for page, _ in _cited(text, ())))
+
+
+def _cited(text: str, names: Collection[str]) -> Iterator[tuple[int, str | None]]:
+    """Each page with the one of `names` that it is cited from: None if none is named, empty for another."""
+    files = {name.lower(): name for name in names}
+    stems = {name.removesuffix(".pdf"): files[name] for name in files if name.removesuffix(".pdf")}
+    known = stems | files
+    any_name = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
+    for found in (_pattern(f"{any_name}|{_FILE}") if known else CITATION).finditer(text):
+        before = text[max(0, found.start() - _LOOK_BACK) : found.start()].rpartition("\n\n")[2].lower()
+        after = text[found.end() : found.end() + 200].lower()
+        if inside := (found["before"] or found["after"] or "").lower():
+            name: str | None = _last_named(inside, known) or ""
+        elif following := re.match(rf" (?:of|in) [*_`]*({any_name})(?!\w)", after):
+            name = known.get(following[1])
+        else:
+            # Without its ending a name may be any word, so it counts only right before the citation.
+            beside = re.search(rf"(?<![\w-])({any_name})[*_`,\s]*$", before[-200:])
+            name = known.get(beside[1]) if beside else _last_named(before, files)
+        for span in re.findall(_SPAN, found["pages"], re.IGNORECASE):
             ends = [int(each) for each in re.findall(r"\d+", span)]
-            pages += range(ends[0], ends[-1] + 1) if 0 <= ends[-1] - ends[0] <= _LONGEST_SPAN else ends
-    return list(dict.fromkeys(pages))
+            pages = range(ends[0], ends[-1] + 1) if 0 <= ends[-1] - ends[0] <= _LONGEST_SPAN else ends
+            yield from ((page, name) for page in pages)
+
+
+def _last_named(text: str, names: dict[str, str]) -> str | None:
+    found = [
+        (each.end(), len(written), name)
+        for written, name in names.items()
+        for each in re.finditer(rf"(?<![^\W_])(?<!-){re.escape(written)}(?![^\W_])", text)
+    ]
+    return max(found)[2] if found else None
 
 
 def citing_text(node: Node) -> str:
@@ -51,10 +90,11 @@ def _documents(canvas: Canvas, node: Node) -> Iterator[tuple[Node, Attachment]]:
         seen.update(sources)
 
 
-def _sent_pages(canvas: Canvas, node: Node) -> set[int] | None:
+def _sent_pages(canvas: Canvas, node: Node) -> dict[str, set[int] | None]:
     """By the receipt where there is one, since the wires may have changed after the answer.
 
-    None if a PDF went without page markers, as an imported one may: any page may be in it.
+    The pages are listed by their PDF's name, and under the empty name if they were in none. A PDF has None
+    if it went without page markers, as an imported one may: any page may be in it.
     """
     texts: list[str] = []
     if node.version.receipt:
@@ -66,21 +106,38 @@ def _sent_pages(canvas: Canvas, node: Node) -> set[int] | None:
                 texts += [str(part.get("text")) for part in parts if isinstance(part, dict)]
     else:
         texts = [part.content for part in compile_request(canvas, node.id).parts if part.attachment]
-    if any(map(_UNMARKED_PDF.search, texts)):
-        return None
-    return {int(number) for text in texts for number in MARKER.findall(text) + THEIR_MARKER.findall(text)}
+    sent: dict[str, set[int] | None] = {}
+    for text in texts:
+        outside, *rest = _HEADING.split(text)
+        for kind, heading, body in [("", "", outside), *zip(rest[::3], rest[1::3], rest[2::3], strict=True)]:
+            name = heading if kind == "PDF" else ""
+            pages = {int(number) for number in MARKER.findall(body) + THEIR_MARKER.findall(body)}
+            if name and not _FIRST_MARKER.match(body):
+                sent[name] = None
+            elif pages and (known := sent.setdefault(name, set())) is not None:
+                known.update(pages)
+    return sent
 
 
 def citations(canvas: Canvas, id: str) -> list[Citation]:
     """Empty where no PDF is in play: a page of some book that the model knows is not ours to check."""
     node = canvas.node(id)
-    if not (pages := pages_in(citing_text(node))):
+    if "p." not in (text := citing_text(node)).lower():
         return []
-    claimed = node.kind == "turn" or node.version.receipt
-    sent = _sent_pages(canvas, node) if claimed else set(pages)
-    if sent is None or (not (claimed and sent) and next(_documents(canvas, node), None) is None):
+    names = {file.name for _, file in _documents(canvas, node)}
+    if node.kind != "turn" and not node.version.receipt:
+        return [Citation(page, True) for page in pages_in(text)] if names else []
+    if not re.search(_PAGES, text, re.IGNORECASE):
         return []
-    return [Citation(page, page in sent) for page in pages]
+    sent = _sent_pages(canvas, node)
+    if not (sent or names):
+        return []
+    found: dict[int, bool] = {}
+    for page, name in _cited(text, (names | sent.keys()) - {""}):
+        among = [sent.get(name, set()), sent.get("", set())] if name else list(sent.values())
+        if None not in among:
+            found[page] = found.get(page, True) and any(page in each for each in among if each)
+    return [Citation(*each) for each in found.items()]
 
 
 def unsent_pages(canvas: Canvas, id: str) -> list[int]:
@@ -94,7 +151,13 @@ def unsent_warning(pages: list[int]) -> str:
 def places_of(canvas: Canvas, id: str, page: int) -> list[Anchor]:
     """Finds the page in each document that the node may mean, the likeliest first."""
     found: dict[str, Anchor] = {}
-    for holder, file in _documents(canvas, canvas.node(id)):
+    node = canvas.node(id)
+    documents = list(_documents(canvas, node))
+    cited = _cited(citing_text(node), {file.name for _, file in documents})
+    meant = {name for number, name in cited if number == page}
+    for holder, file in documents:
+        if meant and all(meant) and file.name not in meant:
+            continue
         origin = (file.snapshot and file.snapshot.location) or file.name
         if origin not in found and any(
             each.number == page for each in document_of(canvas, holder.id, file.id).pages
