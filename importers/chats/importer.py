@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ...core.base.files import MEGABYTE
 from ...core.base.text import count
-from ...core.graph.blobs import keep
+from ...core.graph.blobs import digest_of, keep
 from ...core.graph.canvas import Canvas, Change
 from ...core.graph.model import Attachment, Node, Version, Wire, now
 from ...core.graph.node_text import attachment_tokens, digest
@@ -28,6 +28,7 @@ _BATCH_BYTES = 4 * MEGABYTE
 _WORDS = {
     "new": "imported",
     "grown": "with new turns",
+    "completed": "completed",
     "restored": "restored",
     "unchanged": "already here",
     "deleted": "left deleted",
@@ -44,12 +45,13 @@ class Home(NamedTuple):
 
 class Outcome(NamedTuple):
     canvas: CanvasEntry
-    state: Literal["new", "grown", "unchanged", "restored", "deleted"]
+    state: Literal["new", "grown", "completed", "unchanged", "restored", "deleted"]
     node: str = ""  # the one to look at, if any came
+    marks: int = 0  # of what could not be read, in the turns that came or were completed
 
 
 class _Imported(Struct):
-    """Turns' digests by the undo step that brought them, oldest first. The first import is step 0."""
+    """The digests of turns and their files, by the undo step that brought them. The first import is 0."""
 
     steps: dict[int, dict[str, int]]
 
@@ -105,7 +107,7 @@ def _save(store: Store, batch: list[Conversation], view: str, name: str, restore
         for each, entry in zip(new, entries, strict=True):
             store.remember(entry.id, _PREFIX + each.key, _Imported({0: digests(each)}))
             store.remember(entry.id, "place", {"cursor": each.leaf, "view": view})
-            outcomes[each.key] = Outcome(entry, "new", each.leaf)
+            outcomes[each.key] = Outcome(entry, "new", each.leaf, sum(turn.marks for turn in each.turns))
         for each in batch:
             if (home := known.get(each.key)) is None:
                 continue
@@ -130,10 +132,15 @@ def _update(store: Store, entry: CanvasEntry, conversation: Conversation, view: 
     in_force = [turns for step, turns in steps.items() if not step or workspace.in_force(step)]
     seen = {id: digest for turns in in_force for id, digest in turns.items()}
     brought: dict[str, int] = {}
+    touched: list[Turn] = []
 
     def edit(canvas: Canvas) -> Change:
         change = grow(canvas, conversation, seen)
-        brought.update({id: exported[id] for id in change.nodes})
+        for turn in conversation.turns:
+            node, before = change.nodes.get(turn.id), canvas.nodes.get(turn.id)
+            if node and (not before or _content(node) != _content(before)):
+                touched.append(turn)
+                brought.update(_digests(turn))
         return change
 
     saved = workspace.commit(edit)
@@ -143,17 +150,34 @@ def _update(store: Store, entry: CanvasEntry, conversation: Conversation, view: 
     unset: dict[str, object] = {"view": view}
     place = store.recall(entry.id, "place", dict[str, object], unset)
     store.remember(entry.id, "place", place | {"cursor": saved.subject})
-    return Outcome(entry._replace(updated=now()), "grown", saved.subject)
+    state: Literal["grown", "completed"] = (
+        "completed" if all(each.id in seen for each in touched) else "grown"
+    )
+    return Outcome(entry._replace(updated=now()), state, saved.subject, sum(each.marks for each in touched))
+
+
+def _content(node: Node) -> object:
+    return [(each.question, each.answer) for each in node.versions], node.attachments
 
 
 def summary(outcomes: Sequence[Outcome]) -> str:
     states = Counter[str](each.state for each in outcomes)
     parts = [f"{states[state]:,} {words}" for state, words in _WORDS.items() if states[state]]
-    return f"{count(len(outcomes), 'conversation')}: {', '.join(parts)}."
+    told = f"{count(len(outcomes), 'conversation')}: {', '.join(parts)}."
+    if marks := sum(each.marks for each in outcomes):
+        told += (
+            f" {count(marks, 'part')} could not be read, and {'are' if marks > 1 else 'is'} marked in place."
+        )
+    return told
 
 
 def digests(conversation: Conversation) -> dict[str, int]:
-    return {turn.id: digest(turn.asked.text, turn.answer) for turn in conversation.turns}
+    return {id: value for turn in conversation.turns for id, value in _digests(turn).items()}
+
+
+def _digests(turn: Turn) -> dict[str, int]:
+    files = {id: digest(digest_of(text)) for id, (_, text) in (turn.files | turn.documents).items()}
+    return {turn.id: digest(turn.asked.text, turn.answer)} | files
 
 
 def grow(canvas: Canvas, conversation: Conversation, seen: Mapping[str, int]) -> Change:
@@ -165,33 +189,56 @@ def grow(canvas: Canvas, conversation: Conversation, seen: Mapping[str, int]) ->
         parent, node = nearest[turn.parent], canvas.nodes.get(turn.id)
         nearest[turn.id] = turn.id if node or turn.id not in seen else parent
         if node:
-            _complete(change, node, turn, seen.get(turn.id))
+            _complete(change, node, turn, seen)
         elif turn.id not in seen:
             order = canvas.next_order + len(added)
             added.append(turn.id)
             change.put(_node(turn, order, change.blobs))
             if parent:
                 change.put(Wire(f"{turn.id}-in", parent, turn.id, order))
-    today = fingerprints(canvas.apply(change), added) if added else {}
-    for id in added:
-        if node := change.nodes[id]:
-            change.nodes[id] = node.with_version(0, fingerprint=today[id])
     change.label = f"import {count(len(change.nodes), 'turn')}"
     change.subject = conversation.leaf if conversation.leaf in change.nodes else next(iter(change.nodes), "")
+    # The chat's own answers were written with all that is only now filled in, so they do not go stale.
+    kept = [turn.id for turn in conversation.turns if turn.id in canvas.nodes]
+    kept = kept if len(change.nodes) > len(added) else []
+    before = fingerprints(canvas, kept) if kept else {}
+    after = canvas.apply(change)
+    today = fingerprints(after, added + kept) if change.nodes else {}
+    for id in added + kept:
+        node = change.nodes.get(id) or after.nodes[id]
+        for index, version in enumerate(node.versions):
+            fresh = id not in canvas.nodes or (version.fingerprint == before[id] and not version.receipt)
+            if fresh and version.fingerprint != today[id]:
+                change.put(node := node.with_version(index, fingerprint=today[id]))
     return change
 
 
-def _complete(change: Change, node: Node, turn: Turn, imported: int | None) -> None:
-    """An answer that has grown is filled in, unless it was edited here.
+def _complete(change: Change, stored: Node, turn: Turn, seen: Mapping[str, int]) -> None:
+    """It fills in what a turn lacks, and leaves what was edited or removed here.
 
-    An older export never shortens one.
+    An older export never shortens an answer.
     """
-    answer = turn.answer
+    node, question, answer = stored, turn.asked.text, turn.answer
     for index, version in enumerate(node.versions):
-        untouched = version.origin == "import" and digest(version.question, version.answer) == imported
-        if untouched and answer != version.answer and answer.startswith(version.answer):
-            change.put(node.with_version(index, answer=answer, reasoning=turn.reasoning, model=_model(turn)))
-            return
+        untouched = version.origin == "import" and digest(version.question, version.answer) == seen.get(
+            turn.id
+        )
+        longer = answer.startswith(version.answer) or turn.bare_answer.startswith(version.answer)
+        if untouched and longer and (question, answer) != (version.question, version.answer):
+            node = node.with_version(
+                index, question=question, answer=answer, reasoning=turn.reasoning, model=_model(turn)
+            )
+            break
+    attachments = {each.id: each for each in node.attachments}
+    for id, (name, text) in turn.files.items():
+        if id in attachments and text and not attachments[id].text:
+            attachments[id] = _attachment(id, name, text, change.blobs)
+    for id, (name, text) in turn.documents.items():
+        has_grown = id in attachments and node is not stored and digest(attachments[id].text) == seen.get(id)
+        if has_grown or not (id in seen or id in attachments):
+            attachments[id] = _attachment(id, name, text, change.blobs, "text/plain")
+    if node is not stored or tuple(attachments.values()) != stored.attachments:
+        change.put(replace(node, attachments=tuple(attachments.values())))
 
 
 def _model(turn: Turn) -> str:
@@ -199,10 +246,15 @@ def _model(turn: Turn) -> str:
 
 
 def _node(turn: Turn, order: int, blobs: dict[str, str]) -> Node:
-    attachments = []
-    for number, (name, text) in enumerate(turn.asked.files, 1):
-        mime = "application/pdf" if name.lower().endswith(".pdf") else "text/plain"
-        attachment = Attachment(f"{turn.id}-{number}", name, mime, keep(blobs, text) if text else "")
-        attachments.append(replace(attachment, tokens=attachment_tokens(attachment, text)))
+    attachments = (
+        *(_attachment(id, *each, blobs) for id, each in turn.files.items()),
+        *(_attachment(id, *each, blobs, "text/plain") for id, each in turn.documents.items()),
+    )
     version = Version(turn.asked.text, turn.answer, turn.reasoning, origin="import", model=_model(turn))
-    return Node(turn.id, (version,), order=order, created=turn.created, attachments=tuple(attachments))
+    return Node(turn.id, (version,), order=order, created=turn.created, attachments=attachments)
+
+
+def _attachment(id: str, name: str, text: str, blobs: dict[str, str], mime: str = "") -> Attachment:
+    mime = mime or ("application/pdf" if name.lower().endswith(".pdf") else "text/plain")
+    attachment = Attachment(id, name, mime, keep(blobs, text) if text else "")
+    return replace(attachment, tokens=attachment_tokens(attachment, text))

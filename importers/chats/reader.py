@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from ...core.base.errors import Problem
 from ...core.base.text import excerpt
-from .messages import MalformedError, looks_like_chat, read_chat, title_of
+from .messages import MalformedError
+from .services import looks_like_chat, read_chat, title_of
 from .sources import Broken, Items, Progress, foreign, texts
 from .turns import Conversation, conversation_of
 

@@ -8,9 +8,10 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 from ...core.base.errors import Problem
@@ -19,6 +20,8 @@ from ...core.base.text import excerpt
 
 SIZE_LIMIT = 16 * 1024 * MEGABYTE
 RATIO_LIMIT = 500  # prose packs about 5 to 1, and deflate cannot pass 1,032
+DEPTH_LIMIT = 3  # zips within one another
+INNER_LIMIT = 100  # zips inside an export
 PIECE = MEGABYTE
 
 # Bytes read, of how many. It may raise to stop the work.
@@ -60,31 +63,65 @@ def texts(path: Path, progress: Progress) -> Iterator[tuple[str, Iterator[str]]]
             total = _within_limit(path, path.stat().st_size)
             yield str(path), _decoded(pieces(file), str(path))
             return
-        with zipfile.ZipFile(file) as archive:
-            members = _members(path, archive)
-            total = sum(member.file_size for member in members)
-            for member in members:
+        with ExitStack() as opened:
+            members = _members(path, file, opened, progress)
+            total = sum(member.file_size for _, member in members)
+            for archive, member in members:
                 name = f"{excerpt(member.filename, 80)} in {path}"
                 with archive.open(member) as inner:
                     yield name, _decoded(pieces(inner), name)
 
 
-def _members(path: Path, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    members = [each for each in archive.infolist() if _MEMBER.search(each.filename)]
-    if not members:
-        raise Problem(f"{path} holds no conversations.json. Choose the zip that ChatGPT or Claude.ai sent.")
+def _members(
+    path: Path, file: IO[bytes], opened: ExitStack, progress: Progress
+) -> list[tuple[zipfile.ZipFile, zipfile.ZipInfo]]:
+    """OpenAI's Privacy Portal sends the export as zips inside a zip."""
+    files, packed = [file], path.stat().st_size
+    for depth in range(1, DEPTH_LIMIT + 1):
+        archives = [opened.enter_context(zipfile.ZipFile(each)) for each in files]
+        listed = [
+            (archive, each)
+            for archive in archives
+            for each in sorted(archive.infolist(), key=lambda each: each.filename.casefold())
+            if not each.filename.startswith("__MACOSX/")
+        ]
+        if members := [each for each in listed if _MEMBER.search(each[1].filename)]:
+            _check_members(path, [each for _, each in members], packed)
+            return members
+        inner = [each for each in listed if each[1].filename.lower().endswith(".zip")]
+        # The zips of uploaded files beside them can be far larger.
+        inner = [each for each in inner if "conversations" in each[1].filename.lower()] or inner
+        if not inner:
+            break
+        if depth == DEPTH_LIMIT or len(inner) > INNER_LIMIT:
+            raise Problem(
+                f"{path} holds over {INNER_LIMIT} zips, or zips over {DEPTH_LIMIT} deep, which is the limit. "
+                f"Unpack it and import {excerpt(inner[0][1].filename, 80)}."
+            )
+        size = _check_members(path, [each for _, each in inner], packed)
+        # A zip is read from its end, and a packed one would be unpacked again for every step back.
+        files = [opened.enter_context(TemporaryFile()) for _ in inner]  # noqa: SIM115
+        for (archive, member), copy in zip(inner, files, strict=True):
+            with archive.open(member) as source:
+                while data := source.read(PIECE):
+                    copy.write(data)
+                    progress(0, size)
+    raise Problem(f"{path} holds no conversations.json. Choose the zip that ChatGPT or Claude.ai sent.")
+
+
+def _check_members(path: Path, members: list[zipfile.ZipInfo], packed: int) -> int:
+    """It gives their size. `packed` is that of the outermost zip, so nesting gains no higher ratio."""
     # zipfile unpacks the other methods without a bound on memory.
     if any(each.flag_bits & 1 or each.compress_type not in (0, zipfile.ZIP_DEFLATED) for each in members):
         raise Problem(f"{path} is encrypted or packed in an unusual way. Unpack it and import the JSON.")
     # zipfile never gives more than the stated size, so a false one gains nothing.
     size = _within_limit(path, sum(each.file_size for each in members))
-    packed = min(path.stat().st_size, sum(each.compress_size for each in members))
-    if size > max(16 * MEGABYTE, RATIO_LIMIT * packed):
+    if size > max(16 * MEGABYTE, RATIO_LIMIT * min(packed, sum(each.compress_size for each in members))):
         raise Problem(
             f"{path} unpacks to over {RATIO_LIMIT} times its size, which is the limit. "
             "If you trust it, unpack it and import the JSON."
         )
-    return sorted(members, key=lambda each: each.filename.casefold())
+    return size
 
 
 def _within_limit(path: Path, size: int) -> int:

@@ -4,7 +4,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from ...core.base.files import MEGABYTE
-from .messages import Chat, MalformedError, Message
+from .messages import NOT_READ, Chat, MalformedError, Message
 
 # Every fork of an answer repeats what came before it, so a small file could make a huge canvas.
 REPEATED_LIMIT = 256 * MEGABYTE
@@ -23,6 +23,25 @@ class Turn(NamedTuple):
     @property
     def answer(self) -> str:
         return "\n\n".join(each.text for each in self.replies if each.text)
+
+    @property
+    def bare_answer(self) -> str:
+        return "\n\n".join(each.bare for each in self.replies if each.bare)
+
+    @property
+    def files(self) -> dict[str, tuple[str, str]]:
+        """The name and text of each upload, by the id of its attachment."""
+        return {f"{self.id}-{number}": each for number, each in enumerate(self.asked.files, 1)}
+
+    @property
+    def documents(self) -> dict[str, tuple[str, str]]:
+        made = (document for each in self.replies for document in each.documents)
+        return {f"{self.id}-made-{number}": each for number, each in enumerate(made, 1)}
+
+    @property
+    def marks(self) -> int:
+        texts = (self.asked.text, self.answer, *(text for _, text in self.asked.files))
+        return sum(text.count(NOT_READ) for text in texts)
 
     @property
     def reasoning(self) -> str:
@@ -44,6 +63,8 @@ class Conversation(NamedTuple):
 
 def conversation_of(chat: Chat) -> Conversation:
     children, shown = _visible_tree(chat.messages)
+    if all(map(_is_blank, chat.messages)):
+        return Conversation(chat.service, chat.id, chat.title, chat.updated, [], "")
     turns: list[Turn] = []
     owner: dict[str, Turn] = {}
     waiting: list[tuple[str, int, Message, Turn]] = []
@@ -54,6 +75,8 @@ def conversation_of(chat: Chat) -> Conversation:
         below = children.get(id, [])
         if all(each.created for each in below):
             below.sort(key=lambda each: each.created)
+        # Stored turns keep their answers, which a wordless reply would otherwise take the place of.
+        below.sort(key=lambda each: each.wordless)
         # The oldest reply carries a turn on, unless a question was asked of the answer as it stands.
         open_ended = turn is not None and not (turn.replies and any(each.role == "user" for each in below))
         so_far = len(turn.replies) if turn else 0
@@ -89,8 +112,14 @@ def conversation_of(chat: Chat) -> Conversation:
     return Conversation(chat.service, chat.id, chat.title, chat.updated, turns, live.id if live else "")
 
 
+def _is_blank(message: Message) -> bool:
+    """Claude.ai exports a deleted chat with its messages and the names of its files, but no words."""
+    has_file = any(text and not text.startswith(NOT_READ) for _, text in message.files)
+    return not (message.text.strip() or message.reasoning.strip() or has_file)
+
+
 def _size(message: Message) -> int:
-    files = sum(_MESSAGE_COST + len(text) for _, text in message.files)
+    files = sum(_MESSAGE_COST + len(text) for _, text in message.files + message.documents)
     return _MESSAGE_COST + len(message.text) + len(message.reasoning) + files
 
 

@@ -79,7 +79,8 @@ def test_tool_use_stays_in_one_turn_and_the_cursor_is_on_the_live_leaf(bring):
     chat["mapping"]["b1"]["message"]["content"]["parts"] = ["So. \ue200cite\ue202turn0search0\ue201"]
     chat["mapping"] = dict(reversed(chat["mapping"].items()))
     workspace = bring(chat)
-    assert shape(workspace) == {"q1": ("[Image]\n\nq1", "a1\n\na2"), "b1": ("[Image]\n\nq1", "So.")}
+    asked = "[Not read: a picture]\n\nq1"
+    assert shape(workspace) == {"q1": (asked, "a1\n\na2"), "b1": (asked, "So.")}
     assert cursor(workspace) == "q1"
 
 
