@@ -8,11 +8,13 @@ from ..core.answers.answer import Answer
 from ..core.answers.generation import Generation
 from ..core.base.errors import Problem
 from ..core.base.text import count
+from ..core.graph.model import Version
+from ..core.graph.steps import caption
 from ..core.materials.citations import numbered
 from ..core.materials.drafts import Draft, keep_unsent
 from ..core.store.workspace import Workspace
 from ..services import answers, repository
-from . import output
+from . import output, tools
 from .grammar import Args, flag, one_of
 from .invocation import Invocation
 from .jobs import approve, fail, perform
@@ -39,6 +41,7 @@ def ask(run: Invocation, workspace: Workspace, draft: Draft, args: Args) -> None
     """A question that cannot be sent is kept."""
     try:
         run.services.connections.resolve(args.model)
+        draft = replace(draft, tools=tools.chosen(run, workspace, args.tools))
         draft = with_recall(run, workspace, draft, args)
         job = answers.question(run.services, workspace, draft)
         generation = begin(run, job)
@@ -48,7 +51,7 @@ def ask(run: Invocation, workspace: Workspace, draft: Draft, args: Args) -> None
     except Problem as problem:
         keep_unsent(workspace, draft)  # a bad models.toml is met before the asker could keep it
         raise Problem(f"{problem} {_KEPT}") from None
-    answer(run, job, generation)
+    answer(run, job, generation, args.yes)
     if not draft.pasted:
         _learn(run, workspace, generation.node)
 
@@ -86,13 +89,32 @@ class _Echo:
 
     def __init__(self, generation: Generation) -> None:
         self._generation = generation
+        self._call = generation.call  # the round whose text is being written
+        self._told: set[str] = set()  # the calls that have been named
         self._shown = 0
         self._restarted = False
         self._in_a_line = False
         self.problem: Problem | None = None
 
     def update(self) -> None:
-        if (call := self._generation.call) is None:
+        self._write_text()
+        if self._call is not self._generation.call:
+            self._call, self._shown, self._restarted = self._generation.call, 0, False
+            self._write_text()
+        for step in self._generation.rounds.steps:
+            if step.kind == "call" and step.id not in self._told:
+                self._end_line()
+                if step.outcome != "unfinished":
+                    self._told.add(step.id)
+                    output.tell(f"▸ {caption(step)}")
+
+    def _end_line(self) -> None:
+        if self._in_a_line:
+            self._in_a_line = False
+            self._write("\n")
+
+    def _write_text(self) -> None:
+        if (call := self._call) is None:
             return
         # A late </think> shows that the text so far was reasoning, and the answer starts over.
         if call.transcript.restarted and not self._restarted:
@@ -105,10 +127,10 @@ class _Echo:
 
     def finish(self) -> None:
         self.update()
-        if self._in_a_line:
-            self._write("\n")
-        if (call := self._generation.call) and call.cited:
-            self._write("".join(f"{line}\n" for line in ("", *numbered(call.cited.items()))))
+        self._end_line()
+        generation = self._generation
+        if cited := numbered(Version("", generation.text, cited=generation.cited, steps=generation.steps)):
+            self._write("".join(f"{line}\n" for line in ("", *cited)))
 
     def _write(self, text: str) -> None:
         try:
@@ -126,8 +148,9 @@ def begin(run: Invocation, job: Answer) -> Generation:
     return asyncio.run(job.begin())
 
 
-def answer(run: Invocation, job: Answer, generation: Generation) -> None:
+def answer(run: Invocation, job: Answer, generation: Generation, agreed: bool) -> None:
     echo, start = _Echo(generation), generation.start
+    job.consent = tools.agree if agreed else tools.ask_at_terminal
     if masked := start.request.masked:
         output.tell(
             f"Secrets are masked in {count(len(masked), 'file')}. `thoughtdag mask --lift` sends them."
@@ -149,6 +172,7 @@ def answer(run: Invocation, job: Answer, generation: Generation) -> None:
         raise Problem(f"{outcome.notice} {_KEPT if generation.start.draft else 'Nothing changed.'}")
     if echo.problem or not outcome.answered:
         kept = "the text so far" if generation.text else "the question"
+        kept = "the steps so far" if generation.steps else kept
         fail(run, document, f"{echo.problem or outcome.notice} Turn {id} keeps {kept}.")
     pages, warning = answers.citation_warning(generation.workspace, id)
     if run.json:

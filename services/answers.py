@@ -8,6 +8,7 @@ from ..core.answers.asker import Asker
 from ..core.base.errors import Problem
 from ..core.graph.canvas import Canvas, Change
 from ..core.graph.model import Node
+from ..core.graph.toolset import Toolset
 from ..core.jobs import job
 from ..core.jobs.gauge import Gauge
 from ..core.jobs.job import Job, Policy
@@ -15,6 +16,7 @@ from ..core.materials.drafts import Draft
 from ..core.models.pins import with_servers
 from ..core.store.workspace import Workspace
 from .home import Services
+from .toolsets import CanvasToolbox
 
 if TYPE_CHECKING:
     from ..core.answers.replay import Replay
@@ -25,7 +27,7 @@ async def approve(services: Services, work: Job[Any], policy: Policy) -> bool:
 
 
 def asker(services: Services, workspace: Workspace) -> Asker:
-    return Asker(workspace, services.connections)
+    return Asker(workspace, services.connections, CanvasToolbox(services, workspace))
 
 
 def gauge(services: Services, workspace: Workspace, node: Node | None = None) -> Gauge:
@@ -51,9 +53,10 @@ def unanswered(services: Services, draft: Draft, canvas: Canvas) -> Change:
 
 
 def regeneration(
-    services: Services, workspace: Workspace, id: str, model: str = "", sibling: bool = False
+    services: Services, workspace: Workspace, id: str, model: str = "", sibling: bool = False, tools: Toolset | None = None
 ) -> Answer:
-    return Answer.again(asker(services, workspace), id, model, sibling)
+    """Without `tools`, the turn keeps those that it has."""
+    return Answer.again(asker(services, workspace), id, model, sibling, tools)
 
 
 def replay(services: Services, workspace: Workspace, only: Container[str] | None = None) -> "Replay":

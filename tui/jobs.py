@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
 from ..core.answers.answer import Answer, Answering
+from ..core.answers.calls import Choice, Permission
 from ..core.answers.generation import Generation
 from ..core.graph.canvas import Canvas
 from ..core.jobs.job import Job
@@ -20,6 +21,7 @@ class Jobs:
         self, spawn: Callable[[Coroutine[Any, Any, object]], object] = asyncio.ensure_future
     ) -> None:
         self.running: list[Job[Any]] = []
+        self.waiting: dict[asyncio.Future[Choice], Permission] = {}  # for the user to decide, oldest first
         self._spawn = spawn
         self._unfinished = 0
         self._idle = asyncio.Event()
@@ -42,7 +44,20 @@ class Jobs:
     def statuses(self) -> list[str]:
         answers = [job for job in self.running if isinstance(job, Answer)]
         others = [job.status for job in self.running if job not in answers]
+        if self.waiting:
+            return [*others, "waiting for you"]
         return [*others, f"{len(answers)} answering"] if answers else others
+
+    async def consent(self, permission: Permission, on_change: Callable[[], object]) -> Choice:
+        """No dialog opens by itself, since a key that was meant for the composer would answer it."""
+        choice: asyncio.Future[Choice] = asyncio.get_running_loop().create_future()
+        self.waiting[choice] = permission
+        try:
+            on_change()
+            return await choice
+        finally:
+            del self.waiting[choice]
+            on_change()
 
     def start(self, job: Job[_T], ended: Callable[["asyncio.Task[_T]"], Awaitable[object]]) -> None:
         """`ended` is given the finished task, whose `result` raises if the job failed."""

@@ -11,7 +11,7 @@ from ...core.graph import edits
 from ...core.graph.canvas import Canvas
 from ...core.materials.drafts import Draft
 from ...services import answers, repository
-from .. import output
+from .. import output, tools
 from ..asking import RECALL, answer, ask, begin, with_changed_files, with_recall
 from ..grammar import CANVAS, MODEL, NODE, Args, UsageError, command, flag, value
 from ..invocation import Invocation
@@ -43,6 +43,7 @@ from ..stdin import STDIN, text_of
         metavar="NODE",
     ),
     flag("--fresh", "send files that changed on disk as they are now, from this turn on"),
+    *tools.TOOLS,
     *RECALL,
 )
 def run_ask(run: Invocation, args: Args) -> None:
@@ -67,6 +68,7 @@ def run_ask(run: Invocation, args: Args) -> None:
         names = ", ".join(each.name for each in changed)
         output.tell(f"warning: Changed on disk, and sent as it was: {names}. --fresh sends the new text.")
     if args.unanswered:
+        draft = replace(draft, tools=tools.chosen(run, workspace, args.tools))
         draft = with_recall(run, workspace, draft, args) if args.recall else draft
         id = workspace.commit(partial(answers.unanswered, run.services, draft)).subject
         run.report({"id": id, "answer": ""}, id)
@@ -85,12 +87,13 @@ def _without(canvas: Canvas, draft: Draft, prefixes: list[str]) -> Draft:
     return replace(draft, without=ids)
 
 
-@command(CANVAS, NODE, flag("--sibling", "as a new turn beside it, in place of a new version"), MODEL)
+@command(CANVAS, NODE, flag("--sibling", "as a new turn beside it, in place of a new version"), MODEL, *tools.TOOLS)
 def run_regenerate(run: Invocation, args: Args) -> None:
     workspace = run.workspace(args.canvas)
     id = workspace.canvas.resolve(args.node)
-    job = answers.regeneration(run.services, workspace, id, args.model, args.sibling)
-    answer(run, job, begin(run, job))
+    toolset = None if args.tools is None else tools.chosen(run, workspace, args.tools)
+    job = answers.regeneration(run.services, workspace, id, args.model, args.sibling, toolset)
+    answer(run, job, begin(run, job), args.yes)
 
 
 @command(
@@ -113,6 +116,7 @@ def run_replay(run: Invocation, args: Args) -> None:
     approve(run, replay, args.yes)
     if not args.yes and not replay.holds():
         raise Problem("The canvas changed meanwhile, so nothing was sent. Run this again for the new price.")
+    replay.consent = tools.ask_at_terminal
     outcome = perform(replay)
     done = f"Replayed {len(replay.replayed):,} of {count(replay.total, 'stale turn')}."
     if not outcome.answered:

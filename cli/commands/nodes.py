@@ -178,7 +178,7 @@ def _in_full(canvas: Canvas, node: Node) -> list[str]:
         *output.section("Reasoning", version.reasoning),
         *output.section("Answer", version.answer),
         *output.section("Steps", "\n".join(step_lines(node))),
-        *output.section("Cited", "\n".join(numbered(version.cited))),
+        *output.section("Cited", "\n".join(numbered(version))),
         *output.section(f"Highlights ({node.highlight_mode})", "\n".join(version.highlights)),
     ]
 

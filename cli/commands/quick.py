@@ -10,7 +10,7 @@ from ...core.materials import snapshots
 from ...core.materials.drafts import Draft
 from ...core.materials.extract import Extract
 from ...services import repository
-from .. import output
+from .. import output, tools
 from ..asking import RECALL, ask, with_changed_files
 from ..grammar import MODEL, Args, command, value
 from ..invocation import Invocation
@@ -33,6 +33,7 @@ from ..stdin import STDIN, STDIN_LIMIT, bytes_of_stdin, text_of
     ),
     value("--canvas", "a canvas to ask on, in place of this project's quick one"),
     MODEL,
+    *tools.TOOLS,
     *RECALL,
 )
 def run_q(run: Invocation, args: Args) -> None:

@@ -53,6 +53,8 @@ def run_context(run: Invocation, args: Args) -> None:
     price = gauge.price(request.tokens)
     window = f"window {gauge.window:,}" if gauge.window else "window unknown"
     lines = [f"{count(len(request.parts), 'message')} · ≈{price:,} tokens · {window} · {request.hash[:12]}"]
+    for tool in request.toolset.tools:
+        lines += output.section(f"tool · ≈{gauge.price(tool.tokens):,}", tool.text)
     for part in request.parts:
         heading = f"{part.role} · {part.node} · ≈{gauge.price(part.tokens):,}"
         lines += output.section(heading + _image_fact(part.image), part.content)
@@ -64,6 +66,8 @@ def run_context(run: Invocation, args: Args) -> None:
         "model_tokens": price,
         "window": gauge.window,
     }
+    if request.toolset.tools:
+        document["tools"] = [tool.as_json() for tool in request.toolset.tools]
     run.report(document, *lines)
 
 
@@ -72,15 +76,22 @@ def _image_fact(url: str) -> str:
     return url and f" · with an image ({kind}, {-(-len(data) * 3 // 4096):,} KB)"
 
 
-@command(CANVAS, NODE, VERSION)
+@command(CANVAS, NODE, VERSION, value("--round", "of an answer that called tools; by default the last", type=int, metavar="N"))
 def run_receipt(run: Invocation, args: Args) -> None:
     canvas = run.workspace(args.canvas).canvas
     receipt = receipt_of(canvas.blobs, canvas.nodes[canvas.resolve(args.node)], args.version)
-    lines = output.table([(name, str(fact)) for name, fact in _facts(receipt) if fact])
+    rounds = len(receipt.earlier) + 1
+    number = rounds if args.round is None else args.round
+    if not 1 <= number <= rounds:
+        raise Problem(f"That answer took {count(rounds, 'round')}; there is no round {number}.")
+    if number < rounds:
+        receipt = unpack(canvas.blobs, receipt.earlier[number - 1])
+    facts = [("round", rounds > 1 and f"{number} of {rounds}; --round shows another"), *_facts(receipt)]
+    lines = output.table([(name, str(fact)) for name, fact in facts if fact])
     lines += output.section("system", str(receipt.request.get("system", "")))
     for message in receipt.readable["messages"]:
         lines += output.section(message["role"], message["content"])
-    run.report(msgspec.structs.asdict(receipt), *lines)
+    run.report(msgspec.structs.asdict(receipt) | {"round": number, "rounds": rounds}, *lines)
 
 
 def _facts(receipt: Receipt) -> list[tuple[str, object]]:

@@ -16,12 +16,14 @@ from ..invocation import Invocation
 def step_json(canvas: Canvas, node: Node, step: Step) -> dict[str, Any]:
     details, result = steps.details_of(canvas.blobs, node, step)
     is_call = step.kind == "call"
+    # An agent's log may give only a call's command, while a call that was made here has all its arguments.
+    said = "" if node.version.origin == "model" else step.text
     return {
         "id": step.id,
         "kind": "call" if is_call else "text",
         "name": "user" if step.kind == "user" else step.name,
         "text": step.text,
-        "arguments": "\n".join(filter(None, (step.text, details))) if is_call else "",
+        "arguments": "\n".join(filter(None, (said, details))) if is_call else "",
         "result": result,
         "outcome": step.outcome,
         "subthread": step.subthread,

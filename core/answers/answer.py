@@ -8,9 +8,12 @@ from functools import partial
 from ..base.errors import Problem
 from ..graph.canvas import Canvas
 from ..graph.context import compile_request
+from ..graph.edits import set_tools
+from ..graph.toolset import Toolset
 from ..jobs.job import Job, Plan
 from ..materials.drafts import Draft
 from .asker import Asker
+from .calls import Consent, refuse
 from .generation import Generation, Outcome
 
 
@@ -23,6 +26,7 @@ class Answering(Job[Outcome]):
         super().__init__()
         self.streaming: Generation | None = None
         self.on_delta: Callable[[], None] = lambda: None
+        self.consent: Consent = refuse
 
     def stop(self) -> None:
         super().stop()
@@ -45,6 +49,7 @@ class Answering(Job[Outcome]):
     async def _finish(self, generation: Generation) -> Outcome:
         if self.stopped:
             generation.stop()
+        generation.consent = self.consent
         try:
             self.on_progress()
             return await generation.run(self.on_delta)
@@ -67,10 +72,12 @@ class Answer(Answering):
         return cls(Plan((outlay,)), partial(asker.ask, draft, previewed))
 
     @classmethod
-    def again(cls, asker: Asker, id: str, model: str = "", sibling: bool = False) -> "Answer":
+    def again(cls, asker: Asker, id: str, model: str = "", sibling: bool = False, tools: Toolset | None = None) -> "Answer":
         canvas = asker.workspace.canvas
+        if tools is not None:
+            canvas = canvas.apply(set_tools(canvas, id, tools))
         outlay = asker.gauge_for(canvas.node(id), model).outlay([compile_request(canvas, id).tokens])
-        return cls(Plan((outlay,)), partial(asker.regenerate, id, model, sibling))
+        return cls(Plan((outlay,)), partial(asker.regenerate, id, model, sibling, tools))
 
     async def begin(self) -> Generation:
         self._generation = self._generation or await self._begin(self._save_turn)

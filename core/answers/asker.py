@@ -16,21 +16,25 @@ from ..graph.canvas import Canvas, Change
 from ..graph.context import Request, compile_request
 from ..graph.model import Node, Version, new_id
 from ..graph.staleness import fingerprints
+from ..graph.toolset import Toolset
 from ..jobs.gauge import Gauge
 from ..materials.drafts import Draft, drop_unsent, keep_unsent
 from ..models.connections import Connections
 from ..models.endpoint import Model
 from ..models.pins import model_for, substitution, with_server
 from ..store.workspace import Workspace
+from ..models.catalogue import backend_of
+from .calls import Toolbox
 from .generation import Generation, Start
 
 
 class Asker:
     """This starts answers. Its methods write to the store, so an event loop calls them in a thread."""
 
-    def __init__(self, workspace: Workspace, connections: Connections) -> None:
+    def __init__(self, workspace: Workspace, connections: Connections, toolbox: Toolbox | None = None) -> None:
         self.workspace = workspace
         self.connections = connections
+        self._toolbox = toolbox
 
     def gauge(self, model: Model | None) -> Gauge:
         return Gauge.of(self.workspace.store, self.connections, model, self.workspace.id)
@@ -64,10 +68,17 @@ class Asker:
             drop_unsent(self.workspace, draft.question)
         return generation
 
-    def regenerate(self, id: str, model: str = "", sibling: bool = False) -> Generation:
-        if sibling:
-            return self._begin(lambda canvas: edits.add_sibling(canvas, id), model)
-        return self._begin(lambda canvas: Change(f"regenerate {edits.quoted(canvas.node(id))}", id), model)
+    def regenerate(self, id: str, model: str = "", sibling: bool = False, tools: Toolset | None = None) -> Generation:
+        def edit(canvas: Canvas) -> Change:
+            again = Change(f"regenerate {edits.quoted(canvas.node(id))}", id)
+            change = edits.add_sibling(canvas, id) if sibling else again
+            if tools is not None:
+                retooled = edits.set_tools(canvas.apply(change), change.subject, tools)
+                change.nodes |= retooled.nodes
+                change.blobs |= retooled.blobs
+            return change
+
+        return self._begin(edit, model)
 
     def replay(self, id: str, batch: str) -> Generation:
         return self._begin(lambda canvas: Change("replay stale turns", id), batch=batch)
@@ -88,6 +99,10 @@ class Asker:
             node = with_server(self.connections, node)
             model = model_for(self.connections, node, spec)
             model = replace(model, name=storable(model.name))
+            if node.tools and not backend_of(model.endpoint).takes_tools:
+                raise Problem(
+                    f"Not sent: {model.spec} cannot call tools. Switch them off, or choose another model."
+                )
             notices = [] if spec else [substitution(self.connections, node)]
             if node.sent_unmasked:
                 node = replace(node, sent_unmasked=False)
@@ -116,7 +131,7 @@ class Asker:
         saved = self.workspace.commit(with_pending_version, batch)
         node, request, model, notice = begun[0]
         start = Start(node, request, model, version, saved.operation, draft, bool(batch), notice)
-        return Generation(self.workspace, self.connections, start)
+        return Generation(self.workspace, self.connections, start, self._toolbox)
 
 
 def _with_active(node: Node, pending: Version) -> Node:
@@ -124,6 +139,6 @@ def _with_active(node: Node, pending: Version) -> Node:
     # An empty version holds nothing to keep, and a reworded one only repeats another's answer.
     repeats = old.reworded and sum(other.answer == old.answer for other in node.versions) > 1
     kept = [
-        each for each in node.versions if each is not old or ((old.answer or old.reasoning) and not repeats)
+        each for each in node.versions if each is not old or ((old.answer or old.reasoning or old.steps) and not repeats)
     ]
     return replace(node, versions=(*kept, pending), active=len(kept))

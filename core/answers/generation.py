@@ -1,8 +1,9 @@
-"""A generation streams one answer, saves it as it comes, and closes it with a receipt."""
+"""A generation streams one answer, saves it as it comes, and closes it with a receipt for each round."""
 
 from __future__ import annotations
 
 import asyncio
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,14 +12,21 @@ from msgspec.structs import replace
 
 from ..base.errors import Problem
 from ..base.sqlite_failures import Damaged, Unwritable
+from ..base.text import storable
 from ..graph.context import Request
-from ..graph.model import Node, Status, now
+from ..graph.model import Node, Status, Step, now
+from ..graph.steps import priced
 from ..jobs.gauge import Gauge, TooLong, compare_usage, discover_window
 from ..materials.drafts import Draft, drop_unsent, keep_unsent
 from ..models.connections import Connections
 from ..models.endpoint import Model
 from ..models.failures import ImageRefused, OverAllowance, Overflow, Unreachable
 from ..models.messages import messages_of
+from ..store.settings import load_settings
+from ..usage.budget import is_waived, overrun, waive
+from .calls import Caller, Consent, Permission, Toolbox, refuse
+from .rounds import MOST_ROUNDS, Rounds
+from ..jobs.gauge import tool_specs
 from ..store import receipts
 from ..store.workspace import Held, Workspace
 from ..usage.spending import count_call
@@ -60,11 +68,22 @@ class Outcome(NamedTuple):
 
 
 class Generation:
-    def __init__(self, workspace: Workspace, connections: Connections, start: Start) -> None:
+    def __init__(
+        self, workspace: Workspace, connections: Connections, start: Start, toolbox: Toolbox | None = None
+    ) -> None:
         self.workspace = workspace
         self.start = start
         self.node = start.node.id
-        self.call: Call | None = None
+        self.call: Call | None = None  # of the newest round
+        self.rounds = Rounds()
+        self.consent: Consent = refuse
+        self._toolbox = toolbox
+        self._taken = False  # the rounds hold the newest call's reply already
+        self._counted, self._counting = False, threading.Lock()
+        self._estimate = start.request.tokens  # of the newest call
+        self._earlier: list[str] = []  # the receipts of the rounds before it
+        self._may_pass_budget = False
+        self._saving = asyncio.Lock()
         self._connections = connections
         self._windows = connections.stated_windows
         self._gauge = Gauge.of(workspace.store, connections, start.model, workspace.id)
@@ -74,16 +93,42 @@ class Generation:
 
     @property
     def text(self) -> str:
-        return self.call.text if self.call else ""
+        if self.rounds.done:
+            return "\n\n".join(each.text for each in self.steps if each.kind == "text")
+        return self._newest_text
+
+    @property
+    def _newest_text(self) -> str:
+        return self.call.text if self.call and not self._taken else ""
 
     @property
     def reasoning(self) -> str:
-        return self.call.reasoning if self.call else ""
+        newest = self.call.reasoning if self.call and not self._taken else ""
+        return "\n\n".join(filter(None, (*self.rounds.reasoning, newest)))
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """An answer that made no call has none."""
+        return self.rounds.with_text(self._newest_text) if self.rounds.done else ()
+
+    @property
+    def cited(self) -> tuple[tuple[str, str], ...]:
+        """The tools' pages come first, since their places are the numbers that the model was given."""
+        found, named = self.rounds.sources.titles, self.call.cited if self.call else {}
+        pages = [*found.items(), *(page for page in named.items() if page[0] not in found)]
+        return tuple((storable(url), storable(title)) for url, title in pages)
+
+    @property
+    def progress(self) -> object:
+        """It changes whenever there is more to show or to save."""
+        outcomes = [each.outcome for each in self.rounds.steps]
+        return len(self.text), len(self.reasoning), outcomes, self.call and self.call.status
 
     def stop(self) -> None:
-        self._stopped = True
-        if self._sending:
+        # A second cancellation would cut short the closing of the tools.
+        if self._sending and not self._stopped:
             self._sending.cancel()
+        self._stopped = True
 
     async def run(self, on_delta: Callable[[], None] = lambda: None) -> Outcome:
         """Whatever happens, cancellation included, the text so far is saved and the version is closed."""
@@ -91,14 +136,12 @@ class Generation:
         if self._stopped:
             sending.cancel()
         try:
-            saved = (0, 0)
+            saved = self.progress
             while not (await asyncio.wait([sending], timeout=CHECKPOINT_SECONDS))[0]:
-                if saved != (saved := (len(self.text), len(self.reasoning))):
-                    # A store that is busy or full now may take the whole answer later.
-                    with suppress(Problem):
-                        await asyncio.to_thread(self._checkpoint, self._fields(), self._receipt())
+                if saved != (saved := self.progress) and (self.text or self.reasoning or self.steps):
+                    await self._save()
         finally:
-            sending.cancel()
+            self.stop()
             while not sending.done():
                 with suppress(asyncio.CancelledError):  # The first cancellation is already being raised.
                     await asyncio.wait([sending])
@@ -109,8 +152,6 @@ class Generation:
         return outcome
 
     async def _send(self, on_delta: Callable[[], None]) -> None:
-        from ..models.call import Call
-
         model, request = self.start.model, self.start.request
         self._gauge = self._gauge._replace(window=self._windows.get(model))
         # Ask again before refusing: the server may have been restarted with a larger window.
@@ -118,38 +159,112 @@ class Generation:
             window = self._windows[model] = await discover_window(self._connections, model)
             self._gauge = self._gauge._replace(window=window)
         self._gauge.check(request)
-        self.call = Call(model, messages_of(request), self._gauge.window)
-        await self.call.run(on_delta)
+        if not (request.toolset.tools and self._toolbox):
+            await self._ask(on_delta)
+            return
+        async with self._toolbox.opened(request.toolset.kits, self.rounds.sources) as tools:
+            # A tool that has appeared since the preview was not described, so it cannot be called.
+            described = {each.name for each in request.toolset.tools}
+            offered = {each.spec.name: each for each in tools if each.spec.name in described}
+            await self._loop(Caller(offered, self._toolbox, self.consent), on_delta)
+
+    async def _ask(self, on_delta: Callable[[], None]) -> Call:
+        from ..models.call import Call
+
+        request = self.start.request
+        messages = messages_of(request) + self.rounds.messages
+        call = Call(self.start.model, messages, self._gauge.window, tools=tool_specs(request))
+        self.call, self._taken, self._counted = call, False, False
+        self._estimate = request.tokens + self.rounds.tokens
+        await call.run(on_delta)
+        return call
+
+    async def _loop(self, caller: Caller, on_delta: Callable[[], None]) -> None:
+        rounds, request = self.rounds, self.start.request
+        while (call := await self._ask(on_delta)).calls and not call.refused:
+            rounds.take(call)
+            self._taken = True
+            on_delta()
+            await self._save()
+            if rounds.done == MOST_ROUNDS:
+                raise Problem(
+                    f"The model was still calling tools after {MOST_ROUNDS} rounds, which is the limit. "
+                    "Switch on the results that matter, and ask on from here."
+                )
+            await rounds.answer(call.calls, caller, self._gauge.room(request.tokens + rounds.tokens), on_delta)
+            await self._save()
+            await self._admit(request.tokens + rounds.tokens)
+            await self._close_round()
+
+    async def _admit(self, estimate: int) -> None:
+        """Holds the next round against the window and the budget."""
+        gauge, store = self._gauge, self.workspace.store
+        if not gauge.fits(estimate):
+            raise Problem(
+                f"With the tools' results the next round is ≈{gauge.price(estimate):,} tokens, and the "
+                f"model's window is {gauge.window:,}. Ask something narrower, or choose a larger window."
+            )
+        await asyncio.to_thread(self._count)
+        budget = (await asyncio.to_thread(load_settings, self._connections.paths)).budget
+        if self._may_pass_budget or await asyncio.to_thread(is_waived, store, budget):
+            return
+        if warning := await asyncio.to_thread(overrun, store, budget, [gauge.outlay([estimate])]):
+            choice = await self.consent(Permission("Pass the budget?", warning, "and ask no more today"))
+            if choice == "no":
+                raise Problem(f"The next round was not sent. {warning}")
+            self._may_pass_budget = True
+            if choice == "always":
+                await asyncio.to_thread(waive, store, budget)
+
+    async def _close_round(self) -> None:
+        receipt = self._receipt()
+        assert receipt
+        digest, blobs = await asyncio.to_thread(
+            receipts.pack, replace(receipt, earlier=[]), self.workspace.saved_blob
+        )
+        self.rounds.blobs |= blobs
+        self._earlier.append(digest)
+        self._time = now()
+
+    async def _save(self) -> None:
+        # A store that is busy or full now may take the whole answer later.
+        with suppress(Problem):
+            async with self._saving:
+                fields, blobs = self._fields(), dict(self.rounds.blobs)
+                await asyncio.to_thread(self._checkpoint, fields, self._receipt(), blobs)
 
     def _close(self, error: BaseException | None) -> Outcome:
         outcome, start = (
             self._judge(error)._replace(too_long=isinstance(error, Overflow | TooLong)),
             self.start,
         )
-        counted = self._count()
+        self._count()
         blank = not self.text.strip()
-        empty = blank and not self.reasoning
-        undelivered = isinstance(error, Unreachable | TooLong) or (empty and isinstance(error, ImageRefused))
+        empty = blank and not (self.reasoning or self.steps)
+        no_tools = isinstance(error, Problem) and start.request.toolset.tools and not self.call
+        undelivered = empty and bool(no_tools or isinstance(error, Unreachable | TooLong | ImageRefused))
         had_answer = start.node.version.answer
         if empty and (undelivered or had_answer) and self._withdraw():
             return outcome._replace(withdrawn=True)
         fields = self._fields() | {"status": outcome.status, "notice": outcome.notice, "writer": 0}
         fall_back = bool(had_answer) and (blank or (start.only_whole and not outcome.answered))
         revise, blobs = self._filling(fields, None if undelivered else self._receipt(), fall_back)
+        blobs |= self.rounds.blobs
         try:
             self.workspace.amend(self.node, revise, blobs)
         except (Unwritable, Damaged) as failure:
-            self.workspace.hold(
-                Held(self.node, revise, blobs, str(failure), lambda: counted or self._count())
-            )
+            self.workspace.hold(Held(self.node, revise, blobs, str(failure), self._count))
             return outcome._replace(unsaved=failure)
         return outcome
 
-    def _count(self) -> bool:
-        workspace, start = self.workspace, self.start
-        return not self.call or count_call(
-            workspace.store, self.call, start.request.tokens, start.job, workspace.id, self.node
-        )
+    def _count(self) -> None:
+        """Counts the newest call, unless the store has taken it already."""
+        workspace = self.workspace
+        with self._counting:
+            if self.call and not self._counted:
+                self._counted = count_call(
+                    workspace.store, self.call, self._estimate, self.start.job, workspace.id, self.node
+                )
 
     def _withdraw(self) -> bool:
         """Takes the turn back. The question is kept as a draft first, so that a crash cannot lose it."""
@@ -163,13 +278,14 @@ class Generation:
                 drop_unsent(self.workspace, draft.question)
         return False
 
-    def _checkpoint(self, fields: dict[str, Any], receipt: receipts.Receipt | None) -> None:
-        self.workspace.amend(self.node, *self._filling(fields, receipt))
+    def _checkpoint(self, fields: dict[str, Any], receipt: receipts.Receipt | None, blobs: dict[str, str]) -> None:
+        revise, packed = self._filling(fields, receipt)
+        self.workspace.amend(self.node, revise, blobs | packed)
 
     def _judge(self, error: BaseException | None) -> Outcome:
         call, start = self.call, self.start
         if isinstance(error, asyncio.CancelledError):
-            if not (call and call.finish_reason):
+            if not (call and call.finish_reason) or call.calls:
                 return Outcome("stopped", "Stopped before the end.")
             error = None  # the answer is whole; only its usage was still to come
         if isinstance(error, Overflow):
@@ -180,7 +296,7 @@ class Generation:
         if isinstance(error, OverAllowance):
             return Outcome("failed", f"{error} {self._gauge.heaviest(start.request)}")
         if error or call is None:
-            return Outcome("interrupted" if self.text else "failed", str(error))
+            return Outcome("interrupted" if self.text or self.steps else "failed", str(error))
         if call.refused:
             return Outcome("interrupted" if call.text.strip() else "failed", call.refusal_notice)
         cut = compare_usage(self.workspace.store, call, self._gauge.window, self.workspace.id)
@@ -199,8 +315,13 @@ class Generation:
     def _fields(self) -> dict[str, Any]:
         text = self.text
         highlights = tuple(each for each in self.start.node.version.highlights if each in text)
-        cited = tuple(self.call.cited.items()) if self.call else ()
-        return {"answer": text, "reasoning": self.reasoning, "highlights": highlights, "cited": cited}
+        return {
+            "answer": text,
+            "reasoning": self.reasoning,
+            "highlights": highlights,
+            "cited": self.cited,
+            "steps": tuple(each if each.tokens else priced(each) for each in self.steps),
+        }
 
     def _filling(
         self, fields: dict[str, Any], receipt: receipts.Receipt | None, fall_back: bool = False
@@ -224,9 +345,10 @@ class Generation:
         call, request, window = self.call, self.start.request, self._gauge.window
         if call is None:
             return None
-        return receipts.of_call(
-            call, request.hash, request.nodes, request.wires, self._time, request.tokens, window
+        receipt = receipts.of_call(
+            call, request.hash, request.nodes, request.wires, self._time, self._estimate, window
         )
+        return replace(receipt, earlier=list(self._earlier))
 
 
 def _fallen_back(node: Node, before: Node) -> Node:

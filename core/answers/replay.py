@@ -1,6 +1,6 @@
 """A replay answers stale turns again. It goes in dependency order, so that each builds on fresh answers."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -60,7 +60,8 @@ def _size(canvas: Canvas, node: Node, known: dict[str, int]) -> int:
     if len(canvas.incoming[node.id]) == len(parents) == 1 and parents[0] in known:
         parent = canvas.nodes[parents[0]]
         same_rules = node.signposted == parent.signposted
-        if node.plain and parent.plain and same_rules and not (node.recall or parent.recall):
+        extras = node.recall or parent.recall or node.tools or parent.tools
+        if node.plain and parent.plain and same_rules and not extras:
             return known[parent.id] + parent.answer_tokens + node.question_tokens
     return compile_request(canvas, node.id, stale=()).tokens
 
@@ -76,7 +77,14 @@ def plan_of(asker: Asker, schedule: Schedule) -> Plan:
         outlays.append(gauges[pin].outlay([size], node.answer_tokens, id))
     sent, written = sum(each.sent for each in outlays), sum(each.written or 0 for each in outlays)
     turns = count(len(outlays), "stale turn")
-    return Plan(tuple(outlays), f"Replaying {turns} sends ≈{sent:,} tokens and gets ≈{written:,} back.")
+    summary = f"Replaying {turns} sends ≈{sent:,} tokens and gets ≈{written:,} back."
+    return Plan(tuple(outlays), f"{summary} {tools_warning(asker.workspace.canvas, schedule.sizes)}".strip())
+
+
+def tools_warning(canvas: Canvas, ids: Iterable[str]) -> str:
+    if number := sum(bool(canvas.nodes[id].tools) for id in ids):
+        return f"Tools are called again for {count(number, 'turn')}, and each round of calls adds to that."
+    return ""
 
 
 class Replay(Answering):

@@ -16,6 +16,7 @@ from .model import MATERIALS, NO_ROLE, Attachment, Node, Wire
 from .node_text import STALE_NOTICE, attachment_heading, sent_answer, sent_passage, sent_question, sent_text
 from .recall import decode
 from .signposts import signposts, verdict
+from .toolset import toolset_of
 from .walk import Reach, Reference, reach
 
 Layer = Literal["role", "memory", "materials", "references", "conversation"]
@@ -66,7 +67,8 @@ class Request:
             + sum(node.question_tokens for node in own)
             + sum(part.tokens for parts in extras.values() for part in parts)
         )
-        self.tokens = sum(part.tokens for part in opening) + self.conversation_tokens
+        self.toolset = toolset_of(canvas.blobs, canvas.nodes[self.target])
+        self.tokens = sum(part.tokens for part in opening) + self.conversation_tokens + self.toolset.tokens
 
     @property
     def follow_up_tokens(self) -> int | None:
@@ -74,7 +76,7 @@ class Request:
         compiling.
         """
         node = self.canvas.nodes[self.target]
-        if not node.plain or node.recall or node.sent_unmasked:
+        if not node.plain or node.recall or node.tools or node.sent_unmasked:
             return None
         if self.reach.references and not node.signposted:
             return None
@@ -125,7 +127,7 @@ class Request:
 
     @cached_property
     def hash(self) -> str:
-        return sha256(msgspec.json.encode(self.messages)).hexdigest()
+        return sha256(msgspec.json.encode([*self.messages, *self.toolset.tools])).hexdigest()
 
     @cached_property
     def nodes(self) -> list[str]:

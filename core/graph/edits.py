@@ -13,6 +13,7 @@ from .canvas import Canvas, Change
 from .model import HighlightMode, Mark, Node, RoleMode, Version, Wire, new_id, now
 from .recall import Recall, decode
 from .staleness import fingerprints
+from .toolset import Toolset
 from .walk import walk
 
 Edit = Callable[[Canvas], Change]
@@ -242,6 +243,12 @@ def set_role(canvas: Canvas, id: str, role: str, mode: RoleMode = "inherit") -> 
 
 def set_model(canvas: Canvas, id: str, model: str) -> Change:
     return _set("set the model of", turn(canvas, id), model=storable(model), server="", model_suggested=False)
+
+
+def set_tools(canvas: Canvas, id: str, toolset: Toolset) -> Change:
+    node = askable(canvas, id)
+    change = Change(f"set the tools of {quoted(node)}", id)
+    return change.put(replace(node, tools=keep(change.blobs, toolset.encode()) if toolset.tools else ""))
 
 
 def name_branch(canvas: Canvas, id: str, name: str) -> Change:

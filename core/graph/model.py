@@ -132,7 +132,7 @@ class Version(Struct, frozen=True, omit_defaults=True, gc=False):
     mark: Mark = ""
     takeaway: str = ""
     highlights: tuple[str, ...] = ()
-    cited: tuple[tuple[str, str], ...] = ()  # the address and the title of each page that the answer cites
+    cited: tuple[tuple[str, str], ...] = ()  # the address and the title of each page that has a number
     steps: tuple[Step, ...] = ()  # their texts, joined, are the answer
 
 
@@ -170,6 +170,7 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     source: Source | None = None
     anchor: Anchor | None = None
     recall: str = ""  # the blob of what memory brought for this question
+    tools: str = ""  # the blob of the toolset that its model may call
     # Format 1 sent attachments unmasked, and such a turn's request stays so until it is asked again.
     sent_unmasked: bool = False
     foreign: str = ""

@@ -4,6 +4,7 @@ The server's own counts correct our estimate, and show when a request was cut.
 """
 
 import asyncio
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +15,7 @@ from ..graph.edits import quoted
 from ..models.catalogue import find_window
 from ..models.connections import Connections
 from ..models.endpoint import Model
+from ..models.messages import ToolSpec
 from ..store.store import Store
 from ..text.tokens import cjk_tokens, estimate_message, least
 from ..usage.budget import Outlay
@@ -51,6 +53,10 @@ class Gauge(NamedTuple):
 
     def fits(self, estimate: int) -> bool:
         return self.window is None or self.price(estimate) < self.window
+
+    def room(self, estimate: int) -> int | None:
+        """Returns what is left of the window, in the tokens of our estimate."""
+        return None if self.window is None else int(self.window / self.scale) - estimate
 
     def outlay(self, estimates: Sequence[int], written: int | None = None, subject: str = "") -> Outlay:
         """Returns what it would take to make one call for each of the estimates."""
@@ -92,6 +98,11 @@ def is_mostly_a_document(request: Request) -> bool:
     )
 
 
+def tool_specs(request: Request) -> list[ToolSpec]:
+    tools = request.toolset.tools
+    return [ToolSpec(each.name, each.purpose, json.loads(each.parameters)) for each in tools]
+
+
 async def discover_window(connections: Connections, model: Model) -> int | None:
     """Ask the server, and remember what it says."""
     window = await find_window(model) or connections.window(model)
@@ -104,6 +115,7 @@ def compare_usage(store: Store, call: "Call", window: int | None, canvas: str = 
     """Learn the model's scale from its own count. Returns a warning instead if it cut the request."""
     # One image is 85 tokens to one model and 25,000 to another, so only the text is a floor to the count.
     texts = [message.text for message in call.messages]
+    texts += [result.text for message in call.messages for result in message.results]
     counted, estimate = call.input_tokens, sum(map(estimate_message, texts))
     if not counted or estimate < _TELLING_SIZE:
         return ""
@@ -113,7 +125,8 @@ def compare_usage(store: Store, call: "Call", window: int | None, canvas: str = 
             f"The server counted {counted:,} input tokens of the ≈{round(estimate * scale):,} sent, so it "
             "may have cut the request. Check its context length, and set this model's window."
         )
-    if counted / estimate <= _LARGEST_SCALE and not call.images:
+    # Providers add words of their own to the tools, which would pass for a larger scale.
+    if counted / estimate <= _LARGEST_SCALE and not (call.images or call.tools):
         # What a model spends on Chinese says nothing of its English, so that teaches one canvas only.
         particular = 5 * sum(map(cjk_tokens, texts)) > estimate
         key = f"scale {call.model.spec}"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..graph.canvas import Canvas
 from ..graph.context import compile_request
-from ..graph.model import Anchor, Attachment, Node
+from ..graph.model import Anchor, Attachment, Node, Version
 from ..store.receipts import unpack
 from .documents import document_of, holder_of
 from .extract import PDF
@@ -17,6 +17,8 @@ CITATION = re.compile(
     rf"[(（\[]pp?\.\s*{_SPAN}(?:\s*[,;]\s*(?:pp?\.\s*)?{_SPAN}){{0,50}}[)）\]]", re.IGNORECASE
 )
 _LONGEST_SPAN = 200
+_SOURCE_MARK = re.compile(r"\[\^?\d{1,3}(?: ?[-–,;] ?\d{1,3}){0,50}\]")
+_SOURCE_SPAN = re.compile(r"(\d+)(?: ?[-–] ?(\d+))?")
 _UNMARKED_PDF = re.compile(r"^\[PDF: .*\]\n(?!\(p\.\d+\)$|\s*<!--\s*tdag-page:)", re.MULTILINE)
 
 
@@ -103,6 +105,15 @@ def places_of(canvas: Canvas, id: str, page: int) -> list[Anchor]:
     return list(found.values())
 
 
-def numbered(cited: Iterable[tuple[str, str]]) -> list[str]:
-    """The web pages that an answer cites, each under the number that the answer gives it."""
-    return [" ".join(f"[{number}] {title} {url}".split()) for number, (url, title) in enumerate(cited, 1)]
+def numbered(version: Version) -> list[str]:
+    """Lists the web pages that an answer cites, each under the number that the answer gives it."""
+    pages = list(enumerate(version.cited, 1))
+    if version.steps:  # Tools number every page that they find, and the answer rests on only some.
+        used = _numbers_in(version.answer)
+        pages = [(number, page) for number, page in pages if number in used]
+    return [" ".join(f"[{number}] {title} {url}".split()) for number, (url, title) in pages]
+
+
+def _numbers_in(answer: str) -> set[int]:
+    spans = (span for mark in _SOURCE_MARK.findall(answer) for span in _SOURCE_SPAN.findall(mark))
+    return {number for first, last in spans for number in range(int(first), int(last or first) + 1)}

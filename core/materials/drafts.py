@@ -12,11 +12,13 @@ from msgspec.structs import replace
 from ..base.errors import Problem
 from ..base.text import storable
 from ..graph import edits
+from ..graph.blobs import keep
 from ..graph.canvas import Canvas, Change
 from ..graph.context import Request, compile_request
 from ..graph.lessons import lessons_for
 from ..graph.model import Anchor, Wire, WireKind
 from ..graph.recall import Recall
+from ..graph.toolset import Toolset
 from ..store.workspace import Workspace
 from .documents import document_of, pages_held
 from .extract import Extract
@@ -63,6 +65,7 @@ class Draft(msgspec.Struct, frozen=True):
     pasted: bool = False  # some of it was not typed here, so memory learns nothing from it
     without: tuple[str, ...] = ()  # the nodes that it leaves out from here on
     changed: tuple[ChangedFile, ...] = ()
+    tools: Toolset | None = None  # None until some, or none, are chosen for this question
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -121,6 +124,7 @@ class Draft(msgspec.Struct, frozen=True):
                 without=tuple(id for id in self.without if id not in lessons),
                 attachments=node.attachments + newer,
                 excluded=tuple(id for each in self.changed for id in each.older),
+                tools=keep(change.blobs, self.tools.encode()) if self.tools and self.tools.tools else "",
             )
         )
 

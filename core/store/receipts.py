@@ -47,13 +47,12 @@ class Receipt(msgspec.Struct):
     request_id: str | None = None
     retries: int = 0
     errors: list[str] = []
-    earlier: list[str] = []  # the receipts of the parts before this one, where a run was distilled in parts
+    earlier: list[str] = []  # the receipts of the rounds before this one, or of a distillate's earlier parts
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {
-            key: value for key, value in self.request.items() if key not in ("model", "messages", "system")
-        }
+        texts = ("model", "messages", "system", "tools")
+        return {key: value for key, value in self.request.items() if key not in texts}
 
     @property
     def readable(self) -> dict[str, Any]:
@@ -179,6 +178,10 @@ def gather(blobs: Mapping[str, str], digest: str, into: dict[str, str]) -> None:
                 if link in into:
                     break
                 into[link], into[item] = blobs[link], blobs[item]
+
+
+def rounds_of(blobs: Mapping[str, str], last: Receipt) -> list[Receipt]:
+    return [*(unpack(blobs, each) for each in last.earlier), last]
 
 
 def receipt_of(blobs: Mapping[str, str], node: Node, number: int | None = None) -> Receipt:

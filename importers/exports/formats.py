@@ -130,11 +130,12 @@ class Export:
         connections = self._connections
         if not (connections and connections.configured):
             return {"messages": request.messages}
+        from ...core.jobs.gauge import tool_specs
         from ...core.models.call import Call
         from ...core.models.messages import messages_of
 
         model = model_for(connections, request.canvas.nodes[request.target])
-        return Call(model, messages_of(request), connections.window(model)).body
+        return Call(model, messages_of(request), connections.window(model), tools=tool_specs(request)).body
 
 
 def export(workspace: Workspace, format: Format) -> str:

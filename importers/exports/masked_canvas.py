@@ -17,6 +17,7 @@ from ...core.graph.node_text import attachment_tokens, measured
 from ...core.graph.recall import Recall
 from ...core.graph.staleness import fingerprints
 from ...core.graph.steps import step_blobs
+from ...core.graph.toolset import Description, Toolset, toolset_of
 from ...core.materials.documents import document_of, main_attachment
 from ...core.materials.pages import join_pages
 from ...core.store import receipts
@@ -28,7 +29,7 @@ RECEIPT_NOTE = "Secrets or paths were masked on export, so this is not the reque
 _NOT_TEXT = frozenset(
     {"id", "excluded", "included", "condensed_from", "copied_from", "role_from", "anchor", "node"}
     | {"without", "lesson_of", "switched", "arguments", "result", "subthread", "outcome"}
-    | {"original", "secret", "outline", "recall", "receipt", "foreign", "sha256"}
+    | {"original", "secret", "outline", "recall", "tools", "receipt", "foreign", "sha256"}
     | {"kind", "origin", "status", "mark", "role_mode", "highlight_mode", "state"}
 )
 _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -72,6 +73,8 @@ def learn_node(secrets: Secrets, canvas: Canvas, node: Node, spare_lifted: bool 
     for each in node.attachments:
         if each.text:
             (secrets.spare if spare_lifted and each.lifted else learned)(canvas.blobs[each.text])
+    for description in toolset_of(canvas.blobs, node).tools:
+        learned(description.text)
     for blob in step_blobs(node):
         learned(canvas.blobs[blob])
 
@@ -153,6 +156,7 @@ class _Masker:
                 attachments=tuple(map(self._attachment, node.attachments)),
                 passage=secrets.hide_excerpt(node.passage, quoted),
                 recall=keep(self._blobs, recall.encode()) if recall else "",
+                tools=node.tools and self._tools(toolset_of(canvas.blobs, node)),
                 foreign=secrets.hide_json(node.foreign),
             )
         )
@@ -167,6 +171,11 @@ class _Masker:
             for each in hidden.steps
         )
         return replace(hidden, highlights=tuple(highlights), receipt=receipt, steps=steps)
+
+    def _tools(self, toolset: Toolset) -> str:
+        hide, hide_json = self._secrets.hide, self._secrets.hide_json
+        tools = (Description(hide(each.name), hide(each.purpose), hide_json(each.parameters)) for each in toolset.tools)
+        return keep(self._blobs, replace(toolset, tools=tuple(tools)).encode())
 
     def _blob(self, digest: str) -> str:
         return digest and keep(self._blobs, self._secrets.hide(self._blobs[digest]))

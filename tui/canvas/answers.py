@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
-from ...core.answers.answer import Answer
+from ...core.answers.answer import Answer, Answering
+from ...core.answers.calls import Choice, Permission
 from ...core.answers.generation import Generation, Outcome
 from ...core.base.text import count
 from ...core.graph.edits import quoted
@@ -38,6 +39,13 @@ def start_job(page: CanvasPage, job: Job[_T], ended: Callable[[asyncio.Task[_T]]
     """Start a job, and show the canvas again at each of its steps."""
     app, state = page.workbench, page.state
     job.on_progress = lambda: app.spawn(show(app, state))
+
+    async def consent(permission: Permission) -> Choice:
+        app.page.say(f"{permission.title} {app.keymap.key('decide')} shows it, and asks you.", "warning")
+        return await state.jobs.consent(permission, job.on_progress)
+
+    if isinstance(job, Answering):
+        job.consent = consent
     state.jobs.start(job, ended)
 
 

@@ -19,7 +19,7 @@ from .labels import gist
 
 
 class Item(NamedTuple):
-    kind: Literal["heading", "role", "memory", "wire", "node", "left out", "attachment"]
+    kind: Literal["heading", "tools", "role", "memory", "wire", "node", "left out", "attachment"]
     node: str  # for a wire, its source; for a heading, its text
     on: bool = True
     tokens: int = 0
@@ -56,7 +56,7 @@ class Checklist(Sequence[Row[Item]]):
         self.request = request
         self._gauge, self._palette = gauge, palette
         self._rows: dict[int, Row[Item]] = {}
-        nodes, reach = request.canvas.nodes, request.reach
+        nodes, reach, tools = request.canvas.nodes, request.reach, request.toolset
         extras = [part for parts in request.extras.values() for part in parts]
         prices = {
             (part.node, part.attachment): part.tokens
@@ -97,6 +97,7 @@ class Checklist(Sequence[Row[Item]]):
                 materials += with_attachments(wire.source)
         sections: dict[str, Sequence[Item | str]] = {
             "wires": [Item("wire", wire.source, wire.on, other=wire.id) for wire in deciding_wires(request)],
+            "tools": [Item("tools", request.target, tokens=tools.tokens)] if tools.tools else [],
             "role": [
                 Item("role", part.node, tokens=part.tokens)
                 for part in request.opening
@@ -113,6 +114,7 @@ class Checklist(Sequence[Row[Item]]):
         }
         recalled = [part for part in extras if part.layer == "memory"]
         totals = {"conversation": request.conversation_tokens - sum(part.tokens for part in recalled)}
+        totals["tools"] = tools.tokens
         for part in request.opening + recalled:
             totals[part.layer] = totals.get(part.layer, 0) + part.tokens
         self._items: list[Item | str] = []  # a bare id is a turn that is sent
@@ -159,6 +161,8 @@ class Checklist(Sequence[Row[Item]]):
         style = palette.text if item.on else palette.dim
         box = checkbox(item.on, palette)
         switched = priced(request, partial(item.switch, target=request.target), self._gauge, palette)
+        if item.kind == "tools":
+            return Row([("    ", style), (", ".join(request.toolset.kits), style)], item, price)
         if item.kind == "role":
             return Row([("    ", style), (one_line(node.role, 200), style)], item, price)
         if item.kind == "memory":

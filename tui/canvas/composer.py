@@ -126,6 +126,8 @@ class Composer(Widget):
         place = self._place()
         left = [(f" {place}", palette.heading if state.composing else palette.muted)]
         kept = []
+        if state.composing and state.tools.kits:
+            kept.append(f"tools: {' '.join(state.tools.kits)}")
         if state.composing and state.changed:
             first, *others = (each.name for each in state.changed)
             name = first if len(first) < 28 else first.rpartition("/")[2]

@@ -237,8 +237,7 @@ class CanvasPage(Page):
 
     def _show_stream(self) -> None:
         state = self.state
-        calls = [(each, each.call) for each in state.jobs.generations.values() if each.call]
-        sizes = [(each.node, len(each.text), len(each.reasoning), call.status) for each, call in calls]
+        sizes = [(each.node, each.progress) for each in state.jobs.generations.values() if each.call]
         streamed = sizes, state.command and state.command.size
         if streamed != self._streamed and self.inspector.display and self.inspector.thread.display:
             self._streamed = streamed

@@ -13,7 +13,7 @@ from ...core.graph.context import Request
 from ...core.graph.model import Node
 from ...core.jobs.gauge import Gauge
 from ...core.models import bodies
-from ...core.store.receipts import Receipt, receipt_of
+from ...core.store.receipts import Receipt, receipt_of, rounds_of
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, flowing, paragraph, plain, ruled
 from ..widgets.cells import short
@@ -71,6 +71,8 @@ def receipt_blocks(canvas: Canvas, node: Node, palette: Palette, key: Callable[[
         for name, value in facts.items()
         if isinstance(value, str) and value
     ]
+    if receipt.earlier and not node.condensed_from:
+        blocks += _round_blocks(rounds_of(canvas.blobs, receipt), palette)
     went_in = f"{count(len(receipt.nodes), 'node')} over {count(len(receipt.wires), 'wire')}"
     blocks += [BLANK, ruled((went_in, palette.heading), (f"{key('sent_body')} shows the body", palette.dim))]
     for id in receipt.nodes[:_LISTED_NODES]:
@@ -79,6 +81,20 @@ def receipt_blocks(canvas: Canvas, node: Node, palette: Palette, key: Callable[[
     if (more := len(receipt.nodes) - _LISTED_NODES) > 0:
         blocks.append(paragraph((f"and {more:,} more", palette.dim)))
     return blocks
+
+
+def round_facts(receipt: Receipt) -> str:
+    sent = f"{receipt.input_tokens:,}" if receipt.input_tokens else f"≈{receipt.estimate:,}"
+    written = f", {receipt.output_tokens:,} out" if receipt.output_tokens else ""
+    return f"{sent} in{written} · {receipt.finish_reason or 'no finish'} · {receipt.hash[:12]}"
+
+
+def _round_blocks(rounds: list[Receipt], palette: Palette) -> list[Block]:
+    lines = [
+        Block(((round_facts(each), palette.text),), margin=(f"Round {number:<6}", palette.muted))
+        for number, each in enumerate(rounds, 1)
+    ]
+    return [BLANK, ruled((f"{len(rounds)} rounds", palette.heading), ("above is the last", palette.dim)), *lines]
 
 
 def diff_blocks(canvas: Canvas, node: Node, old: int, new: int, palette: Palette) -> list[Block]:
@@ -134,6 +150,11 @@ def request_blocks(request: Request, gauge: Gauge, palette: Palette) -> list[Blo
 
     blocks: list[Block] = []
     styles = {"system": palette.reference, "user": palette.accent, "assistant": palette.good}
+    for tool in request.toolset.tools:
+        price = f"tools · ≈{short(gauge.price(tool.tokens))}"
+        blocks += [ruled((tool.name, palette.warning + Style(bold=True)), (price, palette.dim))]
+        blocks += plain(tool.purpose, palette.text, ("│ ", palette.warning))
+        blocks += [*plain(tool.parameters, palette.dim, ("│ ", palette.warning)), BLANK]
     for number, part in enumerate(request.parts, 1):
         style = styles[part.role]
         price = f"{part.layer} · ≈{short(gauge.price(part.tokens))}"

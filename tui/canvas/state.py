@@ -16,6 +16,7 @@ from ...core.graph.canvas import Canvas
 from ...core.graph.context import Request, compile_request
 from ...core.graph.model import Node
 from ...core.graph.recall import Recall
+from ...core.graph.toolset import Toolset
 from ...core.graph.walk import reach, walk
 from ...core.layout.drawing import Lighting
 from ...core.layout.lanes import Lanes
@@ -73,6 +74,7 @@ class CanvasState:
         self.unsent: list[Draft] = []
 
         self.recall: Recall | None = None  # for the draft
+        self.canvas_tools = Toolset()  # for a draft that has chosen none of its own
         self.learned: list[
             tuple[str, Callable[[], object]]
         ] = []  # what memory wrote, and how to take it back
@@ -121,10 +123,15 @@ class CanvasState:
         """Return the open draft, or one begun now, without its text. It shows where a question would go."""
         if self.composing:
             draft = self.draft.within(self.canvas)
-            return replace(draft, question="", model="", recall=self.recall, changed=self.changed)
+            return replace(draft, question="", model="", recall=self.recall, changed=self.changed, tools=self.tools)
         if (reading := self.reading) and not self.inspecting and reading.document.node in self.canvas.nodes:
             return reading.question(self.canvas)
         return Draft("", tuple(id for id in self.selected or [self.cursor] if id and self._wireable(id)))
+
+    @property
+    def tools(self) -> Toolset:
+        """These go with the draft."""
+        return self.canvas_tools if self.draft.tools is None else self.draft.tools
 
     @property
     def commanding(self) -> bool:

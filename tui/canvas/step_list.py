@@ -27,7 +27,9 @@ def _row(page: CanvasPage, node: Node, run: list[Step]) -> Row[tuple[Step, ...]]
 
 async def choose_steps(page: CanvasPage, id: str) -> bool:
     """Returns True if the user asks for the turn's attachments instead."""
-    unfolded: set[str] = set()
+    first = page.state.canvas.node(id)
+    # The calls of an answer that was made here are few, and the user has come to pick among them.
+    unfolded = set() if first.source else {each.id for each in first.version.steps}
     place = ""
     while page.workbench.page is page:
         node = page.state.canvas.node(id)
@@ -80,6 +82,6 @@ def _blocks(page: CanvasPage, node: Node, step: Step) -> list[Block]:
     blocks = plain(step.text, palette.strong)
     if arguments:
         blocks += diff(arguments, palette) if "\n+++ " in arguments else plain(arguments, palette.text)
-    missing = "The log has no result for it." if step.outcome == "unfinished" else "There is none."
+    missing = "No result was recorded for it." if step.outcome == "unfinished" else "There is none."
     blocks += [BLANK, ruled(("Result", palette.heading))]
     return blocks + (plain(result, palette.text) if result else plain(missing, palette.dim))

@@ -1,8 +1,9 @@
 """This shows an answer's steps. Ordinary calls fold, so that what went wrong or changed stands out."""
 
+from collections.abc import Callable
 from itertools import groupby
 
-from ...core.base.text import one_line
+from ...core.base.text import count, one_line
 from ...core.graph import steps
 from ...core.graph.model import Node, Step
 from ...core.history.error_lines import telling_line
@@ -14,6 +15,8 @@ from ..widgets.cells import Piece
 
 def stands_out(node: Node, step: Step) -> bool:
     notable = step.outcome != "ok" or step.error or step.changes or step.commits or step.subthread
+    # While an answer is coming, each call is news.
+    notable = notable or node.version.status == "running"
     return step.kind != "call" or bool(notable) or steps.is_on(node, step)
 
 
@@ -26,7 +29,7 @@ def runs_of(node: Node) -> list[list[Step]]:
     return runs
 
 
-def run_label(run: list[Step], palette: Palette) -> list[Piece]:
+def run_label(run: list[Step], palette: Palette, running: bool = False) -> list[Piece]:
     step = run[0]
     if run[1:]:
         return [(f"▸ {steps.tally(run)}", palette.dim)]
@@ -47,6 +50,8 @@ def run_label(run: list[Step], palette: Palette) -> list[Piece]:
     if step.outcome == "failed" or (step.error and step.outcome == "ok"):
         error = [(f"  {one_line(telling_line(step.error), 200)}", palette.error)]
         return [("✗ ", palette.error), (f"{step.name} {one_line(said, 36)}", palette.muted), *error]
+    if running and step.outcome == "unfinished":
+        return [("… ", palette.accent), (f"{step.name} {said}", palette.muted)]
     if step.outcome != "ok":
         sign = "⊘" if step.outcome == "rejected" else "…"
         return [(f"{sign} {step.outcome}: ", palette.warning), (f"{step.name} {said}", palette.muted)]
@@ -68,7 +73,16 @@ def step_blocks(node: Node, marks: tuple[str, ...], palette: Palette) -> list[Bl
             blocks += plain(step.text, palette.strong, ("▍ ", palette.accent), marks)
         else:
             state = "" if on == (step.kind != "call") else "sent" if on else "not sent"
-            blocks.append(Block(tuple(run_label(run, palette)), right=((state, palette.accent),)))
+            label = run_label(run, palette, node.version.status == "running")
+            blocks.append(Block(tuple(label), right=((state, palette.accent),)))
         if step.kind == "text":
             code += len(code_blocks(step.text))
     return blocks
+
+
+def calls_block(node: Node, here: bool, palette: Palette, key: Callable[[str], str]) -> Block:
+    """It says how many of an answer's results later turns are sent."""
+    calls = [each for each in node.version.steps if each.kind == "call"]
+    sent = sum(steps.is_on(node, each) for each in calls)
+    hint = ((key("attachments"), palette.accent), (" reads or sends one", palette.dim)) if here else ()
+    return Block(((f"{count(len(calls), 'call')}, {sent or 'none'} sent on", palette.dim),), right=hint)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ...core.answers.generation import Generation
 from ...core.base.text import count
 from ...core.graph.canvas import Canvas
 from ...core.graph.model import Node
@@ -15,7 +16,7 @@ from .material_text import attachment_blocks
 from .mirror_text import boundary_blocks, source_blocks
 from .notices import HIGHLIGHT_MODES, citation_blocks, file_blocks, state_blocks
 from .state import CanvasState
-from .step_text import step_blocks
+from .step_text import calls_block, step_blocks
 
 QUESTION_LINES, QUESTION_CHARACTERS = 12, 1500  # a longer question would hide its answer
 _THINKING_LINES = 6
@@ -55,17 +56,21 @@ def turn_blocks(
         latest = "\n".join(reasoning[-600:].split("\n")[-_THINKING_LINES:])
         blocks += plain(latest, palette.dim, ("┊ ", palette.dim))
     marks += version.highlights
-    blocks += step_blocks(node, marks, palette) if version.steps else markdown(answer, marks, first=1)
+    shown = node.with_version(node.active, steps=generation.steps) if generation else node
+    if shown.version.steps:
+        blocks += step_blocks(shown, marks, palette)
+    else:
+        blocks += markdown(answer, marks, first=1)
     if generation:
-        waiting = generation.call.status if generation.call else ""
-        doing = waiting or ("answering" if answer else "thinking" if reasoning else "waiting for the model")
-        return [*blocks, paragraph((f"▌ {doing} · {key('stop')} stops", palette.accent))]
+        return [*blocks, _activity(state, generation, palette, key)]
     if here and not (answer or version.steps) and version.status != "running":
         offer = f"No answer yet. {key('regenerate')} asks the model; {key('edit_answer')} lets you write one."
         blocks.append(paragraph((offer, palette.dim)))
-    if version.cited:
+    if cited := numbered(version):
         blocks += [BLANK, ruled(("Cited", palette.muted))]
-        blocks += plain("\n".join(numbered(version.cited)), palette.muted)
+        blocks += plain("\n".join(cited), palette.muted)
+    if version.steps and not node.source:
+        blocks.append(calls_block(node, here, palette, key))
     if here and version.highlights:
         mode = HIGHLIGHT_MODES[node.highlight_mode]
         blocks += [BLANK, ruled(("Highlights", palette.muted), (mode, palette.dim))]
@@ -75,6 +80,21 @@ def turn_blocks(
         blocks += [BLANK, ruled(("Reasoning", palette.muted), ("never sent on", palette.dim))]
         blocks += plain(reasoning, palette.dim, ("┊ ", palette.dim))
     return blocks
+
+
+def _activity(state: CanvasState, generation: Generation, palette: Palette, key: Callable[[str], str]) -> Block:
+    call, rounds = generation.call, generation.rounds
+    if call and call.calls and (permission := next(iter(state.jobs.waiting.values()), None)):
+        return paragraph((f"▌ {permission.title} {key('decide')} decides · {key('stop')} stops", palette.warning))
+    if call is None:
+        doing = "waiting for the model"
+    elif call.calls:
+        doing = "calling tools"
+    else:
+        doing = call.status or ("answering" if call.text else "thinking" if call.reasoning else "waiting for the model")
+    if rounds.done:
+        doing += f" · round {rounds.done if call and call.calls else rounds.done + 1}"
+    return paragraph((f"▌ {doing} · {key('stop')} stops", palette.accent))
 
 
 def _question_blocks(question: str, whole: bool, marks: tuple[str, ...], palette: Palette) -> list[Block]:

@@ -23,6 +23,7 @@ from ..canvas.commands import (
     nodes,
     questions,
     recall,
+    tools,
     undo,
     versions,
 )
@@ -68,6 +69,7 @@ GROUPS = (
     code.commands,
     questions.typing,
     composing.commands,
+    tools.commands,
     exports.commands,
     canvases.commands,
     backups.commands,

@@ -18,6 +18,7 @@ from ..labels import label
 from ..page import CanvasPage
 from ..receipt_text import request_blocks
 from .nodes import role
+from .tools import turn_tools
 
 commands = Commands("Wires and context", "canvas")
 
@@ -158,6 +159,8 @@ async def switch(page: CanvasPage) -> None:
     item, target = await _item(page), page.state.node.id
     if item.kind == "role":
         await role(page, item.node)
+    elif item.kind == "tools":
+        await turn_tools(page)
     elif item.kind == "memory":
         page.state.tab = "recall"
         await page.sync()
@@ -189,10 +192,20 @@ async def preview(page: CanvasPage) -> None:
 
 @commands.add("sent_body", '"', "Read the body that was sent for this answer")
 async def sent_body(page: CanvasPage) -> None:
-    from ....core.store.receipts import receipt_of
-    from ..receipt_text import body_blocks
+    from ....core.store.receipts import receipt_of, rounds_of
+    from ..receipt_text import body_blocks, round_facts
 
-    receipt = await asyncio.to_thread(receipt_of, page.state.canvas.blobs, page.state.node)
+    blobs, node, palette = page.state.canvas.blobs, page.state.node, page.palette
+    receipt = await asyncio.to_thread(receipt_of, blobs, node)
+    if receipt.earlier and not node.condensed_from:
+        rounds = await asyncio.to_thread(rounds_of, blobs, receipt)
+        rows = [
+            Row([(f"Round {index + 1}", palette.text)], index, [(round_facts(each), palette.dim)])
+            for index, each in enumerate(rounds)
+        ]
+        if (index := await page.ask(Menu("The body of which round?", rows, index=len(rows) - 1))) is None:
+            return
+        receipt = rounds[index]
     blocks = await asyncio.to_thread(body_blocks, receipt, page.palette)
     await page.ask(Pager(f"Sent to {receipt.endpoint}", blocks))
 

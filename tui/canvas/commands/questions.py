@@ -24,6 +24,7 @@ from ..page import CanvasPage
 from ..receipt_text import request_blocks
 from ..state import CanvasState, Tab
 from .steps import pick_passage
+from .tools import load_canvas_tools
 
 commands = Commands("Ask", "canvas")
 typing = Commands("In the composer", "composer")
@@ -59,7 +60,9 @@ async def compose(page: CanvasPage, place: Draft) -> None:
         changed=(),
         mentions=kept.mentions,
         pasted=kept.pasted,
+        tools=kept.tools,
     )
+    await load_canvas_tools(page)
     if not (page.shares_width or state.inspecting):
         state.tab = "turn"
     await page.composer.open()

@@ -117,7 +117,7 @@ async def replay(page: CanvasPage) -> None:
 
 
 async def _choose_turns(page: CanvasPage, job: "Replay") -> Checkboxes:
-    from ....core.answers.replay import sent_to
+    from ....core.answers.replay import sent_to, tools_warning
 
     state, palette, canvas = page.state, page.palette, page.state.workspace.canvas
     outlays = {each.subject: each for each in job.plan.outlays}
@@ -134,7 +134,8 @@ async def _choose_turns(page: CanvasPage, job: "Replay") -> Checkboxes:
         sent, written = sum(outlays[id].sent for id in ids), sum(outlays[id].written or 0 for id in ids)
         return (
             f"{len(ids):,} of {count(job.total, 'turn')}: ≈{sent:,} tokens in, and ≈{written:,} out if the "
-            f"answers keep their length. The old answers stay as versions. {job.schedule.left_out}"
+            f"answers keep their length. The old answers stay as versions. {job.schedule.left_out} "
+            f"{tools_warning(canvas, ids)}"
         )
 
     offers = [("enter", "replay"), ("=", "keep the answers")]
