@@ -46,6 +46,20 @@ class Backups(msgspec.Struct, forbid_unknown_fields=True):
     folder: Annotated[str, _about("Where changed canvases are copied; if empty, they are not")] = ""
 
 
+class Tools(msgspec.Struct, forbid_unknown_fields=True):
+    search: Annotated[
+        Literal["", "searxng", "tavily", "brave", "ollama"], _about("The service that searches the web")
+    ] = ""
+    search_url: Annotated[str, _about("Its address; only SearXNG needs one")] = ""
+    arxiv_url: Annotated[str, _about("Where arXiv is searched; if empty, it is not")] = (
+        "https://export.arxiv.org/api/query"
+    )
+    semantic_scholar_url: Annotated[
+        str, _about("Where Semantic Scholar is searched; if empty, it is not")
+    ] = "https://api.semanticscholar.org/graph/v1/paper/search"
+    allowed: Annotated[list[str], _about("MCP tools whose calls need no approval")] = []
+
+
 class Settings(msgspec.Struct, forbid_unknown_fields=True):
     version: Annotated[int, _about("The file's format")] = VERSION
     theme: Annotated[
@@ -61,6 +75,7 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True):
     memory: Memory = msgspec.field(default_factory=Memory)
     budget: Budget = msgspec.field(default_factory=Budget)
     backups: Backups = msgspec.field(default_factory=Backups)
+    tools: Tools = msgspec.field(default_factory=Tools)
 
 
 def load_settings(paths: Paths) -> Settings:
@@ -78,7 +93,7 @@ def load_settings(paths: Paths) -> Settings:
         table["history"] = {
             key.lower(): [each] if isinstance(each, str) else each for key, each in history.items()
         }
-    for name in ("memory", "budget", "backups"):
+    for name in ("memory", "budget", "backups", "tools"):
         if isinstance(section := table.get(name), dict):
             table[name] = {
                 key.lower(): each.lower() if key.lower() == "amount" and isinstance(each, str) else each
