@@ -1,12 +1,12 @@
-"""An OpenAI-compatible server on loopback, for tests and benchmarks.
+"""A model's server on loopback, for tests and benchmarks. It answers in the form of the API that is asked.
 
 with FakeModel("Paris.") as fake:
     fake.script.append(Fail(503))   # the first request fails, the next gets "Paris."
+    fake.script.append(Answer(calls=[Use("read", {"path": "a.py"})]))
     connections = Connections(paths, fake.environ)
 """
 
 import json
-import re
 import socket
 import threading
 from collections import deque
@@ -15,15 +15,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.fake_forms import FORMS, Use
+
 
 @dataclass
 class Answer:
-    """A streamed answer. `finish=None` cuts it off; `text=None` uses the server's usual reply."""
+    """A streamed answer. `finish=None` cuts it off; `text=None` is the usual reply, or none with calls."""
 
     text: str | None = None
     finish: str | None = "stop"
     reasoning: str = ""
     usage: dict | None = None
+    calls: Sequence[Use] = ()
+    signature: str = ""  # of the reasoning
 
 
 @dataclass
@@ -106,7 +110,7 @@ class FakeModel:
         if path == "/v1/models":
             listed = {"id": self.name} | ({"context_length": self.window} if self.window else {})
             return _as_raw({"object": "list", "data": [listed]})
-        if path not in ("/v1/chat/completions", "/v1/messages", "/api/chat"):
+        if path not in FORMS:
             return _as_raw(Fail(404, "No such route."))
         request = json.loads(raw)
         with self._lock:
@@ -114,29 +118,13 @@ class FakeModel:
             self.headers.append(headers)
             self.requests.append(request)
             step = self.script.popleft() if self.script else Answer()
-        return self._stream(step, request) if isinstance(step, Answer) else _as_raw(step)
+        return self._stream(path, step, request) if isinstance(step, Answer) else _as_raw(step)
 
-    def _stream(self, answer, request) -> Raw:
+    def _stream(self, path, answer, request) -> Raw:
         text = answer.text
-        if text is None:
+        if text is None and not answer.calls:
             text = self.reply(request["messages"]) if callable(self.reply) else self.reply
-
-        def event(**fields):
-            return f"data: {json.dumps({'id': 'fake-1', 'model': request['model'], **fields})}\n\n".encode()
-
-        def choice(delta, finish=None):
-            return event(choices=[{"index": 0, "delta": delta, "finish_reason": finish}])
-
-        chunks = [choice({"reasoning_content": word}) for word in _words(answer.reasoning)]
-        chunks += [choice({"content": word}) for word in _words(text)]
-        if answer.finish:
-            usage = event(choices=[], usage=answer.usage) if answer.usage else b""
-            chunks.append(choice({}, answer.finish) + usage + b"data: [DONE]\n\n")
-        return Raw(chunks, headers={"content-type": "text/event-stream"})
-
-
-def _words(text):
-    return re.findall(r"\s*\S+|\s+", text)
+        return Raw(FORMS[path](answer, text or "", request), headers={"content-type": "text/event-stream"})
 
 
 def _as_raw(step) -> Raw:

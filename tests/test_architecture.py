@@ -51,7 +51,7 @@ async def test_a_provider_needs_nothing_but_its_backend(monkeypatch):
         def describe(self, name):
             return name
 
-        def body(self, name, messages, window):
+        def body(self, name, messages, window, tools=()):
             return {"messages": [each.text for each in messages]}
 
         async def stream(self, name, body):

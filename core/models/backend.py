@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 from ..base.json_values import Json
 from .endpoint import Endpoint, ModelInfo
 from .failures import Misshapen
-from .messages import Message, Signed, ToolUse
+from .messages import Message, Signed, ToolSpec, ToolUse
 
 
 class Delta(NamedTuple):
@@ -39,6 +39,7 @@ class Backend(ABC):
     takes_key: ClassVar[bool] = True
     runs_files: ClassVar[bool] = False  # a model's name is then the path of its file
     is_free: ClassVar[bool] = False
+    takes_tools: ClassVar[bool] = False
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
@@ -70,7 +71,9 @@ class Backend(ABC):
         """Says how a model would be reached, or raises what would stop a call. Nothing is sent."""
 
     @abstractmethod
-    def body(self, name: str, messages: Sequence[Message], window: int | None) -> Json:
+    def body(
+        self, name: str, messages: Sequence[Message], window: int | None, tools: Sequence[ToolSpec] = ()
+    ) -> Json:
         """Exactly what `stream` is to send."""
 
     def mended(self, body: Json, refusal: Misshapen) -> Json:

@@ -18,7 +18,16 @@ def text_part(text: str) -> Json:
 
 def join_roles(messages: Sequence[Json]) -> list[Json]:
     """Joins adjacent messages of one role, in whichever API's form they hold their images."""
-    return [_joined(role, list(run)) for role, run in groupby(messages, key=lambda message: message["role"])]
+    joined: list[Json] = []
+    for role, adjacent in groupby(messages, key=_joinable_role):
+        run = list(adjacent)
+        joined += [_joined(role, run)] if role else run
+    return joined
+
+
+def _joinable_role(message: Json) -> str:
+    """Calls and their results are matched message by message."""
+    return "" if message["role"] == "tool" or "tool_calls" in message else message["role"]
 
 
 def _joined(role: str, run: list[Json]) -> Json:
@@ -41,6 +50,7 @@ def encode_body(body: Mapping[str, Any]) -> bytes:
 
 
 _ENCODING = ";base64,"
+_SIGNED = "<the model's reasoning, sent back unchanged>"
 
 
 def split(url: str) -> tuple[str, str]:
@@ -95,17 +105,39 @@ def elided(body: Json) -> Json:
 
 
 def as_text(body: Json) -> Json:
-    """A body in which every message's content is one text, with a line for each image."""
+    """A body in which every message's content is one text, with a line for each image and each call."""
+    return body | {"messages": list(map(_flat, body["messages"]))}
 
-    def flat(message: Json) -> Json:
-        pieces: list[str] = []
-        for part in pick(list, message, "content") or [{"text": str(message.get("content", ""))}]:
-            images = data_in({"content": [part]})
-            pieces += map(_line, images) if images else [pick(str, part, "text") or ""]
-        pieces += map(_line, data_in({"images": message.get("images")}))
-        return {"role": message.get("role", ""), "content": "\n".join(pieces)}
 
-    return body | {"messages": list(map(flat, body["messages"]))}
+def _flat(message: Json) -> Json:
+    pieces = [_SIGNED] if message.keys() & {"reasoning_content", "reasoning_details", "thinking"} else []
+    if message.get("role") == "tool":
+        pieces.append(f"<the result of {message.get('tool_call_id')}>")
+    if parts := pick(list, message, "content"):
+        pieces += map(_part_text, parts)
+    elif content := message.get("content"):
+        pieces.append(str(content))
+    pieces += map(_line, data_in({"images": message.get("images")}))
+    for call in pick(list, message, "tool_calls") or ():
+        function = pick(dict, call, "function") or {}
+        pieces.append(_call_line(pick(str, call, "id"), function.get("name"), function.get("arguments")))
+    return {"role": message.get("role", ""), "content": "\n".join(pieces)}
+
+
+def _part_text(part: Any) -> str:
+    match pick(str, part, "type"):
+        case "tool_use":
+            return _call_line(part.get("id"), part.get("name"), part.get("input"))
+        case "tool_result":
+            return f"<the result of {part.get('tool_use_id')}>\n{part.get('content')}"
+        case "thinking" | "redacted_thinking":
+            return _SIGNED
+    return "\n".join(map(_line, data_in({"content": [part]}))) or pick(str, part, "text") or ""
+
+
+def _call_line(id: object, name: object, arguments: object) -> str:
+    written = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+    return f"<the call {id}: {name} {written}>"
 
 
 def _line(data: str) -> str:

@@ -6,7 +6,7 @@ It holds the retries that all backends share.
 import asyncio
 import random
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, suppress
 
 from msgspec.structs import replace
@@ -19,7 +19,7 @@ from .bodies import join_roles
 from .catalogue import backend_of, find_window
 from .endpoint import Model
 from .failures import CapTooLow, ImageRefused, Misshapen, ModelError, Transient, Unreachable
-from .messages import Conversation, Image, as_messages
+from .messages import Conversation, Image, Message, Signed, Text, ToolSpec, ToolUse, as_messages
 from .transcript import Transcript
 
 RETRIES = 2
@@ -30,6 +30,7 @@ USAGE_SECONDS = 5  # how long to wait for the usage that follows the finish reas
 
 _GREETING = "Say OK."
 CLEAN = {"stop", "end_turn", "stop_sequence", "eos", "eos_token"}
+CALLING = {"tool_calls", "tool_use", "function_call"}
 CAPPED = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
 REFUSED = {"refusal", "content_filter", "safety", "prohibited_content"}
 
@@ -37,8 +38,13 @@ REFUSED = {"refusal", "content_filter", "safety", "prohibited_content"}
 class Call:
     """Every field can be read at any time: while it runs, and after a failure or a cancellation."""
 
-    def __init__(self, model: Model, messages: Conversation, window: int | None = None) -> None:
+    def __init__(
+        self, model: Model, messages: Conversation, window: int | None = None, tools: Sequence[ToolSpec] = ()
+    ) -> None:
         self.model = model
+        self.tools = tuple(tools)
+        self.calls: list[ToolUse] = []  # none unless tools were offered and the model ended its reply itself
+        self.signed: list[Signed] = []
         self.finish_reason: str | None = None
         self.usage: Json | None = None
         self.returned_model: str | None = None
@@ -66,7 +72,13 @@ class Call:
 
     @property
     def clean(self) -> bool:
-        return (self.finish_reason or "").lower() in CLEAN
+        return bool(self.calls) or (self.finish_reason or "").lower() in CLEAN
+
+    @property
+    def reply(self) -> Message:
+        """The assistant's message that goes before the results of its calls."""
+        said = [Text(self.text)] if self.text.strip() else []
+        return Message("assistant", (*self.signed, *said, *self.calls))
 
     @property
     def capped(self) -> bool:
@@ -112,7 +124,11 @@ class Call:
 
     def _build(self) -> None:
         self._backend = backend_of(self.model.endpoint)
-        self.body = self._backend.body(self.model.name, self.messages, self._window)
+        if self.tools and not self._backend.takes_tools:
+            raise ModelError(
+                f"{self.model.endpoint.name} cannot use tools. Switch them off, or choose another model."
+            )
+        self.body = self._backend.body(self.model.name, self.messages, self._window, self.tools)
         if self.model.endpoint.join_roles:
             self.body["messages"] = join_roles(self.body["messages"])
         self.url = self._backend.url
@@ -192,6 +208,10 @@ class Call:
             self.refusal += delta.refusal
         for url, title in delta.cited:
             self.cited[storable(url)] = storable(title) or self.cited.get(url, "")
+        # A reply that was cut short may end in half of a call.
+        if self.tools and (self.finish_reason or "").lower() in CLEAN | CALLING:
+            self.calls += delta.calls
+            self.signed += delta.signed
         if delta.text or delta.reasoning:
             if self.first_token is None:
                 self.first_token = time.monotonic() - self._began

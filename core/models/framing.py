@@ -17,16 +17,17 @@ EVENT_LIMIT = 16 * MEGABYTE
 STREAM_LIMIT = 256 * MEGABYTE
 
 _DEEPEST = 32
+_NO_COUNT = re.compile(rb"[\s:,\[]-\d|\d{19}")
+_ARGUMENTS = ("arguments", "input")
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 _KEEP_ALIVE = re.compile(rb"(?i)\W*(ping|pong|keep.?alive|heartbeat)\W*")
 
 
-def _count(digits: str) -> int | None:
-    """Every whole number that we read is a count, and a server may send -1 for one that it does not know."""
-    return int(digits) if digits.isdigit() and len(digits) < 19 else None
+def _whole(digits: str) -> int | None:
+    return int(digits) if len(digits) < 100 else None
 
 
-_DECODER = json.JSONDecoder(parse_int=_count, parse_constant=lambda _: None)  # a receipt cannot hold NaN
+_DECODER = json.JSONDecoder(parse_int=_whole, parse_constant=lambda _: None)  # a receipt cannot hold NaN
 
 
 def parse(data: bytes | bytearray) -> Any:
@@ -35,16 +36,24 @@ def parse(data: bytes | bytearray) -> Any:
         value = _DECODER.decode(data.decode(errors="replace").removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         return None
-    return _shallow(value, _DEEPEST) if data.count(b"[") + data.count(b"{") > _DEEPEST else value
+    is_odd = data.count(b"[") + data.count(b"{") > _DEEPEST or _NO_COUNT.search(data)
+    return _tamed(value, _DEEPEST, True) if is_odd else value
 
 
-def _shallow(value: Any, levels: int) -> Any:
-    """Cuts off nesting deeper than any API uses, which would overflow the stack of whatever walks it."""
+def _tamed(value: Any, levels: int, counts: bool) -> Any:
+    """Cuts off nesting deeper than any API uses, which would overflow the stack of whatever walks it.
+
+    Outside a call's arguments every whole number is a count, and a server may send -1 for an unknown one.
+    """
+    if isinstance(value, dict | list) and not levels:
+        return None
     if isinstance(value, dict):
-        return {key: _shallow(each, levels - 1) for key, each in value.items()} if levels else None
+        return {
+            key: _tamed(each, levels - 1, counts and key not in _ARGUMENTS) for key, each in value.items()
+        }
     if isinstance(value, list):
-        return [_shallow(each, levels - 1) for each in value] if levels else None
-    return value
+        return [_tamed(each, levels - 1, counts) for each in value]
+    return None if counts and isinstance(value, int) and not 0 <= value < 10**18 else value
 
 
 async def read_events(chunks: AsyncIterable[bytes]) -> AsyncGenerator[Json, None]:

@@ -12,6 +12,7 @@ from .bodies import has_images
 from .endpoint import ModelInfo, check_url, public_url
 from .failures import ModelError, is_error
 from .framing import read_events
+from .tool_calls import Gatherer
 from .transport import Link, connect, read_key
 
 SILENCE_SECONDS = 900  # a hosted queue, or a CPU reading a long prompt, can take ten minutes
@@ -28,6 +29,8 @@ _WINDOW_FIELDS = (
 
 class HttpBackend(Backend):
     if_not_found: ClassVar[str] = "Check the URL and the model's name."
+    takes_tools = True
+    gatherer: ClassVar[type[Gatherer]]
 
     @classmethod
     def base_url(cls, typed: str) -> str:
@@ -70,6 +73,7 @@ class HttpBackend(Backend):
             await self.check_request(link, name, body)
             async with link.request(self.chat_url(link.endpoint.url), body, SILENCE_SECONDS) as response:
                 headers, first = response.headers, True
+                gatherer, ended = self.gatherer(self.api), False
                 yield Delta(request_id=link.redact(headers.get("x-request-id") or headers.get("request-id")))
                 async with aclosing(read_events(response.aiter_bytes())) as events:
                     async for event in events:
@@ -78,7 +82,12 @@ class HttpBackend(Backend):
                         if first:
                             await self.check_first_event(link, event)
                             first = False
-                        yield _redacted(self.read_event(event), link)
+                        delta = _redacted(self.read_event(event), link)
+                        gatherer.add(event)
+                        if ended := ended or bool(delta.finish_reason):
+                            calls, signed = gatherer.take()
+                            delta = delta._replace(calls=calls, signed=signed)
+                        yield delta
 
     def cost(self, usage: Json | None) -> float | None:
         cost = _amount(usage, "cost")

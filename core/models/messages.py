@@ -1,5 +1,6 @@
 """A message is a role and a list of parts. Each backend writes the parts in its provider's own form."""
 
+import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -71,6 +72,18 @@ class Message(Struct, frozen=True):
     def images(self) -> list[Image]:
         return [part for part in self.parts if isinstance(part, Image)]
 
+    @property
+    def calls(self) -> list[ToolUse]:
+        return [part for part in self.parts if isinstance(part, ToolUse)]
+
+    @property
+    def results(self) -> list[ToolResult]:
+        return [part for part in self.parts if isinstance(part, ToolResult)]
+
+    def signed(self, api: str) -> list[Json]:
+        """A provider refuses what another has signed."""
+        return [part.block for part in self.parts if isinstance(part, Signed) and part.api == api]
+
 
 # A prompt of our own is plain pairs of a role and a text.
 Messages = Sequence[tuple[str, str]]
@@ -81,11 +94,27 @@ def as_messages(conversation: Conversation) -> list[Message]:
     return [each if isinstance(each, Message) else Message.of(*each) for each in conversation]
 
 
-def size(conversation: Conversation) -> int:
-    return sum(
-        estimate_message(message.text) + sum(image.tokens for image in message.images)
+def size(conversation: Conversation, tools: Sequence[ToolSpec] = ()) -> int:
+    offered = sum(estimate_message(json.dumps(tool._asdict(), ensure_ascii=False)) for tool in tools)
+    return offered + sum(
+        estimate_message(message.text) + sum(map(_size_beside_text, message.parts))
         for message in as_messages(conversation)
     )
+
+
+def _size_beside_text(part: Part) -> int:
+    match part:
+        case Text():
+            return 0
+        case Image():
+            return part.tokens
+        case ToolUse():
+            return estimate_message(f"{part.id} {part.name} {part.arguments}")
+        case ToolResult():
+            return estimate_message(f"{part.id} {part.text}")
+        case Signed():
+            # Most of it is encrypted, and is charged as the words that it stands for.
+            return len(json.dumps(part.block, ensure_ascii=False).encode()) // 4
 
 
 def image_of(request: context.Request, part: context.Part) -> Image | None:

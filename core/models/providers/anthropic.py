@@ -9,14 +9,56 @@ from ..bodies import join_roles, split, text_part
 from ..endpoint import ModelInfo, server_root
 from ..failures import Misshapen
 from ..http_backend import HttpBackend, entries_of, models_in, window_of
-from ..messages import Message, Part, Text
+from ..messages import Image, Message, Signed, ToolResult, ToolSpec, ToolUse
+from ..tool_calls import Gatherer, arguments_object, as_json, result_text
 
 # The API requires a cap, and reasoning spends it too.
 DEFAULT_MAX_TOKENS = 16_384
 
 
+_THOUGHTS = ("thinking", "redacted_thinking")
+_STREAMED = ("text", "thinking", "signature", "partial_json")
+
+
+class _Blocks(Gatherer):
+    def __init__(self, api: str) -> None:
+        super().__init__(api)
+        self._blocks: list[Json] = []
+        self._open: dict[int | None, Json] = {}
+
+    def add(self, event: Json) -> None:
+        self._blocks += [each for each in pick(list, event, "content") or () if isinstance(each, dict)]
+        index = pick(int, event, "index")
+        if block := pick(dict, event, "content_block"):
+            self._blocks.append(block)
+            self._open[index] = block
+        elif block := self._open.get(index):
+            for field in _STREAMED:
+                if piece := pick(str, event, "delta", field):
+                    block[field] = (pick(str, block, field) or "") + piece
+
+    def take(self) -> tuple[list[ToolUse], list[Signed]]:
+        """A signature covers all that is before it, so every block up to the last signed one is kept."""
+        calls: list[ToolUse] = []
+        kept: list[Json] = []
+        signed = 0
+        for block in self._blocks:
+            if block.get("type") == "tool_use":
+                arguments = as_json(block.get("partial_json") or block.get("input"))
+                calls.append(self.call(pick(str, block, "id"), pick(str, block, "name"), arguments))
+                kept.append(_use(calls[-1]))
+            elif block.get("type") in _THOUGHTS:
+                kept.append(block)
+                signed = len(kept)
+            elif text := pick(str, block, "text"):
+                kept.append(text_part(text))
+        self._blocks = []
+        return calls, self.signed(kept[:signed] if calls else ())
+
+
 class Anthropic(HttpBackend):
     api = "anthropic"
+    gatherer = _Blocks
 
     def headers(self, key: str) -> dict[str, str]:
         # The current version rejects any temperature. Both stream alike.
@@ -26,11 +68,14 @@ class Anthropic(HttpBackend):
     def chat_url(self, base: str) -> str:
         return f"{server_root(base)}/v1/messages"
 
-    def body(self, name: str, messages: Sequence[Message], window: int | None) -> Json:
+    def body(
+        self, name: str, messages: Sequence[Message], window: int | None, tools: Sequence[ToolSpec] = ()
+    ) -> Json:
         return present(
             model=name,
             system="\n\n".join(each.text for each in messages if each.role == "system") or None,
             messages=join_roles([_message(each) for each in messages if each.role != "system"]),
+            tools=list(map(_spec, tools)) or None,
             stream=True,
             max_tokens=self.endpoint.max_tokens or DEFAULT_MAX_TOKENS,
             temperature=self.endpoint.temperature,
@@ -80,12 +125,33 @@ class Anthropic(HttpBackend):
             return window_of(await link.probe(f"{self._models_url}/{quote(name, safe='')}"))
 
 
+def _spec(tool: ToolSpec) -> Json:
+    return {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+
+
 def _message(message: Message) -> Json:
-    return {"role": message.role, "content": list(map(_part, message.parts))}
+    if message.role == "tool":
+        return {"role": "user", "content": list(map(_result, message.results))}
+    if not message.calls:
+        return {"role": message.role, "content": [text_part(message.text), *map(_image, message.images)]}
+    signed = message.signed(Anthropic.api)
+    text = message.text.removeprefix("".join(block.get("text", "") for block in signed))
+    said = [text_part(text)] if text.strip() else []
+    placed = {block.get("id") for block in signed}
+    calls = [_use(call) for call in message.calls if call.id not in placed]
+    return {"role": message.role, "content": signed + said + calls}
 
 
-def _part(part: Part) -> Json:
-    if isinstance(part, Text):
-        return text_part(part.text)
-    media_type, data = split(part.url)
+def _use(call: ToolUse) -> Json:
+    return {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments_object(call)}
+
+
+def _result(result: ToolResult) -> Json:
+    return present(
+        type="tool_result", tool_use_id=result.id, content=result_text(result), is_error=result.failed or None
+    )
+
+
+def _image(image: Image) -> Json:
+    media_type, data = split(image.url)
     return {"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}

@@ -11,7 +11,8 @@ from ..bodies import has_images, split
 from ..endpoint import Endpoint, ModelInfo, check_url, server_root
 from ..failures import ImageRefused, ModelError
 from ..http_backend import HttpBackend
-from ..messages import Message
+from ..messages import Message, Signed, ToolSpec, ToolUse
+from ..tool_calls import Gatherer, arguments_object, as_json, function_spec, result_text
 from ..transport import Link
 
 OLDEST = (0, 12, 6)  # the first to honour `truncate` and `shift`
@@ -20,8 +21,28 @@ LOAD_SECONDS = 300  # as long as Ollama itself waits
 ROOMY_WINDOW = 8192  # a trained maximum of 128k would take gigabytes
 
 
+class _WholeCalls(Gatherer):
+    def __init__(self, api: str) -> None:
+        super().__init__(api)
+        self._calls: list[ToolUse] = []
+        self._thoughts: list[str] = []
+
+    def add(self, event: Json) -> None:
+        self._thoughts.append(pick(str, event, "message", "thinking") or "")
+        for each in pick(list, event, "message", "tool_calls") or ():
+            function = pick(dict, each, "function") or {}
+            arguments = as_json(function.get("arguments"))
+            self._calls.append(self.call(pick(str, each, "id"), pick(str, function, "name"), arguments))
+
+    def take(self) -> tuple[list[ToolUse], list[Signed]]:
+        calls, thinking = self._calls, "".join(self._thoughts)
+        self._calls, self._thoughts = [], []
+        return calls, self.signed([{"thinking": thinking}] if calls and thinking else ())
+
+
 class Ollama(HttpBackend):
     api = "ollama"
+    gatherer = _WholeCalls
     takes_key = False
     if_not_found = "Check the URL and the model's name, or fetch the model with `ollama pull`."
 
@@ -49,11 +70,14 @@ class Ollama(HttpBackend):
     def chat_url(self, base: str) -> str:
         return f"{server_root(base)}/api/chat"
 
-    def body(self, name: str, messages: Sequence[Message], window: int | None) -> Json:
+    def body(
+        self, name: str, messages: Sequence[Message], window: int | None, tools: Sequence[ToolSpec] = ()
+    ) -> Json:
         cap, temperature = self.endpoint.max_tokens, self.endpoint.temperature
         return {
             "model": name,
-            "messages": list(map(_message, messages)),
+            "messages": [each for message in messages for each in _messages(message)],
+            **present(tools=list(map(function_spec, tools)) or None),
             "stream": True,
             "truncate": False,  # or it drops old messages to fit
             "shift": False,  # or it forgets the prompt's start during a long answer
@@ -103,9 +127,24 @@ class Ollama(HttpBackend):
             return min(window, trained or window)
 
 
-def _message(message: Message) -> Json:
-    images = [split(image.url)[1] for image in message.images]
-    return present(role=message.role, content=message.text, images=images or None)
+def _messages(message: Message) -> list[Json]:
+    if message.role == "tool":
+        return [
+            {"role": "tool", "tool_name": each.name, "tool_call_id": each.id, "content": result_text(each)}
+            for each in message.results
+        ]
+    calls = [
+        {"id": call.id, "function": {"index": index, "name": call.name, "arguments": arguments_object(call)}}
+        for index, call in enumerate(message.calls)
+    ]
+    written = present(
+        role=message.role,
+        content=message.text,
+        images=[split(image.url)[1] for image in message.images] or None,
+        thinking=pick(str, message.signed(Ollama.api), 0, "thinking"),
+        tool_calls=calls or None,
+    )
+    return [written]
 
 
 async def _check_version(link: Link) -> None:

@@ -1,7 +1,7 @@
 """This backend speaks OpenAI's chat completions, as most servers do."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
@@ -11,9 +11,11 @@ from ..backend import Backend, Delta, Rerouted
 from ..bodies import text_part
 from ..endpoint import ModelInfo, check_url, server_root, split_url
 from ..http_backend import HttpBackend, entries_of, models_in
-from ..messages import Message, Part, Text
+from ..messages import Message, ToolSpec
+from ..tool_calls import Gatherer, function_spec
 from ..transport import Link
 from .ollama import Ollama, version_of
+from .openai_calls import Fragments, calling, results
 
 _AZURE = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
 
@@ -23,6 +25,7 @@ _ollama_urls: set[str] = set()
 
 class OpenAI(HttpBackend):
     api = "openai"
+    gatherer: ClassVar[type[Gatherer]] = Fragments
 
     @classmethod
     def base_url(cls, typed: str) -> str:
@@ -39,14 +42,17 @@ class OpenAI(HttpBackend):
     def chat_url(self, base: str) -> str:
         return f"{base.rstrip('/')}/chat/completions"
 
-    def body(self, name: str, messages: Sequence[Message], window: int | None) -> Json:
+    def body(
+        self, name: str, messages: Sequence[Message], window: int | None, tools: Sequence[ToolSpec] = ()
+    ) -> Json:
         endpoint = self.endpoint
         host = urlsplit(endpoint.url).hostname or ""
         # OpenAI's reasoning models reject the old name, and some other servers ignore the new one.
         cap = "max_completion_tokens" if host == "api.openai.com" else "max_tokens"
         body = present(
             model=name,
-            messages=list(map(_message, messages)),
+            messages=[each for message in messages for each in _messages(message, self.api)],
+            tools=list(map(function_spec, tools)) or None,
             stream=True,
             stream_options={"include_usage": True},
             temperature=endpoint.temperature,
@@ -105,15 +111,13 @@ class OpenAI(HttpBackend):
         return windows.get(name, windows.get(name.rpartition(":")[0]))
 
 
-def _message(message: Message) -> Json:
-    content = list(map(_part, message.parts)) if message.images else message.text
-    return {"role": message.role, "content": content}
-
-
-def _part(part: Part) -> Json:
-    if isinstance(part, Text):
-        return text_part(part.text)
-    return {"type": "image_url", "image_url": {"url": part.url}}
+def _messages(message: Message, api: str) -> list[Json]:
+    if message.role == "tool":
+        return results(message)
+    if message.calls:
+        return [calling(message, api)]
+    images = [{"type": "image_url", "image_url": {"url": image.url}} for image in message.images]
+    return [{"role": message.role, "content": [text_part(message.text), *images] if images else message.text}]
 
 
 def _text_of(parts: list[Any] | None) -> str:
