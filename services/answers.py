@@ -53,7 +53,12 @@ def unanswered(services: Services, draft: Draft, canvas: Canvas) -> Change:
 
 
 def regeneration(
-    services: Services, workspace: Workspace, id: str, model: str = "", sibling: bool = False, tools: Toolset | None = None
+    services: Services,
+    workspace: Workspace,
+    id: str,
+    model: str = "",
+    sibling: bool = False,
+    tools: Toolset | None = None,
 ) -> Answer:
     """Without `tools`, the turn keeps those that it has."""
     return Answer.again(asker(services, workspace), id, model, sibling, tools)

@@ -87,7 +87,9 @@ def _without(canvas: Canvas, draft: Draft, prefixes: list[str]) -> Draft:
     return replace(draft, without=ids)
 
 
-@command(CANVAS, NODE, flag("--sibling", "as a new turn beside it, in place of a new version"), MODEL, *tools.TOOLS)
+@command(
+    CANVAS, NODE, flag("--sibling", "as a new turn beside it, in place of a new version"), MODEL, *tools.TOOLS
+)
 def run_regenerate(run: Invocation, args: Args) -> None:
     workspace = run.workspace(args.canvas)
     id = workspace.canvas.resolve(args.node)

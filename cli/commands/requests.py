@@ -76,7 +76,12 @@ def _image_fact(url: str) -> str:
     return url and f" · with an image ({kind}, {-(-len(data) * 3 // 4096):,} KB)"
 
 
-@command(CANVAS, NODE, VERSION, value("--round", "of an answer that called tools; by default the last", type=int, metavar="N"))
+@command(
+    CANVAS,
+    NODE,
+    VERSION,
+    value("--round", "of an answer that called tools; by default the last", type=int, metavar="N"),
+)
 def run_receipt(run: Invocation, args: Args) -> None:
     canvas = run.workspace(args.canvas).canvas
     receipt = receipt_of(canvas.blobs, canvas.nodes[canvas.resolve(args.node)], args.version)

@@ -72,7 +72,9 @@ class Answer(Answering):
         return cls(Plan((outlay,)), partial(asker.ask, draft, previewed))
 
     @classmethod
-    def again(cls, asker: Asker, id: str, model: str = "", sibling: bool = False, tools: Toolset | None = None) -> "Answer":
+    def again(
+        cls, asker: Asker, id: str, model: str = "", sibling: bool = False, tools: Toolset | None = None
+    ) -> "Answer":
         canvas = asker.workspace.canvas
         if tools is not None:
             canvas = canvas.apply(set_tools(canvas, id, tools))

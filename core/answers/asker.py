@@ -19,11 +19,11 @@ from ..graph.staleness import fingerprints
 from ..graph.toolset import Toolset
 from ..jobs.gauge import Gauge
 from ..materials.drafts import Draft, drop_unsent, keep_unsent
+from ..models.catalogue import backend_of
 from ..models.connections import Connections
 from ..models.endpoint import Model
 from ..models.pins import model_for, substitution, with_server
 from ..store.workspace import Workspace
-from ..models.catalogue import backend_of
 from .calls import Toolbox
 from .generation import Generation, Start
 
@@ -31,7 +31,9 @@ from .generation import Generation, Start
 class Asker:
     """This starts answers. Its methods write to the store, so an event loop calls them in a thread."""
 
-    def __init__(self, workspace: Workspace, connections: Connections, toolbox: Toolbox | None = None) -> None:
+    def __init__(
+        self, workspace: Workspace, connections: Connections, toolbox: Toolbox | None = None
+    ) -> None:
         self.workspace = workspace
         self.connections = connections
         self._toolbox = toolbox
@@ -68,7 +70,9 @@ class Asker:
             drop_unsent(self.workspace, draft.question)
         return generation
 
-    def regenerate(self, id: str, model: str = "", sibling: bool = False, tools: Toolset | None = None) -> Generation:
+    def regenerate(
+        self, id: str, model: str = "", sibling: bool = False, tools: Toolset | None = None
+    ) -> Generation:
         def edit(canvas: Canvas) -> Change:
             again = Change(f"regenerate {edits.quoted(canvas.node(id))}", id)
             change = edits.add_sibling(canvas, id) if sibling else again
@@ -139,6 +143,8 @@ def _with_active(node: Node, pending: Version) -> Node:
     # An empty version holds nothing to keep, and a reworded one only repeats another's answer.
     repeats = old.reworded and sum(other.answer == old.answer for other in node.versions) > 1
     kept = [
-        each for each in node.versions if each is not old or ((old.answer or old.reasoning or old.steps) and not repeats)
+        each
+        for each in node.versions
+        if each is not old or ((old.answer or old.reasoning or old.steps) and not repeats)
     ]
     return replace(node, versions=(*kept, pending), active=len(kept))

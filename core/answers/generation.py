@@ -16,20 +16,19 @@ from ..base.text import storable
 from ..graph.context import Request
 from ..graph.model import Node, Status, Step, now
 from ..graph.steps import priced
-from ..jobs.gauge import Gauge, TooLong, compare_usage, discover_window
+from ..jobs.gauge import Gauge, TooLong, compare_usage, discover_window, tool_specs
 from ..materials.drafts import Draft, drop_unsent, keep_unsent
 from ..models.connections import Connections
 from ..models.endpoint import Model
 from ..models.failures import ImageRefused, OverAllowance, Overflow, Unreachable
 from ..models.messages import messages_of
+from ..store import receipts
 from ..store.settings import load_settings
+from ..store.workspace import Held, Workspace
 from ..usage.budget import is_waived, overrun, waive
+from ..usage.spending import count_call
 from .calls import Caller, Consent, Permission, Toolbox, refuse
 from .rounds import MOST_ROUNDS, Rounds
-from ..jobs.gauge import tool_specs
-from ..store import receipts
-from ..store.workspace import Held, Workspace
-from ..usage.spending import count_call
 
 if TYPE_CHECKING:
     from ..models.call import Call
@@ -191,7 +190,9 @@ class Generation:
                     f"The model was still calling tools after {MOST_ROUNDS} rounds, which is the limit. "
                     "Switch on the results that matter, and ask on from here."
                 )
-            await rounds.answer(call.calls, caller, self._gauge.room(request.tokens + rounds.tokens), on_delta)
+            await rounds.answer(
+                call.calls, caller, self._gauge.room(request.tokens + rounds.tokens), on_delta
+            )
             await self._save()
             await self._admit(request.tokens + rounds.tokens)
             await self._close_round()
@@ -278,7 +279,9 @@ class Generation:
                 drop_unsent(self.workspace, draft.question)
         return False
 
-    def _checkpoint(self, fields: dict[str, Any], receipt: receipts.Receipt | None, blobs: dict[str, str]) -> None:
+    def _checkpoint(
+        self, fields: dict[str, Any], receipt: receipts.Receipt | None, blobs: dict[str, str]
+    ) -> None:
         revise, packed = self._filling(fields, receipt)
         self.workspace.amend(self.node, revise, blobs | packed)
 

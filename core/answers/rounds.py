@@ -16,7 +16,6 @@ from ..graph.model import Step
 from ..graph.steps import priced
 from ..models.messages import Message, ToolResult, ToolUse, size
 from ..text.masking import mask
-from ..text.tokens import estimate_message
 from ..tools.tool import Sources
 from .calls import Caller, Rejected, fitted, subject_of
 

@@ -1,7 +1,7 @@
 """This module finds the pages that an answer cites, and warns of those that the model was never sent."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..graph.canvas import Canvas

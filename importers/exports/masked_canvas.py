@@ -174,7 +174,10 @@ class _Masker:
 
     def _tools(self, toolset: Toolset) -> str:
         hide, hide_json = self._secrets.hide, self._secrets.hide_json
-        tools = (Description(hide(each.name), hide(each.purpose), hide_json(each.parameters)) for each in toolset.tools)
+        tools = (
+            Description(hide(each.name), hide(each.purpose), hide_json(each.parameters))
+            for each in toolset.tools
+        )
         return keep(self._blobs, replace(toolset, tools=tuple(tools)).encode())
 
     def _blob(self, digest: str) -> str:

@@ -94,7 +94,11 @@ def _round_blocks(rounds: list[Receipt], palette: Palette) -> list[Block]:
         Block(((round_facts(each), palette.text),), margin=(f"Round {number:<6}", palette.muted))
         for number, each in enumerate(rounds, 1)
     ]
-    return [BLANK, ruled((f"{len(rounds)} rounds", palette.heading), ("above is the last", palette.dim)), *lines]
+    return [
+        BLANK,
+        ruled((f"{len(rounds)} rounds", palette.heading), ("above is the last", palette.dim)),
+        *lines,
+    ]
 
 
 def diff_blocks(canvas: Canvas, node: Node, old: int, new: int, palette: Palette) -> list[Block]:

@@ -123,7 +123,9 @@ class CanvasState:
         """Return the open draft, or one begun now, without its text. It shows where a question would go."""
         if self.composing:
             draft = self.draft.within(self.canvas)
-            return replace(draft, question="", model="", recall=self.recall, changed=self.changed, tools=self.tools)
+            return replace(
+                draft, question="", model="", recall=self.recall, changed=self.changed, tools=self.tools
+            )
         if (reading := self.reading) and not self.inspecting and reading.document.node in self.canvas.nodes:
             return reading.question(self.canvas)
         return Draft("", tuple(id for id in self.selected or [self.cursor] if id and self._wireable(id)))

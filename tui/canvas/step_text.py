@@ -15,9 +15,8 @@ from ..widgets.cells import Piece
 
 def stands_out(node: Node, step: Step) -> bool:
     notable = step.outcome != "ok" or step.error or step.changes or step.commits or step.subthread
-    # While an answer is coming, each call is news.
-    notable = notable or node.version.status == "running"
-    return step.kind != "call" or bool(notable) or steps.is_on(node, step)
+    news = node.version.status == "running"  # While an answer is coming, each call has a line.
+    return step.kind != "call" or bool(notable) or news or steps.is_on(node, step)
 
 
 def runs_of(node: Node) -> list[list[Step]]:

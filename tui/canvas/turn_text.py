@@ -82,16 +82,22 @@ def turn_blocks(
     return blocks
 
 
-def _activity(state: CanvasState, generation: Generation, palette: Palette, key: Callable[[str], str]) -> Block:
+def _activity(
+    state: CanvasState, generation: Generation, palette: Palette, key: Callable[[str], str]
+) -> Block:
     call, rounds = generation.call, generation.rounds
     if call and call.calls and (permission := next(iter(state.jobs.waiting.values()), None)):
-        return paragraph((f"▌ {permission.title} {key('decide')} decides · {key('stop')} stops", palette.warning))
+        return paragraph(
+            (f"▌ {permission.title} {key('decide')} decides · {key('stop')} stops", palette.warning)
+        )
     if call is None:
         doing = "waiting for the model"
     elif call.calls:
         doing = "calling tools"
     else:
-        doing = call.status or ("answering" if call.text else "thinking" if call.reasoning else "waiting for the model")
+        doing = call.status or (
+            "answering" if call.text else "thinking" if call.reasoning else "waiting for the model"
+        )
     if rounds.done:
         doing += f" · round {rounds.done if call and call.calls else rounds.done + 1}"
     return paragraph((f"▌ {doing} · {key('stop')} stops", palette.accent))

@@ -45,7 +45,8 @@ async def _choose(page: CanvasPage, checked: Iterable[str], offers: Hints) -> tu
     """Returns the key that closed the list, and the tools that were checked."""
     palette = page.palette
     rows = [
-        Row([(f"{name:9}", palette.text), (about, palette.dim)], name) for name, about in toolsets.KITS.items()
+        Row([(f"{name:9}", palette.text), (about, palette.dim)], name)
+        for name, about in toolsets.KITS.items()
     ]
     about = "What the model reads goes to its provider. Later turns get only the results that you send on."
     dialog = Checkboxes("Tools that the model may call", rows, checked, lambda _: about, offers)
@@ -54,7 +55,9 @@ async def _choose(page: CanvasPage, checked: Iterable[str], offers: Hints) -> tu
     return (key, toolset) if key and toolset else None
 
 
-@commands.add("tools", "f4", "Switch tools on or off, for this question or this canvas", "tools", scope="composer")
+@commands.add(
+    "tools", "f4", "Switch tools on or off, for this question or this canvas", "tools", scope="composer"
+)
 async def tools(page: CanvasPage) -> None:
     state = page.state
     page.composer.read()
