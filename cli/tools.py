@@ -41,7 +41,7 @@ def chosen(run: Invocation, workspace: Workspace, names: list[str] | None) -> To
     kits = toolsets.kits_of(workspace) if names is None else names
     if not kits:
         return Toolset()
-    toolset = asyncio.run(toolsets.describe(run.services, workspace, kits))
+    toolset = asyncio.run(toolsets.describe(run.services, workspace, kits, output.tell))
     if names is None:
         offered = f"{count(len(toolset.tools), 'tool')} ({', '.join(kits)})"
         output.tell(f"This canvas offers the model {offered}. --tools none asks without them.")

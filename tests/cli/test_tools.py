@@ -69,3 +69,21 @@ def test_without_a_terminal_a_call_that_needs_approval_takes_yes(shop, cli, monk
     monkeypatch.setattr("thoughtdag.services.tools.kits.opened", opened)
     id = cli.json("q", "Why?", "--canvas", "c", "--tools", "mcp", *flags)["id"]
     assert cli.json("show", "c", id)["steps"][1]["outcome"] == outcome
+
+
+@pytest.mark.parametrize("preset", ["anthropic", "ollama"])
+def test_signed_reasoning_goes_back_in_its_loop_and_never_after(shop, cli, fake, monkeypatch, preset):
+    for name in fake.environ:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+    fake.script.clear()
+    cli.ok("connect", preset, "--url", fake.origin, "--model", "fake", "--window", 8000)
+    both = [Use("read_file", {"path": "cart.py"}), Use("read_file", {"path": "gone.py"})]
+    fake.script.append(Answer(calls=both, reasoning="Pondering.", signature="sealed"))
+    id = cli.json("ask", "c", "What is it?", "--tools", "repo")["id"]
+    assert b"Pondering." in fake.raw[-1] and b"TOTAL = 41" in fake.raw[-1]
+    cli.ok("step", "c", id, "1", "--on")
+    cli.ask("And?", id)
+    assert [each["role"] for each in fake.requests[-1]["messages"]] == ["user", "assistant", "user"]
+    assert b"TOTAL = 41" in fake.raw[-1]
+    assert not any(word in fake.raw[-1] for word in (b"Pondering", b"sealed", b"tool_", b"gone.py"))

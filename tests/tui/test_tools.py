@@ -59,7 +59,9 @@ async def test_a_model_finds_a_bug_in_five_calls_and_one_result_is_sent_on(shop,
         result = model.requests[2]["messages"][-2]["content"]
         assert "prices[1:]" in result and "tools" not in last
         call = f"[Call: read_file cart.py]\n```\n{json.dumps({'path': 'cart.py'})}\n\n{result}\n```"
-        answer = f"I will look.\n\n{call}\n\nIt skips the first price.\n\n[5 tool calls: 4 read_file, 1 grep.]"
+        answer = (
+            f"I will look.\n\n{call}\n\nIt skips the first price.\n\n[5 tool calls: 4 read_file, 1 grep.]"
+        )
         assert [(each["role"], each["content"]) for each in last["messages"]] == [
             ("user", "Why is the total wrong?"),
             ("assistant", answer),

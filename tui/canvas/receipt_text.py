@@ -149,16 +149,16 @@ def diff_blocks(canvas: Canvas, node: Node, old: int, new: int, palette: Palette
     return blocks
 
 
+def request_size(request: Request, gauge: Gauge) -> str:
+    tools = f" and {count(len(request.toolset.tools), 'tool')}" if request.toolset.tools else ""
+    return f"{count(len(request.parts), 'message')}{tools}, ≈{gauge.price(request.tokens):,} tokens"
+
+
 def request_blocks(request: Request, gauge: Gauge, palette: Palette) -> list[Block]:
     from ...core.models import bodies
 
     blocks: list[Block] = []
     styles = {"system": palette.reference, "user": palette.accent, "assistant": palette.good}
-    for tool in request.toolset.tools:
-        price = f"tools · ≈{short(gauge.price(tool.tokens))}"
-        blocks += [ruled((tool.name, palette.warning + Style(bold=True)), (price, palette.dim))]
-        blocks += plain(tool.purpose, palette.text, ("│ ", palette.warning))
-        blocks += [*plain(tool.parameters, palette.dim, ("│ ", palette.warning)), BLANK]
     for number, part in enumerate(request.parts, 1):
         style = styles[part.role]
         price = f"{part.layer} · ≈{short(gauge.price(part.tokens))}"
@@ -169,4 +169,9 @@ def request_blocks(request: Request, gauge: Gauge, palette: Palette) -> list[Blo
             about = f"An image is sent with this: {kind}, {bodies.describe(data)}."
             blocks.append(paragraph((about, palette.warning), margin=("│ ", style)))
         blocks.append(BLANK)
+    for tool in request.toolset.tools:
+        price = f"tools · ≈{short(gauge.price(tool.tokens))}"
+        blocks += [ruled((tool.name, palette.warning + Style(bold=True)), (price, palette.dim))]
+        blocks += plain(tool.purpose, palette.text, ("│ ", palette.warning))
+        blocks += [*plain(tool.parameters, palette.dim, ("│ ", palette.warning)), BLANK]
     return blocks or [paragraph(("Nothing is sent.", palette.dim))]

@@ -144,6 +144,7 @@ class Thread:
         offers = (
             (key("mention"), "wires in a file, a folder or a pattern"),
             (key("run_command"), "runs a command, and wires in its output"),
+            (key("tools"), "lets the model read the project, or search"),
             (key("preview_draft"), "shows the exact request"),
             (key("leave_composer"), "goes to the graph, to branch and prune"),
         )

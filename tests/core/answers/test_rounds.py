@@ -24,7 +24,9 @@ from thoughtdag.core.tools.tool import Tool
 from thoughtdag.importers.exports import Export
 
 NAMES = ("echo", "meet", "wait", "crash", "deploy", "search")
-TOOLS = Toolset(("repo",), tuple(Description(name, f"It does {name}.", '{"type":"object"}') for name in NAMES))
+TOOLS = Toolset(
+    ("repo",), tuple(Description(name, f"It does {name}.", '{"type":"object"}') for name in NAMES)
+)
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "a1B2c3"
 
 
@@ -51,7 +53,9 @@ class Box:
 
         self.open = True
         try:
-            yield [Tool(ToolSpec(name, "", {}), partial(run, name), name == "deploy") for name in (*NAMES, "new")]
+            yield [
+                Tool(ToolSpec(name, "", {}), partial(run, name), name == "deploy") for name in (*NAMES, "new")
+            ]
         finally:
             self.open = False
 

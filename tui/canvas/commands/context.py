@@ -4,7 +4,6 @@ import asyncio
 from functools import partial
 
 from ....core.base.errors import Problem
-from ....core.base.text import count
 from ....core.graph import edits, wiring
 from ....core.graph.context import Request, compile_request, deciding_wires
 from ....core.graph.edits import Edit, quoted
@@ -16,7 +15,7 @@ from ...widgets.rows import Row
 from ..checklist import Item, priced, wire_label
 from ..labels import label
 from ..page import CanvasPage
-from ..receipt_text import request_blocks
+from ..receipt_text import request_blocks, request_size
 from .nodes import role
 from .tools import turn_tools
 
@@ -182,7 +181,7 @@ async def preview(page: CanvasPage) -> None:
     state = page.state
     request = await asyncio.to_thread(state.request)
     blocks = await asyncio.to_thread(request_blocks, request, state.gauge, page.palette)
-    size = f"{count(len(request.parts), 'message')}, ≈{state.gauge.price(request.tokens):,} tokens"
+    size = request_size(request, state.gauge)
     await page.ask(
         Pager(
             f"The request for {'the next question' if state.looking_ahead else 'this node'}: {size}", blocks

@@ -21,7 +21,7 @@ from ...page import Page
 from ...terminal.programs import copy, edit_outside
 from ..answers import start
 from ..page import CanvasPage
-from ..receipt_text import request_blocks
+from ..receipt_text import request_blocks, request_size
 from ..state import CanvasState, Tab
 from .steps import pick_passage
 from .tools import load_canvas_tools
@@ -231,9 +231,7 @@ async def preview_draft(page: CanvasPage) -> None:
     canvas, draft = state.canvas, _draft(page)
     request = await asyncio.to_thread(draft.preview, canvas)
     blocks = await asyncio.to_thread(request_blocks, request, state.gauge, page.palette)
-    title = (
-        f"This sends {count(len(request.parts), 'message')}, ≈{state.gauge.price(request.tokens):,} tokens"
-    )
+    title = f"This sends {request_size(request, state.gauge)}"
     if await page.ask(Pager(title, blocks, [("enter", "send")])):
         await send(page, canvas, draft)
     else:

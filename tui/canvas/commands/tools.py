@@ -25,8 +25,12 @@ commands = Commands("Tools", "canvas")
 
 
 async def _described(page: CanvasPage, kits: Iterable[str]) -> Toolset | None:
-    work = toolsets.describe(page.services, page.state.workspace, kits)
-    return await waited_for(page, "Opening the tools", work)
+    notes: list[str] = []
+    work = toolsets.describe(page.services, page.state.workspace, kits, notes.append)
+    toolset = await waited_for(page, "Opening the tools", work)
+    if notes:
+        page.say(" ".join(notes), "warning")
+    return toolset
 
 
 async def load_canvas_tools(page: CanvasPage) -> None:
@@ -68,7 +72,6 @@ async def tools(page: CanvasPage) -> None:
     if key == "c":
         await asyncio.to_thread(toolsets.keep_kits, state.workspace, toolset.kits)
         state.canvas_tools = toolset
-        page.say(f"New questions on this canvas have {'these' if toolset.kits else 'no'} tools.")
     state.draft = replace(state.draft, tools=None if key == "c" else toolset)
     state.previewed = None
     await page.sync()
