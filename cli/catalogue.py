@@ -89,6 +89,9 @@ COMMANDS = {
         "connect": "connect a model and make it the default",
         "models": "list what is connected",
     },
+    "tools": {
+        "tools": "list the tools that a model can use, and set them up",
+    },
     "index": {
         "index": "bring the index of your agents' history up to date",
         "status": "say what the index holds, and what was skipped",

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 
-import msgspec
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
@@ -16,8 +15,9 @@ from ... import __version__
 from ...core.base.errors import Problem
 from ...core.base.text import excerpt
 from ...core.text.masking import mask
+from ...services.tools.arguments import spec_of
+from ...services.tools.history import TOOLS, Query, answer
 from ..signals import ENDING
-from .tools import TOOLS, Tool, answer
 
 _INSTRUCTIONS = (
     "Earlier conversations with coding agents on this machine. Call why_check before you edit a file. "
@@ -60,10 +60,8 @@ def serve(project: str) -> None:
     asyncio.run(run())
 
 
-def _described(name: str, tool: type[Tool]) -> types.Tool:
-    (schema,) = msgspec.json.schema_components([tool])[1].values()
-    del schema["title"]
-    description = " ".join(schema.pop("description").split())
+def _described(name: str, tool: type[Query]) -> types.Tool:
+    _, description, schema = spec_of(name, tool)
     return types.Tool(name=name, description=description, input_schema=schema, annotations=_READ_ONLY)
 
 

@@ -48,7 +48,7 @@ class Backups(msgspec.Struct, forbid_unknown_fields=True):
 
 class Tools(msgspec.Struct, forbid_unknown_fields=True):
     search: Annotated[
-        Literal["", "searxng", "tavily", "brave", "ollama"], _about("The service that searches the web")
+        Literal["", "searxng", "tavily", "ollama"], _about("The service that searches the web")
     ] = ""
     search_url: Annotated[str, _about("Its address; only SearXNG needs one")] = ""
     arxiv_url: Annotated[str, _about("Where arXiv is searched; if empty, it is not")] = (

@@ -33,12 +33,10 @@ class Checkout(NamedTuple):
         # A hook's GIT_DIR would point at another repository, and a partial clone would go to the network.
         environ = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         environ |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
-        environ["GIT_CONFIG_COUNT"] = str(len(settings))
-        for number, (key, value) in enumerate(settings.items()):
-            environ |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        options = [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
         try:
             git = subprocess.run(
-                ["git", *arguments],
+                ["git", *options, *arguments],
                 cwd=self.root,
                 env=environ,
                 input=given,

@@ -51,6 +51,8 @@ def diff(checkout: Checkout, base: str, target: str, path: str) -> Iterator[str]
     command = ("diff-tree", "-r") if target else ("--work-tree=.", "diff-index")
     # Git runs a filter's program on a file whose time does not tell whether it has changed.
     filters = fields(checkout.git("config", "-z", "--name-only", "--get-regexp", r"^filter\."))
+    if any("=" in name for name in filters):
+        raise Problem("A git filter has `=` in its name and cannot be switched off, so nothing is compared.")
     listing = fields(
         checkout.git(
             *(*command, "--raw", *_PLAIN, *commits, "--", *_paths(checkout, path)),
@@ -104,7 +106,7 @@ def _commit(checkout: Checkout, revision: str) -> str:
     revision, found = revision or "HEAD", b""
     # With a colon it would name a file's text, which may be an ignored file's.
     if revision.isprintable() and not revision.startswith(("-", "^")) and ":" not in revision:
-        found = checkout.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        found = checkout.git("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
     if len(found.split()) != 1:
         raise Problem(f"There is no commit '{excerpt(revision, 80)}'. Give one id, branch or tag.")
     return found.decode().strip()

@@ -76,7 +76,9 @@ def tools(paths: Paths, root: Path) -> list[Tool]:
         raise Problem("The repo tools need git, which tells them what is ignored. Install it.")
     if (root / "HEAD").is_file() and (root / "objects").is_dir():
         raise Problem(f"{root} is a bare repository. Start in one of its worktrees to use the repo tools.")
-    private = map(os.path.realpath, (*paths, *git_folders(str(root))))
+    private = [
+        os.path.realpath(each) for each in (str(paths.config), str(paths.data), *git_folders(str(root)))
+    ]
     checkout = Checkout(root, tuple(each for each in private if holds(str(root), each)))
     return [
         tool_of("read_file", ReadFile, lambda asked: asyncio.to_thread(_read, checkout, asked)),

@@ -8,8 +8,8 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.cli.conftest import COMMAND
-from thoughtdag.cli.mcp.tools import MOST_HITS, PAGE, QUOTED, answer
 from thoughtdag.core.base.errors import Problem
+from thoughtdag.services.tools.history import MOST_HITS, PAGE, QUOTED, answer
 
 SECRET = "a1B2c3D4" * 5
 KEY = "sk-" + "ant-api03-" + SECRET

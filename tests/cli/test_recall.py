@@ -4,7 +4,7 @@ import pytest
 
 from tests.fake_model import Answer
 from tests.importers.agents.indexed import talk
-from thoughtdag.cli.mcp.tools import answer
+from thoughtdag.services.tools.history import answer
 
 KEY = "sk-ant-api03-Zx81kQ0pLm2Vn7Rt5Yb3"
 QUESTION = "How many parts does a depot crate hold?"

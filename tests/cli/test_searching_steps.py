@@ -4,9 +4,9 @@ import pytest
 
 from tests.cli.test_mcp import KEY, SECRET
 from tests.core.history.recording import History, touch
-from thoughtdag.cli.mcp.tools import answer
 from thoughtdag.core.history.index import open_index
 from thoughtdag.core.history.records import Commit, Remark, ToolCall
+from thoughtdag.services.tools.history import answer
 
 SHOP = "/gone/shop"
 

@@ -10,8 +10,8 @@ import pytest
 from tests.chats import chatgpt, export
 from tests.fake_model import Answer
 from tests.importers.agents.indexed import log, talk
-from thoughtdag.cli.mcp.tools import answer
 from thoughtdag.core.history.scope import sent_scope
+from thoughtdag.services.tools.history import answer
 
 QUESTION = "Which port does the Falcon replica use?"
 PASSWORD, KEY = "Zq7madeUp993x", "sk-proj-" + "Zq7Lm2Xw9Rt4" * 3

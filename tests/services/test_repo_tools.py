@@ -104,10 +104,10 @@ async def test_commits_hide_ignored_files_and_secrets(project):
 
 async def test_no_argument_is_an_option_and_no_configured_program_runs(project, tmp_path):
     ran = tmp_path / "ran"
-    (project / ".gitattributes").write_text("* filter=a=b diff=x\n")
-    for key in ("filter.a=b.clean", "diff.x.textconv", "diff.external", "core.fsmonitor", "core.pager"):
+    (project / ".gitattributes").write_text("* filter=ab diff=x\n")
+    for key in ("filter.ab.clean", "diff.x.textconv", "diff.external", "core.fsmonitor", "core.pager"):
         git(project, "config", key, f"touch {ran}; cat")
-    git(project, "config", "filter.a=b.required", "true")
+    git(project, "config", "filter.ab.required", "true")
     (project / "src/cart.py").write_text("changed\n")
     os.utime(project / ".git/index", (1, 1))
     index = (project / ".git/index").read_bytes()
@@ -116,5 +116,8 @@ async def test_no_argument_is_an_option_and_no_configured_program_runs(project, 
         with pytest.raises(Problem, match="no commit"):
             await call(project, "git_log", revision=revision)
     assert await call(project, "git_log", path=f"--output={ran}") == "No commit matches."
+    git(project, "config", "filter.a=b.clean", f"touch {ran}")
+    with pytest.raises(Problem, match="filter"):
+        await call(project, "git_diff")
     assert not ran.exists()
     assert (project / ".git/index").read_bytes() == index
