@@ -90,7 +90,7 @@ class _Echo:
     def __init__(self, generation: Generation) -> None:
         self._generation = generation
         self._call = generation.call  # the round whose text is being written
-        self._told: set[str] = set()  # the calls that have been named
+        self._told = 0  # the steps whose calls have been named
         self._shown = 0
         self._restarted = False
         self._in_a_line = False
@@ -101,12 +101,19 @@ class _Echo:
         if self._call is not self._generation.call:
             self._call, self._shown, self._restarted = self._generation.call, 0, False
             self._write_text()
-        for step in self._generation.rounds.steps:
-            if step.kind == "call" and step.id not in self._told:
-                self._end_line()
-                if step.outcome != "unfinished":
-                    self._told.add(step.id)
-                    output.tell(f"▸ {caption(step)}")
+        untold = self._generation.rounds.steps[self._told :]
+        if untold:
+            self._end_line()
+        # A line that came while another call waits for approval would land in that question.
+        if all(step.outcome != "unfinished" for step in untold):
+            self._tell_calls()
+
+    def _tell_calls(self) -> None:
+        steps = self._generation.rounds.steps
+        for step in steps[self._told :]:
+            if step.kind == "call":
+                output.tell(f"▸ {caption(step)}")
+        self._told = len(steps)
 
     def _end_line(self) -> None:
         if self._in_a_line:
@@ -128,6 +135,7 @@ class _Echo:
     def finish(self) -> None:
         self.update()
         self._end_line()
+        self._tell_calls()
         generation = self._generation
         if cited := numbered(Version("", generation.text, cited=generation.cited, steps=generation.steps)):
             self._write("".join(f"{line}\n" for line in ("", *cited)))

@@ -10,6 +10,7 @@ from ..core.base.text import count, excerpt
 from ..core.graph.toolset import Toolset
 from ..core.store.workspace import Workspace
 from ..services import toolsets
+from ..services.tools.kits import NAMES
 from . import output
 from .grammar import flag, value
 from .invocation import Invocation
@@ -19,8 +20,8 @@ _CHOICES: dict[bytes, Choice] = {b"y": "once", b"yes": "once", b"a": "always", b
 
 def _kits(typed: str) -> list[str]:
     names = [] if typed.strip() == "none" else typed.replace(",", " ").split()
-    if unknown := [name for name in names if name not in toolsets.KITS]:
-        known = ", ".join(toolsets.KITS)
+    if unknown := [name for name in names if name not in NAMES]:
+        known = ", ".join(NAMES)
         raise ArgumentTypeError(f"there are no tools called '{excerpt(unknown[0], 40)}'; choose from {known}")
     return names
 
@@ -28,7 +29,7 @@ def _kits(typed: str) -> list[str]:
 TOOLS = (
     value(
         "--tools",
-        f"the tools that the model may call: some of {','.join(toolsets.KITS)}, or none",
+        f"the tools that the model may call: some of {','.join(NAMES)}, or none",
         type=_kits,
         metavar="NAMES",
     ),

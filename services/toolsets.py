@@ -11,16 +11,9 @@ from ..core.graph.toolset import Description, Toolset
 from ..core.store.workspace import Workspace
 from ..core.tools.tool import Sources, Tool
 from .home import Services
+from .tools import kits
 
 Tell = Callable[[str], object]
-
-KITS = {
-    "repo": "reads and searches this project, and its commits",
-    "history": "searches this project's past conversations",
-    "web": "searches the web, and reads the pages found",
-    "scholar": "searches arXiv and Semantic Scholar",
-    "mcp": "calls your MCP servers, with your approval",
-}
 
 
 class CanvasToolbox:
@@ -29,18 +22,14 @@ class CanvasToolbox:
     def __init__(self, services: Services, workspace: Workspace, tell: Tell = lambda note: None) -> None:
         self._services, self._workspace, self._tell = services, workspace, tell
 
-    def opened(self, kits: Sequence[str], sources: Sources) -> AbstractAsyncContextManager[list[Tool]]:
-        from .tools.kits import opened
-
+    def opened(self, names: Sequence[str], sources: Sources) -> AbstractAsyncContextManager[list[Tool]]:
         project = self._workspace.store.project(self._workspace.id)
         services = copy(self._services)
         services.tell = self._tell
-        return opened(services, kits, working_project() if project is None else project, sources)
+        return kits.opened(services, names, working_project() if project is None else project, sources)
 
     def allow(self, name: str) -> None:
-        from .tools.kits import allow
-
-        allow(self._services, name)
+        kits.allow(self._services, name)
 
 
 async def describe(services: Services, workspace: Workspace, names: Iterable[str], tell: Tell) -> Toolset:
@@ -52,7 +41,7 @@ async def describe(services: Services, workspace: Workspace, names: Iterable[str
             Description(name, storable(purpose), storable(json.dumps(parameters, ensure_ascii=False)))
             for name, purpose, parameters in (each.spec for each in tools)
         )
-        return Toolset(tuple(name for name in KITS if name in wanted), tuple(described))
+        return Toolset(tuple(name for name in kits.NAMES if name in wanted), tuple(described))
 
 
 def kits_of(workspace: Workspace) -> list[str]:
@@ -60,5 +49,5 @@ def kits_of(workspace: Workspace) -> list[str]:
     return workspace.store.recall(workspace.id, "tools", list[str], [])
 
 
-def keep_kits(workspace: Workspace, kits: Sequence[str]) -> None:
-    workspace.store.remember(workspace.id, "tools", list(kits) or None)
+def keep_kits(workspace: Workspace, names: Sequence[str]) -> None:
+    workspace.store.remember(workspace.id, "tools", list(names) or None)

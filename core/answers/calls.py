@@ -39,7 +39,7 @@ async def refuse(permission: Permission) -> Choice:
 
 
 class Toolbox(Protocol):
-    def opened(self, kits: Sequence[str], sources: Sources) -> AbstractAsyncContextManager[list[Tool]]: ...
+    def opened(self, names: Sequence[str], sources: Sources) -> AbstractAsyncContextManager[list[Tool]]: ...
 
     def allow(self, name: str) -> None:
         """Remembers that a tool needs no approval."""

@@ -11,6 +11,7 @@ from ....core.base.errors import Problem
 from ....core.graph import edits
 from ....core.graph.toolset import Toolset, toolset_of
 from ....services import toolsets
+from ....services.tools.kits import ABOUT
 from ...dialogs.checkboxes import Checkboxes
 from ...dialogs.pager import Pager
 from ...flows.waits import waited_for
@@ -48,10 +49,7 @@ async def load_canvas_tools(page: CanvasPage) -> None:
 async def _choose(page: CanvasPage, checked: Iterable[str], offers: Hints) -> tuple[str, Toolset] | None:
     """Returns the key that closed the list, and the tools that were checked."""
     palette = page.palette
-    rows = [
-        Row([(f"{name:9}", palette.text), (about, palette.dim)], name)
-        for name, about in toolsets.KITS.items()
-    ]
+    rows = [Row([(f"{name:9}", palette.text), (about, palette.dim)], name) for name, about in ABOUT.items()]
     about = "What the model reads goes to its provider. Later turns get only the results that you send on."
     dialog = Checkboxes("Tools that the model may call", rows, checked, lambda _: about, offers)
     key = await page.ask(dialog)
