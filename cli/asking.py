@@ -8,11 +8,13 @@ from ..core.answers.answer import Answer
 from ..core.answers.generation import Generation
 from ..core.base.errors import Problem
 from ..core.base.text import count
+from ..core.graph.model import Version
+from ..core.graph.steps import caption
 from ..core.materials.citations import numbered
 from ..core.materials.drafts import Draft, keep_unsent
 from ..core.store.workspace import Workspace
 from ..services import answers, repository
-from . import output
+from . import output, tools
 from .grammar import Args, flag, one_of
 from .invocation import Invocation
 from .jobs import approve, fail, perform
@@ -39,6 +41,7 @@ def ask(run: Invocation, workspace: Workspace, draft: Draft, args: Args) -> None
     """A question that cannot be sent is kept."""
     try:
         run.services.connections.resolve(args.model)
+        draft = replace(draft, tools=tools.chosen(run, workspace, args.tools))
         draft = with_recall(run, workspace, draft, args)
         job = answers.question(run.services, workspace, draft)
         generation = begin(run, job)
@@ -48,7 +51,7 @@ def ask(run: Invocation, workspace: Workspace, draft: Draft, args: Args) -> None
     except Problem as problem:
         keep_unsent(workspace, draft)  # a bad models.toml is met before the asker could keep it
         raise Problem(f"{problem} {_KEPT}") from None
-    answer(run, job, generation)
+    answer(run, job, generation, args.yes)
     if not draft.pasted:
         _learn(run, workspace, generation.node)
 
@@ -86,13 +89,39 @@ class _Echo:
 
     def __init__(self, generation: Generation) -> None:
         self._generation = generation
+        self._call = generation.call  # the round whose text is being written
+        self._told = 0  # the steps whose calls have been named
         self._shown = 0
         self._restarted = False
         self._in_a_line = False
         self.problem: Problem | None = None
 
     def update(self) -> None:
-        if (call := self._generation.call) is None:
+        self._write_text()
+        if self._call is not self._generation.call:
+            self._call, self._shown, self._restarted = self._generation.call, 0, False
+            self._write_text()
+        untold = self._generation.rounds.steps[self._told :]
+        if untold:
+            self._end_line()
+        # A line that came while another call waits for approval would land in that question.
+        if all(step.outcome != "unfinished" for step in untold):
+            self._tell_calls()
+
+    def _tell_calls(self) -> None:
+        steps = self._generation.rounds.steps
+        for step in steps[self._told :]:
+            if step.kind == "call":
+                output.tell(f"▸ {caption(step)}")
+        self._told = len(steps)
+
+    def _end_line(self) -> None:
+        if self._in_a_line:
+            self._in_a_line = False
+            self._write("\n")
+
+    def _write_text(self) -> None:
+        if (call := self._call) is None:
             return
         # A late </think> shows that the text so far was reasoning, and the answer starts over.
         if call.transcript.restarted and not self._restarted:
@@ -105,10 +134,11 @@ class _Echo:
 
     def finish(self) -> None:
         self.update()
-        if self._in_a_line:
-            self._write("\n")
-        if (call := self._generation.call) and call.cited:
-            self._write("".join(f"{line}\n" for line in ("", *numbered(call.cited.items()))))
+        self._end_line()
+        self._tell_calls()
+        generation = self._generation
+        if cited := numbered(Version("", generation.text, cited=generation.cited, steps=generation.steps)):
+            self._write("".join(f"{line}\n" for line in ("", *cited)))
 
     def _write(self, text: str) -> None:
         try:
@@ -126,8 +156,9 @@ def begin(run: Invocation, job: Answer) -> Generation:
     return asyncio.run(job.begin())
 
 
-def answer(run: Invocation, job: Answer, generation: Generation) -> None:
+def answer(run: Invocation, job: Answer, generation: Generation, agreed: bool) -> None:
     echo, start = _Echo(generation), generation.start
+    job.consent = tools.agree if agreed else tools.ask_at_terminal
     if masked := start.request.masked:
         output.tell(
             f"Secrets are masked in {count(len(masked), 'file')}. `thoughtdag mask --lift` sends them."
@@ -149,6 +180,7 @@ def answer(run: Invocation, job: Answer, generation: Generation) -> None:
         raise Problem(f"{outcome.notice} {_KEPT if generation.start.draft else 'Nothing changed.'}")
     if echo.problem or not outcome.answered:
         kept = "the text so far" if generation.text else "the question"
+        kept = "the steps so far" if generation.steps else kept
         fail(run, document, f"{echo.problem or outcome.notice} Turn {id} keeps {kept}.")
     pages, warning = answers.citation_warning(generation.workspace, id)
     if run.json:

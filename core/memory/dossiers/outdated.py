@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from .dossiers import Sentence
 
-_TOUCHES = """SELECT DISTINCT path, files.project, relative, kind NOT IN ('read', 'fetch'), session, time,
+_TOUCHES = """SELECT DISTINCT path, files.project, relative, touches.kind NOT IN ('read', 'fetch'), session, time,
         sessions.project
     FROM touches JOIN files ON files.row = file JOIN turns ON turns.row = turn
-    JOIN sessions ON sessions.row = session WHERE turn = ? AND ok AND kind NOT IN ('fetch', 'delete')"""
+    JOIN sessions ON sessions.row = session WHERE turn = ? AND ok
+        AND touches.kind NOT IN ('fetch', 'delete')"""
 _LATER = """SELECT max(time) FROM files JOIN touches ON file = files.row JOIN turns ON turns.row = turn
     WHERE (path = ? OR (relative = ? AND relative != '' AND project = ?))
         AND ok AND kind NOT IN ('read', 'fetch') AND NOT copy AND time > ? AND session NOT IN (
