@@ -136,7 +136,7 @@ class Sheets:
             self.prose(
                 "Each project is a topic. One that you add gathers its turns on one subject. A topic's "
                 "dossier sums them up, with a source for every sentence, and is recalled when it applies.",
-                f"{self.key('add_topic')} adds a topic. {self.key('propose_topics')} has a model propose some.",
+                f"{self.key('add_topic')} adds a topic. {self.key('propose_topics')} asks a model for some.",
             ),
         )
 

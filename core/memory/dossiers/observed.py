@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...base.text import count, one_line
-from ...brief.lines import Line, Place, Sourced, lines_of, says_something, shortened
+from ...brief.lines import Line, Place, Sourced, lines_of, says_something
 from ...brief.marks import Marks
 from ...history.events import stored_turn
 from ...history.observations import observe
@@ -19,8 +19,9 @@ from ..topics.labels import Labelled
 from .dossiers import DECISIONS, OPEN, STATE, WHAT, Draft, Sentence, tidy
 
 NEWEST = 400  # turns, in which files, commits and failures are looked for
-_FILES, _WORDS, _COMMITS, _REQUESTS, _FAILURES = 5, 12, 6, 3, 4
-_QUOTED = 240  # characters
+_FILES, _COMMITS, _REQUESTS, _FAILURES, _SESSIONS = 5, 6, 3, 4, 5
+_WORDS = {"You marked": 20, "You refused a call": 6, "You answered": 6, "You stepped in": 6}
+_QUOTED = 200  # characters
 
 # What each section says while nothing observed fills it.
 FILLED_BY = {
@@ -49,17 +50,15 @@ def observed(index: sqlite3.Connection, turns: Sequence[Labelled], marks: Marks,
     chosen = dict.fromkeys([*turns[:3], *older[-NEWEST:], *turns[-NEWEST:]])
     past = [_read(index, each, marks) for each in sorted(chosen, key=lambda each: each.time)]
     requests = _requests(past, whole)
-    words = list({each.new.text: each for each in _words(past) if each.new}.values())
-    # The user's marks are what they chose to keep, so they outlast what they said in passing.
-    kept = set(sorted(words, key=_is_mark)[-_WORDS:])
-    commits = list(_commits(past))
-    committing = {draft.new.sources[0].session for draft in commits if draft.new}
-    asked = [each for each in requests[1:] if not whole or each.ref.session not in committing]
+    committed = max(
+        (each.turn.time for each in past if any(call.commits for call in each.turn.calls)), default=""
+    )
+    asked = [each for each in requests[1:] if each.turn.time > committed]
     return [
         *(each.line(WHAT, f"It began with: {_quoted(plain(each.turn.question))}") for each in requests[:1]),
         *_files(index, past),
-        *(each for each in words if each in kept),
-        *commits[-_COMMITS:],
+        *_words(past),
+        *_commits(past)[-_COMMITS:],
         *(
             each.line(STATE, f"You asked: {_quoted(plain(each.turn.question))}")
             for each in asked[-_REQUESTS:]
@@ -83,7 +82,7 @@ def _read(index: sqlite3.Connection, labelled: Labelled, marks: Marks) -> _Past:
 
 
 def _quoted(text: str) -> str:
-    return f"“{shortened(' '.join(mask(text).split()), _QUOTED)}”"
+    return f"“{one_line(mask(text), _QUOTED)}”"
 
 
 def _requests(past: list[_Past], whole: bool) -> list[_Past]:
@@ -92,26 +91,38 @@ def _requests(past: list[_Past], whole: bool) -> list[_Past]:
     for each in past:
         if is_subject(each.turn.question):
             found.setdefault(each.ref.identity[:2] if whole else each.turn.question, each)
-    return list(found.values())
+    return list({each.turn.question: each for each in found.values()}.values())
 
 
-def _words(past: list[_Past]) -> Iterator[Draft]:
+def _words(past: list[_Past]) -> list[Draft]:
+    found = {text: (lead, each) for each in past for lead, text in _words_of(each)}
+    left, drafts = Counter(_WORDS), []
+    for text, (lead, each) in reversed(found.items()):
+        left[lead] -= 1
+        if left[lead] >= 0:
+            section = OPEN if lead == "You marked" and text.startswith("Open: ") else DECISIONS
+            drafts.append(each.line(section, f"{lead}: {_quoted(text)}"))
+    return drafts[::-1]
+
+
+def _words_of(past: _Past) -> Iterator[tuple[str, str]]:
     """These are the words with which the user marked a turn, or stepped into an agent's work."""
-    for each in past:
-        for seen in observe(each.turn):
-            if seen.kind == "marked":
-                section = OPEN if seen.text.startswith("Open: ") else DECISIONS
-                yield each.line(section, f"You marked: {_quoted(seen.text)}")
-            elif seen.kind == "rejected" and says_something(seen.detail):
-                yield each.line(DECISIONS, f"You refused a call: {_quoted(seen.detail)}")
-            elif seen.kind == "said" and seen.step.startswith("c"):
-                yield each.line(DECISIONS, f"You answered: {_quoted(seen.text)}")
-            elif seen.kind == "said" and (seen.step or each.follows_interruption) and is_subject(seen.text):
-                yield each.line(DECISIONS, f"You stepped in: {_quoted(seen.text)}")
+    for seen in observe(past.turn):
+        if seen.kind == "marked":
+            yield "You marked", seen.text
+        elif seen.kind == "rejected" and says_something(seen.detail):
+            yield "You refused a call", seen.detail
+        elif seen.kind != "said" or seen.text.startswith(("!", "/")):
+            continue
+        elif seen.step.startswith("c"):
+            yield from (("You answered", line) for line in seen.text.split("\n") if says_something(line))
+        elif (seen.step or past.follows_interruption) and _is_short_statement(seen.text):
+            yield "You stepped in", seen.text
 
 
-def _is_mark(draft: Draft) -> bool:
-    return bool(draft.new and draft.new.text.startswith("You marked"))
+def _is_short_statement(text: str) -> bool:
+    """A question settles nothing, and a long message would have to be cut."""
+    return len(text) <= _QUOTED and not re.search("[?？]", text) and says_something(text) and is_subject(text)
 
 
 def _files(index: sqlite3.Connection, past: list[_Past]) -> Iterator[Draft]:
@@ -129,7 +140,7 @@ def _files(index: sqlite3.Connection, past: list[_Past]) -> Iterator[Draft]:
         yield turns[path][-1].line(WHAT, f"Changed in {count(len(turns[path]), 'turn')}: {path}")
 
 
-def _commits(past: list[_Past]) -> Iterator[Draft]:
+def _commits(past: list[_Past]) -> list[Draft]:
     """A commit that was amended or picked stands once, with its last hash."""
     found = {
         seen.text or seen.detail: each.line(
@@ -139,13 +150,13 @@ def _commits(past: list[_Past]) -> Iterator[Draft]:
         for seen in observe(each.turn)
         if seen.kind == "commit"
     }
-    return iter(found.values())
+    return list(found.values())
 
 
 def _failures(past: list[_Past]) -> list[Draft]:
-    """A failure in an older session says little of today, so only the newest that ran a command counts."""
-    working = [each.ref.identity[:2] for each in past if any(call.command for call in each.turn.calls)]
-    turns = [each for each in past if working and each.ref.identity[:2] == working[-1]]
+    """A failure in an older session says little of today, so only the newest sessions count."""
+    newest = list(dict.fromkeys(each.ref.session for each in reversed(past)))[:_SESSIONS]
+    turns = [each for each in past if each.ref.session in newest]
     sourced = [Sourced(each.turn, Place("", "", place, cwd=each.cwd)) for place, each in enumerate(turns)]
     failing: list[Line] = [line for line in lines_of(sourced) if line.kind == "failed" and line.on]
     return [

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from .dossiers import Sentence
 
-_TOUCHES = """SELECT DISTINCT path, files.project, relative, touches.kind NOT IN ('read', 'fetch'), session, time,
-        sessions.project
+_TOUCHES = """SELECT DISTINCT path, files.project, relative, touches.kind NOT IN ('read', 'fetch'),
+        session, time, sessions.project
     FROM touches JOIN files ON files.row = file JOIN turns ON turns.row = turn
     JOIN sessions ON sessions.row = session WHERE turn = ? AND ok
         AND touches.kind NOT IN ('fetch', 'delete')"""
