@@ -23,6 +23,7 @@ SUITES = {
     "atlas": "sessions",
     "materials": "pages",
     "masking": "secrets",
+    "caching": "turns",
     "crashes": "kills",
 }
 
@@ -33,6 +34,7 @@ parser.add_argument("--megabytes", type=int, default=500, help="the size of the 
 parser.add_argument("--sessions", type=int, default=5000, help="how many sessions the Atlas lists")
 parser.add_argument("--pages", type=int, default=1000, help="the length of a PDF")
 parser.add_argument("--secrets", type=int, default=2000, help="how many are planted for the masker")
+parser.add_argument("--turns", type=int, default=20, help="the length of a thread that is cached")
 parser.add_argument("--kills", type=int, default=500, help="how often a writer is killed")
 parser.add_argument("--times", type=int, default=1, help="multiplies every size; targets are for 1")
 arguments = parser.parse_args()

@@ -104,4 +104,53 @@ def ollama(answer, text, request):
     return chunks
 
 
-FORMS = {"/v1/chat/completions": chat, "/v1/messages": anthropic, "/api/chat": ollama}
+def responses(answer, text, request):
+    items = []
+    if answer.reasoning or answer.signature:
+        item = {
+            "type": "reasoning",
+            "id": "rs_1",
+            "summary": [{"type": "summary_text", "text": answer.reasoning}],
+        }
+        item |= {"encrypted_content": answer.signature} if answer.signature else {}
+        items.append((item, "reasoning_summary_text", _words(answer.reasoning)))
+    if text:
+        item = {
+            "type": "message",
+            "id": "msg_1",
+            "role": "assistant",
+            "content": [{"type": "output_text", "text": text}],
+        }
+        items.append((item, "output_text", _words(text)))
+    for use, id in zip(answer.calls, _ids(answer, request), strict=True):
+        item = {
+            "type": "function_call",
+            "id": f"fc_{id}",
+            "call_id": id,
+            "name": use.name,
+            "arguments": use.text,
+        }
+        items.append((item, "function_call_arguments", use.fragments))
+    response = {"id": "fake-1", "object": "response", "model": request["model"], "error": None}
+    chunks = [_sent(type="response.created", response=response | {"status": "in_progress"})]
+    for index, (item, kind, pieces) in enumerate(items):
+        chunks.append(
+            _sent(type="response.output_item.added", output_index=index, item={"type": item["type"]})
+        )
+        chunks += [_sent(type=f"response.{kind}.delta", output_index=index, delta=piece) for piece in pieces]
+        chunks.append(_sent(type="response.output_item.done", output_index=index, item=item))
+    if answer.finish:
+        status = "completed" if answer.finish == "stop" else "incomplete"
+        reason = {"stop": None, "length": "max_output_tokens"}.get(answer.finish, answer.finish)
+        response |= {"status": status, "output": [item for item, *_ in items], "usage": answer.usage}
+        response["incomplete_details"] = reason and {"reason": reason}
+        chunks.append(_sent(type=f"response.{status}", response=response))
+    return chunks
+
+
+FORMS = {
+    "/v1/chat/completions": chat,
+    "/v1/responses": responses,
+    "/v1/messages": anthropic,
+    "/api/chat": ollama,
+}

@@ -12,7 +12,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.fake_forms import FORMS, Use
@@ -62,6 +62,9 @@ class FakeModel:
         self.reply = reply
         self.window = window
         self.delay = delay
+        self.meter: Callable[[str, dict], dict] | None = (
+            None  # gives the usage, from the path and the request
+        )
         self.script: deque[Answer | Fail | Raw] = deque()  # used up by chat requests, one each
         self.routes: dict[str, dict | Fail | Raw] = {}  # fixed replies by path; these come first
         self.requests: list[dict] = []  # of chat requests, like `raw` and `headers`
@@ -121,9 +124,15 @@ class FakeModel:
         return self._stream(path, step, request) if isinstance(step, Answer) else _as_raw(step)
 
     def _stream(self, path, answer, request) -> Raw:
+        if self.meter:
+            answer = replace(answer, usage=self.meter(path, request))
         text = answer.text
         if text is None and not answer.calls:
-            text = self.reply(request["messages"]) if callable(self.reply) else self.reply
+            text = (
+                self.reply(request.get("messages") or request["input"])
+                if callable(self.reply)
+                else self.reply
+            )
         return Raw(FORMS[path](answer, text or "", request), headers={"content-type": "text/event-stream"})
 
 

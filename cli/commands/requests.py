@@ -95,6 +95,7 @@ def _facts(receipt: Receipt) -> list[tuple[str, object]]:
         ("estimate", f"≈{receipt.estimate:,} input tokens"),
         ("window", f"{receipt.window:,}" if receipt.window else "unknown"),
         ("usage", json.dumps(receipt.usage) if receipt.usage else "not reported"),
+        ("cache", receipt.cache_use),
         ("latency", receipt.latency and f"{receipt.latency:.2f} s"),
         ("request id", receipt.request_id),
         ("retries", receipt.retries),

@@ -57,7 +57,7 @@ def _row(line: spending.Line, by: spending.Grouping) -> dict[str, object]:
 def _table(lines: list[spending.Line], whole: spending.Tally, by: spending.Grouping) -> list[str]:
     if not lines:
         return ["No model has been called."]
-    figures = spending.aligned([spending.HEADINGS, *(line.tally.cells for line in lines), whole.cells])
+    figures = spending.aligned(lines, whole)
     labels = [f"{line.key}  {line.label}".strip() if by == "node" else line.label for line in lines]
     # A model's name or a node's id may come from a file, and hold a line break.
     rows = [

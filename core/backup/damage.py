@@ -192,7 +192,9 @@ def _copy(new: sqlite3.Connection, table: str, row: tuple[Any, ...] | None) -> b
         with suppress(Problem, sqlite3.IntegrityError):
             for body in {"records": row[4:], "images": row[3:]}.get(table, ()):
                 records.change_of([] if table == "images" and is_folded(body) else [(row[1], row[2], body)])
-            new.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+            # An older format's rows lack the last columns.
+            names = [column[1] for column in new.execute(f"PRAGMA table_info({table})")][: len(row)]
+            new.execute(f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(row))})", row)
             return True
     return False
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..graph.canvas import Canvas
 from ..graph.context import compile_request
 from ..graph.model import Anchor, Attachment, Node
+from ..models.bodies import messages_in
 from ..store.receipts import unpack
 from .documents import document_of, holder_of
 from .extract import PDF
@@ -60,7 +61,7 @@ def _sent_pages(canvas: Canvas, node: Node) -> set[int] | None:
     if node.version.receipt:
         last = unpack(canvas.blobs, node.version.receipt)
         for receipt in (last, *(unpack(canvas.blobs, each) for each in last.earlier)):
-            for message in receipt.request["messages"]:
+            for message in messages_in(receipt.request):
                 content = message.get("content") if message.get("role") == "user" else None
                 parts = content if isinstance(content, list) else [{"text": content}]
                 texts += [str(part.get("text")) for part in parts if isinstance(part, dict)]

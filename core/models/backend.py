@@ -28,9 +28,9 @@ class Delta(NamedTuple):
 
 
 class Rerouted(Misshapen):
-    """The server turned out to be one that another backend serves better. `preferred` now gives that one."""
+    """Another backend turned out to serve the model better. `backend_for` now gives that one."""
 
-    change = "through the server's own API"
+    change = "through that API"
 
 
 class Backend(ABC):
@@ -61,6 +61,10 @@ class Backend(ABC):
     def preferred(self) -> "Backend":
         return self
 
+    def api_for(self, name: str) -> str:
+        """A server may serve some of its models through another API alone."""
+        return self.api
+
     @property
     def url(self) -> str:
         """Where requests go, without any password."""
@@ -87,6 +91,10 @@ class Backend(ABC):
     @abstractmethod
     def tokens(self, usage: Json | None) -> tuple[int | None, int | None]:
         """The tokens that were sent and written, as the provider counted them."""
+
+    def cached(self, usage: Json | None) -> tuple[int | None, int | None]:
+        """Of the tokens that were sent, those that the provider read from its cache, and those it added."""
+        return None, None
 
     def cost(self, usage: Json | None) -> float | None:
         return None

@@ -34,14 +34,27 @@ def _joined(role: str, run: list[Json]) -> Json:
     contents = (message["content"] for message in run)
     pieces = [part for each in contents for part in ([text_part(each)] if isinstance(each, str) else each)]
     parts: list[Json] = []
-    for is_text, adjacent in groupby(pieces, key=lambda part: part["type"] == "text"):
+    for is_text, adjacent in groupby(pieces, key=_is_plain):
         group = list(adjacent)
         parts += [text_part("\n\n".join(part["text"] for part in group))] if is_text else group
     return present(
         role=role,
-        content=parts[0]["text"] if len(parts) == 1 and "text" in parts[0] else parts,
+        content=parts[0]["text"] if len(parts) == 1 and _is_plain(parts[0]) else parts,
         images=[image for message in run for image in message.get("images", ())] or None,
     )
+
+
+def _is_plain(part: Json) -> bool:
+    """A text with a mark for the cache must end where it does."""
+    return part.keys() == {"type", "text"}
+
+
+def messages_in(body: Json | None) -> list[Any]:
+    return pick(list, body, "messages") or pick(list, body, "input") or []
+
+
+def with_messages(body: Json, messages: list[Any]) -> Json:
+    return body | {"input" if "input" in body else "messages": messages}
 
 
 def encode_body(body: Mapping[str, Any]) -> bytes:
@@ -72,6 +85,8 @@ def with_data(message: Json, change: Callable[[str], str]) -> Json:
     def part(each: Any) -> Any:
         if data := split(url := pick(str, each, "image_url", "url") or "")[1]:
             return each | {"image_url": each["image_url"] | {"url": url.removesuffix(data) + change(data)}}
+        if data := split(url := pick(str, each, "image_url") or "")[1]:
+            return each | {"image_url": url.removesuffix(data) + change(data)}
         if data := pick(str, each, "source", "data") or "":
             return each | {"source": each["source"] | {"data": change(data)}}
         return each
@@ -95,25 +110,34 @@ def data_in(message: Json) -> list[str]:
 
 
 def has_images(body: Json | None) -> bool:
-    return any(map(data_in, pick(list, body, "messages") or []))
+    return any(map(data_in, messages_in(body)))
 
 
 def elided(body: Json) -> Json:
     """A body in its own shape, with a description where each image was."""
-    messages = [with_data(each, lambda data: f"<{describe(data)}>") for each in body["messages"]]
-    return body | {"messages": messages}
+    messages = [with_data(each, lambda data: f"<{describe(data)}>") for each in messages_in(body)]
+    return with_messages(body, messages)
 
 
 def as_text(body: Json) -> Json:
     """A body in which every message's content is one text, with a line for each image and each call."""
-    return body | {"messages": list(map(_flat, body["messages"]))}
+    settings = {key: value for key, value in body.items() if key != "input"}
+    return settings | {"messages": list(map(_flat, messages_in(body)))}
 
 
 def _flat(message: Json) -> Json:
+    match message.get("type"):
+        case "reasoning":
+            return {"role": "assistant", "content": _SIGNED}
+        case "function_call":
+            line = _call_line(message.get("call_id"), message.get("name"), message.get("arguments"))
+            return {"role": "assistant", "content": line}
+        case "function_call_output":
+            return {"role": "tool", "content": _result_text(message.get("call_id"), message.get("output"))}
     pieces = [_SIGNED] if message.keys() & {"reasoning_content", "reasoning_details", "thinking"} else []
     if message.get("role") == "tool":
-        pieces.append(f"<the result of {message.get('tool_call_id')}>")
-    if parts := pick(list, message, "content"):
+        pieces.append(_result_text(message.get("tool_call_id"), message.get("content")))
+    elif parts := pick(list, message, "content"):
         pieces += map(_part_text, parts)
     elif content := message.get("content"):
         pieces.append(str(content))
@@ -129,10 +153,14 @@ def _part_text(part: Any) -> str:
         case "tool_use":
             return _call_line(part.get("id"), part.get("name"), part.get("input"))
         case "tool_result":
-            return f"<the result of {part.get('tool_use_id')}>\n{part.get('content')}"
+            return _result_text(part.get("tool_use_id"), part.get("content"))
         case "thinking" | "redacted_thinking":
             return _SIGNED
     return "\n".join(map(_line, data_in({"content": [part]}))) or pick(str, part, "text") or ""
+
+
+def _result_text(id: object, text: object) -> str:
+    return f"<the result of {id}>\n{text}"
 
 
 def _call_line(id: object, name: object, arguments: object) -> str:

@@ -16,7 +16,7 @@ from ..base.text import excerpt, one_line, storable
 from ..text.tokens import estimate_message
 from .backend import Delta, Rerouted
 from .bodies import join_roles
-from .catalogue import backend_of, find_window
+from .catalogue import backend_for, find_window
 from .endpoint import Model
 from .failures import CapTooLow, ImageRefused, Misshapen, ModelError, Transient, Unreachable
 from .messages import Conversation, Image, Message, Signed, Text, ToolSpec, ToolUse, as_messages
@@ -29,9 +29,9 @@ LONGEST_ANSWER = 4_000_000  # characters, which is several times any model's out
 USAGE_SECONDS = 5  # how long to wait for the usage that follows the finish reason
 
 _GREETING = "Say OK."
-CLEAN = {"stop", "end_turn", "stop_sequence", "eos", "eos_token"}
+CLEAN = {"stop", "end_turn", "stop_sequence", "eos", "eos_token", "completed"}
 CALLING = {"tool_calls", "tool_use", "function_call"}
-CAPPED = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
+CAPPED = {"length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded"}
 REFUSED = {"refusal", "content_filter", "safety", "prohibited_content"}
 
 
@@ -102,6 +102,18 @@ class Call:
         return self._backend.tokens(self.usage)[1]
 
     @property
+    def cached_tokens(self) -> int | None:
+        """Those of the input that were read from the provider's cache."""
+        return self._within_input(self._backend.cached(self.usage)[0])
+
+    @property
+    def cache_written_tokens(self) -> int | None:
+        return self._within_input(self._backend.cached(self.usage)[1])
+
+    def _within_input(self, tokens: int | None) -> int | None:
+        return tokens if (tokens or 0) <= (self.input_tokens or 0) else None
+
+    @property
     def cost(self) -> float | None:
         return self._backend.cost(self.usage)
 
@@ -123,13 +135,13 @@ class Call:
             self.status = ""
 
     def _build(self) -> None:
-        self._backend = backend_of(self.model.endpoint)
+        self._backend = backend_for(self.model)
         if self.tools and not self._backend.takes_tools:
             raise ModelError(
                 f"{self.model.endpoint.name} cannot use tools. Switch them off, or choose another model."
             )
         self.body = self._backend.body(self.model.name, self.messages, self._window, self.tools)
-        if self.model.endpoint.join_roles:
+        if self.model.endpoint.join_roles and "messages" in self.body:
             self.body["messages"] = join_roles(self.body["messages"])
         self.url = self._backend.url
 

@@ -10,6 +10,7 @@ from .providers.anthropic import Anthropic
 from .providers.local import BuiltIn
 from .providers.ollama import Ollama
 from .providers.openai import OpenAI
+from .providers.responses import Responses
 
 
 class Preset(NamedTuple):
@@ -37,6 +38,7 @@ PRESETS = (
     Preset("llama.cpp", "llama.cpp", OpenAI, "http://127.0.0.1:8080/v1"),
     Preset("LM Studio", "lmstudio", OpenAI, "http://127.0.0.1:1234/v1"),
     Preset("vLLM", "vllm", OpenAI, "http://127.0.0.1:8000/v1"),
+    Preset("OpenAI's Responses API", "responses", Responses, "https://api.openai.com/v1", "OPENAI_API_KEY"),
     CUSTOM,
     Preset("Built-in model", "local", BuiltIn),
 )
@@ -45,6 +47,11 @@ BACKENDS = {preset.backend.api: preset.backend for preset in PRESETS}
 
 def backend_of(endpoint: Endpoint) -> Backend:
     return BACKENDS[endpoint.api](endpoint).preferred()
+
+
+def backend_for(model: Model) -> Backend:
+    api = backend_of(model.endpoint).api_for(model.name)
+    return BACKENDS[api](replace(model.endpoint, api=api))
 
 
 async def list_models(endpoint: Endpoint) -> list[ModelInfo]:

@@ -22,6 +22,10 @@ class Endpoint(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     temperature: Annotated[float, Meta(ge=0, le=100)] | None = None
     join_roles: bool = False
 
+    def is_of(self, preset: str, host: str) -> bool:
+        """A provider is known by its host, or behind a proxy by its preset's name."""
+        return self.name == preset or f".{urlsplit(self.url).hostname}".endswith(f".{host}")
+
 
 class Model(Struct, frozen=True):
     endpoint: Endpoint

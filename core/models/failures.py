@@ -10,6 +10,7 @@ from ..base.errors import Problem
 from ..base.json_values import Json, pick
 from ..base.text import one_line
 from .bodies import join_roles
+from .caching import unmarked
 from .endpoint import Endpoint
 
 
@@ -75,6 +76,12 @@ _NO_IMAGES = re.compile(
     r"|does not support image|cannot process images"  # LM Studio
     r"|required for image input"  # Ollama
 )
+_NO_TOOLS = re.compile(
+    r"does not support tools"  # Ollama
+    r"|no endpoints found that support tool use"  # OpenRouter, with the status 404
+    r"|tools param requires --jinja"  # llama.cpp, with the status 500
+    r"|requires --enable-auto-tool-choice"  # vLLM
+)
 _BASE64 = re.compile(r"(?<=base64,)[\w+/=\\]+|[A-Za-z0-9+/]{100,}=*")
 
 
@@ -123,6 +130,8 @@ def explain(
         stated = _WINDOW.search(clues)
         window = pick(int, error, "n_ctx") or (int(stated[1]) if stated else None)
         return Overflow(f"{cause} Switch off some wires, or use a larger window.", window)
+    if _NO_TOOLS.search(clues):
+        return ModelError(f"{cause} Switch the tools off, or choose a model that can use them.")
     if status == 402 or _NO_CREDIT.search(clues):
         return ModelError(f"{cause} Check the account's credit and spending limit.")
     if status in (401, 403):
@@ -215,4 +224,20 @@ class NoMaxTokens(Misshapen):
         return {"max_completion_tokens" if name == "max_tokens" else name: v for name, v in body.items()}
 
 
-FAULTS = (NoSystemRole, RolesMustAlternate, NoStreamOptions, NoMaxTokens)
+class NoCacheMarks(Misshapen):
+    sign = "cache_control|prompt_cache_"
+    change = "without marks for the cache"
+
+    def mend(self, body: Json) -> Json:
+        return unmarked(body)
+
+
+class NoEncryptedReasoning(Misshapen):
+    sign = "encrypted content is not supported"
+    change = "without asking for encrypted reasoning"
+
+    def mend(self, body: Json) -> Json:
+        return {name: value for name, value in body.items() if name != "include"}
+
+
+FAULTS = (NoSystemRole, RolesMustAlternate, NoStreamOptions, NoMaxTokens, NoCacheMarks, NoEncryptedReasoning)

@@ -62,6 +62,9 @@ class HttpBackend(Backend):
     @abstractmethod
     def read_event(self, event: Json) -> Delta: ...
 
+    def error_in(self, event: Json) -> Json | None:
+        return event if is_error(event) else None
+
     async def check_request(self, link: Link, name: str, body: Json) -> None:
         """Raises if the server would answer something other than what is sent."""
 
@@ -77,8 +80,8 @@ class HttpBackend(Backend):
                 yield Delta(request_id=link.redact(headers.get("x-request-id") or headers.get("request-id")))
                 async with aclosing(read_events(response.aiter_bytes())) as events:
                     async for event in events:
-                        if is_error(event):
-                            raise link.failure(200, event, {}, has_images(body))
+                        if error := self.error_in(event):
+                            raise link.failure(200, error, {}, has_images(body))
                         if first:
                             await self.check_first_event(link, event)
                             first = False

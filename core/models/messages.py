@@ -2,14 +2,18 @@
 
 import json
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..base.json_values import Json
 from ..base.text import storable
 from ..graph import context
 from ..text.tokens import estimate_message
+
+LEAST_CACHED = 512  # tokens; no provider keeps a shorter beginning
 
 
 class Text(NamedTuple):
@@ -58,6 +62,7 @@ Part = Text | Image | ToolUse | ToolResult | Signed
 class Message(Struct, frozen=True):
     role: str
     parts: tuple[Part, ...]
+    shared: bool = False  # later requests are likely to start with all that ends here
 
     @classmethod
     def of(cls, role: str, text: str, image: Image | None = None) -> "Message":
@@ -127,4 +132,24 @@ def image_of(request: context.Request, part: context.Part) -> Image | None:
 
 
 def messages_of(request: context.Request) -> list[Message]:
-    return [Message.of(part.role, part.content, image_of(request, part)) for part in request.parts]
+    messages = [Message.of(part.role, part.content, image_of(request, part)) for part in request.parts]
+    sizes = list(accumulate(part.tokens for part in request.parts))
+    for place in _shared_ends(request):
+        messages[place] = replace(messages[place], shared=sizes[place] >= LEAST_CACHED)
+    return messages
+
+
+def _shared_ends(request: context.Request) -> list[int]:
+    """They are the end of what precedes the conversation, the latest fork, and the last answer."""
+    canvas, parts = request.canvas, request.parts
+
+    def is_fork(place: int) -> bool:
+        return sum(wire.on and wire.kind == "path" for wire in canvas.outgoing[parts[place].node]) > 1
+
+    opening = [
+        place
+        for place, part in enumerate(request.opening)
+        if part.role == "user" and part.attachment != "recall"
+    ]
+    answers = [place for place, part in enumerate(parts) if part.role == "assistant"]
+    return opening[-1:] + list(filter(is_fork, answers[:-1]))[-1:] + answers[-1:]

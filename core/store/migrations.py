@@ -65,6 +65,7 @@ STEPS: tuple[tuple[schemas.Statement, ...], ...] = (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             canvas TEXT NOT NULL REFERENCES canvases ON DELETE CASCADE,
             node TEXT NOT NULL, digest BLOB NOT NULL, body BLOB NOT NULL, UNIQUE (canvas, node, digest))""",
+        "ALTER TABLE usage ADD COLUMN cached INTEGER NOT NULL DEFAULT 0",  # it is a part of `input`
         _to_format_2,
     ),
 )

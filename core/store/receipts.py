@@ -41,6 +41,8 @@ class Receipt(msgspec.Struct):
     usage: dict[str, Any] | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cached_tokens: int | None = None  # of the input, those that the provider read from its cache
+    cache_written_tokens: int | None = None
     cost: float | None = None
     latency: float | None = None
     first_token: float | None = None
@@ -52,8 +54,15 @@ class Receipt(msgspec.Struct):
     @property
     def settings(self) -> dict[str, Any]:
         return {
-            key: value for key, value in self.request.items() if key not in ("model", "messages", "system")
+            key: value
+            for key, value in self.request.items()
+            if key not in ("model", "messages", "input", "system")
         }
+
+    @property
+    def cache_use(self) -> str:
+        figures = ((self.cached_tokens, "read from"), (self.cache_written_tokens, "written to"))
+        return ", ".join(f"{count(tokens, 'token')} {how} it" for tokens, how in figures if tokens)
 
     @property
     def readable(self) -> dict[str, Any]:
@@ -100,6 +109,8 @@ def of_call(
         usage=call.usage,
         input_tokens=call.input_tokens,
         output_tokens=call.output_tokens,
+        cached_tokens=call.cached_tokens,
+        cache_written_tokens=call.cache_written_tokens,
         cost=call.cost,
         latency=call.latency,
         first_token=call.first_token,
@@ -134,9 +145,9 @@ def pack(receipt: Receipt, stored: Callable[[str], object]) -> tuple[str, dict[s
         return digest
 
     aside: list[str] = []
-    messages = [bodies.with_data(message, set_aside) for message in receipt.request["messages"]]
+    messages = [bodies.with_data(message, set_aside) for message in bodies.messages_in(receipt.request)]
     packed = _Packed(
-        replace(receipt, request=receipt.request | {"messages": []}, nodes=[], wires=[]),
+        replace(receipt, request=bodies.with_messages(receipt.request, []), nodes=[], wires=[]),
         chained(messages),
         chained(receipt.nodes),
         chained(receipt.wires),
@@ -162,11 +173,16 @@ def unpack(blobs: Mapping[str, str], digest: str) -> Receipt:
         messages = items(packed.messages, dict[str, Any])
         if packed.images:
             messages = [bodies.with_data(message, blobs.__getitem__) for message in messages]
-        request = packed.receipt.request | {"messages": messages}
+        request = bodies.with_messages(packed.receipt.request, messages)
         nodes, wires = items(packed.nodes, str), items(packed.wires, str)
     except msgspec.DecodeError as error:
         raise Problem(f"The receipt {digest[:12]} is damaged ({error}). Regenerate for a new one.") from None
     return replace(packed.receipt, request=request, nodes=nodes, wires=wires)
+
+
+def outline(blobs: Mapping[str, str], digest: str) -> Receipt:
+    """Returns a receipt without its messages, nodes and wires, at a cost that does not grow with them."""
+    return msgspec.json.decode(blobs[digest], type=_Packed).receipt
 
 
 def gather(blobs: Mapping[str, str], digest: str, into: dict[str, str]) -> None:

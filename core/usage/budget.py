@@ -14,6 +14,8 @@ from ..store.store import Store
 
 _WAIVED = "budget waived"
 _RECENT_CALLS = 50
+# A cached token costs about this share of a fresh one. A forecast cannot count on the cache.
+_CACHED_PRICE = 0.1
 _UNITS = {"": 1, "k": 1000, "m": 1_000_000}
 _AMOUNT = re.compile(r"((?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?) ?([km]?)", re.ASCII)
 _LARGEST = 10**12
@@ -86,10 +88,11 @@ def is_waived(store: Store, budget: Budget) -> bool:
 
 
 def _habits(store: Store, model: Model | None) -> tuple[float, float | None]:
-    """From a model's recent calls: the length of a reply, and the cost of a token if it reports one."""
+    """From a model's recent calls: the length of a reply, and the cost of a fresh token if it reports one."""
     rows = store.database.query(
-        "SELECT input, output, cost FROM usage WHERE model = ? AND job != 'connect' "
+        "SELECT input - cached * ?, output, cost FROM usage WHERE model = ? AND job != 'connect' "
         "ORDER BY rowid DESC LIMIT ?",
+        1 - _CACHED_PRICE,
         model.spec if model else "",
         _RECENT_CALLS,
     )

@@ -41,10 +41,11 @@ def count_call(store: Store, call: Call, sent: int, job: str, canvas: str = "", 
         tokens_out,
         call.cost,
         reported,
+        (call.cached_tokens or 0) if counted_in else 0,
     )
     try:
         with store.database.write() as connection:
-            connection.execute("INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            connection.execute("INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
     except Problem:  # the answer matters more than its count
         return False
     return True
@@ -60,10 +61,10 @@ def check_counter(store: Store) -> Callable[[Call, int], None]:
 
 
 Grouping = Literal["day", "canvas", "node", "job", "model"]
-HEADINGS = ("calls", "in", "out", "estimated", "cost")
 
 _SUMS = """count(*), total(input * reported), total(output * reported), total(NOT reported),
-    total(input * (NOT reported)), total(output * (NOT reported)), count(cost), sum(cost)"""
+    total(input * (NOT reported)), total(output * (NOT reported)), count(cost), total(cached * reported),
+    sum(cost)"""
 
 
 class Tally(NamedTuple):
@@ -74,6 +75,7 @@ class Tally(NamedTuple):
     estimated_input: int = 0
     estimated_output: int = 0
     costed_calls: int = 0
+    cached: int = 0  # of `input`, what providers read from their caches
     cost: float | None = None
 
     @property
@@ -81,16 +83,20 @@ class Tally(NamedTuple):
         return self.input + self.output + self.estimated_input + self.estimated_output
 
     @property
-    def cells(self) -> tuple[str, ...]:
-        """Returns the figures in the order of `HEADINGS`."""
+    def cells(self) -> dict[str, str]:
+        """Returns the figures by their headings."""
         reported = self.calls > self.estimated_calls
-        return (
-            f"{self.calls:,}",
-            f"{self.input:,}" if reported else "-",
-            f"{self.output:,}" if reported else "-",
-            f"≈{self.estimated_input + self.estimated_output:,}" if self.estimated_calls else "-",
-            "-" if self.cost is None else f"{self.cost:,.4f}{'+' if self.costed_calls < self.calls else ''}",
-        )
+        more = "+" if self.costed_calls < self.calls else ""
+        return {
+            "calls": f"{self.calls:,}",
+            "in": f"{self.input:,}" if reported else "-",
+            "cached": f"{self.cached:,}" if self.cached else "-",
+            "out": f"{self.output:,}" if reported else "-",
+            "estimated": f"≈{self.estimated_input + self.estimated_output:,}"
+            if self.estimated_calls
+            else "-",
+            "cost": "-" if self.cost is None else f"{self.cost:,.4f}{more}",
+        }
 
     @property
     def legend(self) -> str:
@@ -98,6 +104,10 @@ class Tally(NamedTuple):
         if self.estimated_calls:
             notes.append(
                 f"≈ is our estimate, in and out, for {count(self.estimated_calls, 'call')} with no count."
+            )
+        if self.cached:
+            notes.append(
+                f"{self.cached / self.input:.0%} of the input was read from a cache, which costs less."
             )
         if 0 < self.costed_calls < self.calls:
             notes.append("+ means that some calls reported no cost.")
@@ -174,7 +184,10 @@ def standing(spent: Tally, budget: Budget) -> str:
     return line if is_set(budget) else f"{line} There is no daily budget."
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Figures in columns, flush right."""
+def aligned(lines: Sequence[Line], whole: Tally) -> list[str]:
+    """Returns the headings, each line's figures and their sums, in columns that are flush right."""
+    headings = [name for name in whole.cells if name != "cached" or whole.cached]
+    figures = [*(line.tally.cells for line in lines), whole.cells]
+    rows = [headings, *([cells[name] for name in headings] for cells in figures)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.rjust, row, widths)) for row in rows]

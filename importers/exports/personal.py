@@ -13,6 +13,7 @@ from ...core.graph.canvas import Canvas
 from ...core.graph.edits import recall_of, stored_recall
 from ...core.graph.model import Attachment, Node
 from ...core.graph.recall import HEADING
+from ...core.models.bodies import messages_in, with_messages
 from ...core.store import receipts
 
 RECEIPT_NOTE = (
@@ -56,14 +57,17 @@ def _without_sent_memory(blobs: Blobs, node: Node) -> Node:
 
 def _receipt(blobs: Blobs, digest: str) -> str:
     receipt = receipts.unpack(blobs, digest)
-    sent = receipt.request["messages"]
-    messages = [
-        message | {"content": content} for message in sent if (content := _content(message["content"]))
-    ]
+    sent = messages_in(receipt.request)
+    messages = []
+    for message in sent:
+        if not message.get("content"):  # it is a call to a tool, or a result
+            messages.append(message)
+        elif content := _content(message["content"]):
+            messages.append(message | {"content": content})
     if messages == sent:
         return digest
     # A hash of the whole would confirm a guess at what was left out.
-    request, errors = receipt.request | {"messages": messages}, [*receipt.errors, RECEIPT_NOTE]
+    request, errors = with_messages(receipt.request, messages), [*receipt.errors, RECEIPT_NOTE]
     digest, more = receipts.pack(
         replace(receipt, request=request, hash="", context_hash="", errors=errors), blobs.get
     )

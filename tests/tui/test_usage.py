@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from tests.fake_model import Answer
@@ -66,3 +68,16 @@ async def test_a_dossier_asks_after_its_price(start, model, paths):
         assert "Pass the budget?" in user.screen
         await user.press("escape")
         assert not model.requests and not user.app.page.jobs.busy
+
+
+async def test_the_composer_says_what_is_cached_for_as_long_as_it_is(start, model, talk, monkeypatch):
+    usage = {"prompt_tokens": 900, "completion_tokens": 3, "prompt_tokens_details": {"cached_tokens": 128}}
+    model.script.append(Answer(usage=usage))
+    async with start(talk, "t10") as user:
+        await user.press("r")
+        await user.answers()
+        await user.press("i")
+        assert "≈128 cached" in user.screen
+        monkeypatch.setattr("thoughtdag.core.usage.cache.LIFE", timedelta(0))
+        await user.press("x")
+        assert "cached" not in user.screen

@@ -11,8 +11,9 @@ from ...core.base.text import count, one_line
 from ...core.graph.edits import quoted
 from ...core.materials.drafts import Draft
 from ...core.text.tokens import MESSAGE_OVERHEAD, estimate
+from ...core.usage.cache import kept_after
 from ..page import WIDE, Page
-from ..widgets.cells import CROWDED, Pieces, meter
+from ..widgets.cells import CROWDED, Pieces, meter, short
 from ..widgets.lines import Bar
 from .draft_recall import DraftRecall
 from .state import CanvasState
@@ -102,6 +103,22 @@ class Composer(Widget):
             return [("recalls 0 · ", palette.dim), *elsewhere]
         return [("recall on · " if self._recall.on else "recall off · ", palette.dim)]
 
+    def _cache_status(self) -> Pieces:
+        state = self.state
+        draft = state.next_question
+        # Anything but a plain follow-up changes the request's beginning.
+        if (
+            not state.model
+            or len(draft.sources) != 1
+            or draft.anchor
+            or draft.mentions
+            or draft.without
+            or state.changed
+        ):
+            return ()
+        cached = min(kept_after(state.canvas, draft.parents[0], state.model), self.tokens)
+        return [(f" · ≈{short(cached)} cached", self._line.palette.dim)] if cached else ()
+
     def _place(self) -> str:
         state = self.state
         draft, nodes = state.next_question, state.canvas.nodes
@@ -151,4 +168,6 @@ class Composer(Widget):
         # On a narrow screen, a notice matters more than the size of the window.
         brief = not state.model or (kept and width < WIDE and not self.crowded)
         size = size[:1] if brief else size
+        if not (brief or self.crowded):
+            size += self._cache_status()
         return left, [*self._recall_status(), ("sends ", palette.muted), *size, (" ", palette.dim)]

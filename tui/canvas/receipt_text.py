@@ -50,9 +50,10 @@ def receipt_blocks(canvas: Canvas, node: Node, palette: Palette, key: Callable[[
         "Took": ", ".join(f"{seconds:.2f} s {what}" for seconds, what in timing if seconds is not None),
         "Finish": (receipt.finish_reason or "none came") + (", at the output cap" if receipt.capped else ""),
         "Input": f"{number(receipt.input_tokens)} (our estimate ≈{receipt.estimate:,})",
+        "Cache": receipt.cache_use,
         "Images": " · ".join(
             bodies.describe(data)
-            for message in receipt.request["messages"]
+            for message in bodies.messages_in(receipt.request)
             for data in bodies.data_in(message)
         ),
         "Output": number(receipt.output_tokens),

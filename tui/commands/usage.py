@@ -83,9 +83,7 @@ class Spending(Dialog[Line | _Limit]):
         def read() -> tuple[list[Row[Line]], Tally, list[str], Tally]:
             lines = spending.spending(store, view.by, view.canvas.id if view.canvas else None)
             whole = spending.total(lines)
-            figures = spending.aligned(
-                [spending.HEADINGS, *(line.tally.cells for line in lines), whole.cells]
-            )
+            figures = spending.aligned(lines, whole)
             rows = [
                 Row([(line.label, palette.dim if line.gone else palette.text)], line, [(cells, palette.text)])
                 for line, cells in zip(lines, figures[1:], strict=False)

@@ -6,8 +6,9 @@ from urllib.parse import quote
 from ...base.json_values import Json, pick, present
 from ..backend import Delta
 from ..bodies import join_roles, split, text_part
+from ..caching import CONTROL, controlled, marked
 from ..endpoint import ModelInfo, server_root
-from ..failures import Misshapen
+from ..failures import Misshapen, NoCacheMarks
 from ..http_backend import HttpBackend, entries_of, models_in, window_of
 from ..messages import Image, Message, Signed, ToolResult, ToolSpec, ToolUse
 from ..tool_calls import Gatherer, arguments_object, as_json, result_text
@@ -71,10 +72,16 @@ class Anthropic(HttpBackend):
     def body(
         self, name: str, messages: Sequence[Message], window: int | None, tools: Sequence[ToolSpec] = ()
     ) -> Json:
+        marks = controlled(messages, bool(tools))
+        written = [
+            marked(_message(each), CONTROL) if place in marks else _message(each)
+            for place, each in enumerate(messages)
+            if each.role != "system"
+        ]
         return present(
             model=name,
             system="\n\n".join(each.text for each in messages if each.role == "system") or None,
-            messages=join_roles([_message(each) for each in messages if each.role != "system"]),
+            messages=join_roles(written),
             tools=list(map(_spec, tools)) or None,
             stream=True,
             max_tokens=self.endpoint.max_tokens or DEFAULT_MAX_TOKENS,
@@ -82,8 +89,8 @@ class Anthropic(HttpBackend):
         )
 
     def mended(self, body: Json, refusal: Misshapen) -> Json:
-        """The body is already in the strictest form."""
-        return body
+        """The body is already in the strictest form, but a server that copies the API may know no marks."""
+        return refusal.mend(body) if isinstance(refusal, NoCacheMarks) else body
 
     def read_event(self, event: Json) -> Delta:
         # An answer that was not streamed is one message; a stream opens with an empty one.
@@ -103,8 +110,11 @@ class Anthropic(HttpBackend):
 
     def tokens(self, usage: Json | None) -> tuple[int | None, int | None]:
         fresh = pick(int, usage, "input_tokens")
-        cached = sum(pick(int, usage, f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
+        cached = sum(each or 0 for each in self.cached(usage))
         return None if fresh is None else fresh + cached, pick(int, usage, "output_tokens")
+
+    def cached(self, usage: Json | None) -> tuple[int | None, int | None]:
+        return pick(int, usage, "cache_read_input_tokens"), pick(int, usage, "cache_creation_input_tokens")
 
     @property
     def _models_url(self) -> str:

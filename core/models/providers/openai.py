@@ -1,15 +1,19 @@
 """This backend speaks OpenAI's chat completions, as most servers do."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
 from ...base.json_values import Json, pick, present
+from .. import caching
 from ..backend import Backend, Delta, Rerouted
 from ..bodies import text_part
 from ..endpoint import ModelInfo, check_url, server_root, split_url
+from ..failures import ModelError
 from ..http_backend import HttpBackend, entries_of, models_in
 from ..messages import Message, ToolSpec
 from ..tool_calls import Gatherer, function_spec
@@ -21,6 +25,11 @@ _AZURE = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azu
 
 # These URLs turned out to be Ollama's, which cuts long prompts on this API whatever it is told.
 _ollama_urls: set[str] = set()
+
+RESPONSES = "responses"
+# Only a refusal shows that a model needs the Responses API, or needs it for tools.
+_NEEDS_RESPONSES = re.compile(r"(?i)v1/responses|\bresponses (api|endpoint)|not a chat model")
+_responses_models: set[tuple[str, str]] = set()
 
 
 class OpenAI(HttpBackend):
@@ -39,6 +48,9 @@ class OpenAI(HttpBackend):
     def preferred(self) -> Backend:
         return Ollama(replace(self.endpoint, api=Ollama.api)) if self.endpoint.url in _ollama_urls else self
 
+    def api_for(self, name: str) -> str:
+        return RESPONSES if (self.endpoint.url, name) in _responses_models else self.api
+
     def chat_url(self, base: str) -> str:
         return f"{base.rstrip('/')}/chat/completions"
 
@@ -49,23 +61,50 @@ class OpenAI(HttpBackend):
         host = urlsplit(endpoint.url).hostname or ""
         # OpenAI's reasoning models reject the old name, and some other servers ignore the new one.
         cap = "max_completion_tokens" if host == "api.openai.com" else "max_tokens"
+        is_openrouter = endpoint.is_of("openrouter", "openrouter.ai")
+        marks: dict[int, Json] = {}
+        options: Json = {}
+        if caching.takes_breakpoints(endpoint, name):
+            marks = dict.fromkeys(caching.breakpoints(messages), caching.BREAKPOINT)
+            options = caching.breakpoint_options(bool(tools))
+        elif is_openrouter and name.lstrip("~").startswith("anthropic/"):
+            marks = dict.fromkeys(caching.controlled(messages, bool(tools)), caching.CONTROL)
+        written: list[Json] = []
+        for place, message in enumerate(messages):
+            written += _messages(message, self.api)
+            if place in marks:
+                written[-1] = caching.marked(written[-1], marks[place])
         body = present(
             model=name,
-            messages=[each for message in messages for each in _messages(message, self.api)],
+            messages=written,
             tools=list(map(function_spec, tools)) or None,
             stream=True,
             stream_options={"include_usage": True},
             temperature=endpoint.temperature,
             **{cap: endpoint.max_tokens},
+            **options,
         )
-        if f".{host}".endswith(".openrouter.ai") or endpoint.name == "openrouter":
+        if is_openrouter:
             # Left on, it cuts the middle out of a prompt that does not fit.
             body["plugins"] = [{"id": "context-compression", "enabled": False}]
         return body
 
+    async def stream(self, name: str, body: Json) -> AsyncGenerator[Delta]:
+        try:
+            async with aclosing(super().stream(name, body)) as deltas:
+                async for delta in deltas:
+                    yield delta
+        except ModelError as error:
+            if self.api != OpenAI.api or not _NEEDS_RESPONSES.search(str(error)):
+                raise
+            _responses_models.add((self.endpoint.url, name))
+            raise Rerouted(f"{self.endpoint.name} takes this request only in its Responses API.") from None
+
     async def check_first_event(self, link: Link, event: Json) -> None:
         if event.get("system_fingerprint") == "fp_ollama" and await _is_ollama(link):
-            raise Rerouted("The server is Ollama, which cuts long prompts on this route.")
+            raise Rerouted(
+                "The server is Ollama, which cuts long prompts on this route but not in its own API."
+            )
 
     def read_event(self, event: Json) -> Delta:
         choice = pick(dict, event, "choices", 0)
@@ -92,6 +131,12 @@ class OpenAI(HttpBackend):
         if sent and (total := pick(int, usage, "total_tokens")) and total - sent > (written or 0):
             return sent, total - sent
         return sent, written
+
+    def cached(self, usage: Json | None) -> tuple[int | None, int | None]:
+        details = pick(dict, usage, "prompt_tokens_details")
+        # The first name is DeepSeek's.
+        read = pick(int, usage, "prompt_cache_hit_tokens") or pick(int, details, "cached_tokens")
+        return read, pick(int, details, "cache_write_tokens")
 
     async def models(self) -> list[ModelInfo]:
         async with self.link() as link:

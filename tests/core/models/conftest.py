@@ -12,6 +12,7 @@ from thoughtdag.core.models.providers import openai
 def fresh_and_impatient(monkeypatch):
     monkeypatch.setattr(call, "BACKOFF_SECONDS", 0)
     monkeypatch.setattr(openai, "_ollama_urls", set())
+    monkeypatch.setattr(openai, "_responses_models", set())
 
 
 @pytest.fixture

@@ -3,12 +3,13 @@ import json
 import pytest
 
 from tests.fake_forms import Use
-from tests.fake_model import Answer, Raw
+from tests.fake_model import Answer, Fail, Raw
 from thoughtdag.core.models import bodies
 from thoughtdag.core.models.call import Call
+from thoughtdag.core.models.failures import ModelError
 from thoughtdag.core.models.messages import Message, Signed, ToolResult, ToolSpec, ToolUse, size
 
-APIS = ["openai", "anthropic", "ollama"]
+APIS = ["openai", "anthropic", "ollama", "responses"]
 READ = ToolSpec("read", "Reads a file.", {"type": "object", "properties": {"path": {"type": "string"}}})
 ASK = [Message.of("user", "Why?")]
 TWO = [Use("read", {"path": "é.py", "line": -3}, "a"), Use("read", {}, "b")]
@@ -60,6 +61,24 @@ async def test_the_chat_form(fake, model):
         {"role": "assistant", "content": None, "reasoning_content": "Hm.", "tool_calls": [call]},
         {"role": "tool", "tool_call_id": "b", "content": "of b"},
     ]
+
+
+async def test_the_responses_form(fake, model):
+    fake.script += [Answer(reasoning="Hm.", signature=signature, calls=TWO[1:]) for signature in ("ENC", "")]
+    body = (await round_trip(model("responses")))[1]
+    _, thought, call, result = body["input"]
+    assert (thought["encrypted_content"], call["id"], call["call_id"]) == ("ENC", "fc_b", "b")
+    assert result == {"type": "function_call_output", "call_id": "b", "output": "of b"}
+    assert (body["include"], body["tools"][0]["strict"]) == (["reasoning.encrypted_content"], False)
+    # Nothing is stored, so reasoning that came without its content cannot be named.
+    _, call, _ = (await round_trip(model("responses")))[1]["input"]
+    assert call == {"type": "function_call", "call_id": "b", "name": "read", "arguments": "{}"}
+
+
+async def test_a_model_without_tools_says_so_at_once(fake, model):
+    fake.script.append(Fail(500, "tools param requires --jinja flag"))
+    with pytest.raises(ModelError, match="Switch the tools off"):
+        await round_trip(model())
 
 
 async def test_anthropic_gets_interleaved_blocks_back_in_their_order(fake, model):
@@ -132,7 +151,8 @@ async def test_reasoning_details_are_joined_and_sent_back(fake, model):
 @pytest.mark.parametrize("api", APIS)
 async def test_a_cut_reply_calls_nothing_and_a_retry_calls_once(fake, model, api):
     fake.script += [Answer(calls=TWO, finish="length"), Answer(calls=TWO, finish=None), Answer(calls=TWO)]
-    capped, _ = await round_trip(model(api))
+    capped = Call(model(api), ASK, tools=[READ])
+    await capped.run()
     assert capped.capped and not capped.calls
     assert len((await round_trip(model(api)))[0].calls) == 2
 
