@@ -60,7 +60,7 @@ def _names(text: str, name: str) -> bool:
 
 
 def _fate(index: sqlite3.Connection, file: _File) -> str:
-    places = [file.path, Path(file.repository or file.project, file.relative or file.path)]
+    places = [file.path, str(Path(file.repository or file.project, file.relative or file.path))]
     # Logs may come from another machine, or from a worktree that is gone, and then nothing is known.
     ours = file.relative or file.path.startswith(f"{file.project}/")
     if ours and os.access(file.project, os.X_OK) and not any(map(os.path.lexists, places)):
