@@ -1,15 +1,22 @@
 import os
+import shutil
 import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.stand_ins import StandIns
 from thoughtdag.core.base.paths import Paths
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+def _only_under(folder):
+    """An agent that is really installed is neither offered nor run."""
+    return lambda name: path if (path := shutil.which(name) or "").startswith(str(folder)) else None
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +29,7 @@ def scratch_home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.setenv("TERM", "xterm-256color")
+    monkeypatch.setattr("thoughtdag.core.models.providers.program.which", _only_under(tmp_path))
     home = tmp_path / "home"
     home.mkdir()
     monkeypatch.setenv("HOME", str(home))
@@ -32,6 +40,11 @@ def scratch_home(tmp_path, monkeypatch):
 @pytest.fixture
 def paths(scratch_home):
     return Paths.find()
+
+
+@pytest.fixture
+def stand_ins(tmp_path, monkeypatch):
+    return StandIns(tmp_path / "programs", monkeypatch)
 
 
 def pytest_configure():

@@ -1,8 +1,11 @@
 """The welcome page comes first, and offers the ways to begin."""
 
+import asyncio
+
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from ..core.models.catalogue import installed_agents
 from .keys.keymap import Commands
 from .page import Page
 from .widgets.blocks import BLANK, paragraph
@@ -60,9 +63,11 @@ class WelcomePage(Page):
             ]
         )
         model = self.workbench.services.connections.default
-        ways = _WAYS | (
-            {"connect": ("Switch models", f"now {model.name.rpartition('/')[2]}")} if model else {}
-        )
+        ways = dict(_WAYS)
+        if model:
+            ways["connect"] = "Switch models", f"now {model.label}"
+        elif agents := await asyncio.to_thread(installed_agents):
+            ways["connect"] = "Connect a model", f"your {agents[0].title}, with no key; or another"
         self.ways.show(
             [Row([(f"{name:22}", text), (about, dim)], id) for id, (name, about) in ways.items()],
             self.ways.index,

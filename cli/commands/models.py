@@ -11,7 +11,8 @@ from ...core.base.errors import Problem
 from ...core.base.files import MEGABYTE
 from ...core.models import hub
 from ...core.models.catalogue import backend_of, list_models
-from ...core.models.endpoint import Endpoint, Model, deployment_in, public_url
+from ...core.models.endpoint import DEFAULT_MODEL, Endpoint, Model, deployment_in, public_url
+from ...core.models.providers.program import Agent
 from ...services import models
 from .. import output
 from ..grammar import Args, UsageError, command, flag, one_of, value
@@ -34,13 +35,17 @@ from ..stdin import require_approval
         value("--key-file", "a file, private to you, that holds the key", metavar="FILE"),
     ),
     value("--window", "the context window in tokens, if the server does not say", type=int, metavar="N"),
-    flag("--yes", "download the built-in model without asking"),
+    flag("--yes", "download the built-in model, or run an agent, without asking"),
 )
 def run_connect(run: Invocation, args: Args) -> None:
     if args.window is not None and args.window < 1:
         raise UsageError("--window must be above 0")
     endpoint = _endpoint(run, args)
-    name = _model_file(run, args.model, args.yes) if backend_of(endpoint).runs_files else args.model
+    backend = backend_of(endpoint)
+    name = _model_file(run, args.model, args.yes) if backend.runs_files else args.model
+    if isinstance(backend, Agent):
+        _approve_agent(backend, args)
+        name = name or DEFAULT_MODEL
     name = name or deployment_in(args.url or args.target)
     if not name:
         _offer_models(run, endpoint)
@@ -49,7 +54,12 @@ def run_connect(run: Invocation, args: Args) -> None:
     verdict, window = asyncio.run(models.test(run.services, model))
     models.connect(run.services, model, window)
     size = f"a window of {window:,} tokens" if window else "an unknown window (--window sets it)"
-    run.report({"model": model.spec, "window": window}, verdict, f"Connected {model.spec}, with {size}.")
+    document = {"model": model.spec, "window": window}
+    lines = [verdict, f"Connected {model.spec}, with {size}."]
+    if isinstance(backend, Agent):
+        document["added"] = backend.adds
+        lines += [backend.disclosure()] if args.yes else []
+    run.report(document, *lines)
     if os.environ.get("TDAG_BASE_URL") or os.environ.get("TDAG_MODEL"):
         output.tell("warning: TDAG_BASE_URL and TDAG_MODEL come first while they are set.")
 
@@ -84,6 +94,13 @@ def _endpoint(run: Invocation, args: Args) -> Endpoint:
         endpoint = replace(endpoint, key_env=args.key_env or "", key_file=args.key_file or "")
     endpoint = replace(endpoint, window=args.window or endpoint.window)
     return replace(endpoint, name=args.name) if args.name else run.services.connections.named_apart(endpoint)
+
+
+def _approve_agent(agent: Agent, args: Args) -> None:
+    if args.key_env or args.key_file:
+        raise UsageError(f"{agent.title} uses its own login, so it takes no key")
+    agent.path()  # nothing is asked about a program that is not there
+    require_approval(agent.disclosure(), args.yes)
 
 
 def _offer_models(run: Invocation, endpoint: Endpoint) -> None:

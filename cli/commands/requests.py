@@ -10,6 +10,7 @@ from ...core.base.text import count
 from ...core.graph import edits
 from ...core.graph.compare import Piece, diff_requests, diff_text
 from ...core.graph.context import compile_request
+from ...core.models.catalogue import added_by
 from ...core.store.receipts import Receipt, receipt_of, unpack
 from ...services import answers
 from .. import output
@@ -64,6 +65,9 @@ def run_context(run: Invocation, args: Args) -> None:
         "model_tokens": price,
         "window": gauge.window,
     }
+    if gauge.added:
+        document["added"] = gauge.added
+        lines.insert(1, gauge.added)
     run.report(document, *lines)
 
 
@@ -80,7 +84,8 @@ def run_receipt(run: Invocation, args: Args) -> None:
     lines += output.section("system", str(receipt.request.get("system", "")))
     for message in receipt.readable["messages"]:
         lines += output.section(message["role"], message["content"])
-    run.report(msgspec.structs.asdict(receipt), *lines)
+    added = added_by(receipt.provider)
+    run.report(msgspec.structs.asdict(receipt) | ({"added": added} if added else {}), *lines)
 
 
 def _facts(receipt: Receipt) -> list[tuple[str, object]]:
@@ -89,6 +94,7 @@ def _facts(receipt: Receipt) -> list[tuple[str, object]]:
         ("model", receipt.model),
         ("answered as", receipt.returned_model != receipt.model and receipt.returned_model),
         ("provider", f"{receipt.provider} {receipt.endpoint}"),
+        ("added", added_by(receipt.provider)),
         ("settings", json.dumps(receipt.settings)),
         ("finish reason", receipt.finish_reason or "none"),
         ("output cap", receipt.capped and "hit"),

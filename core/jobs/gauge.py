@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..base.errors import Problem
 from ..graph.context import Request
 from ..graph.edits import quoted
-from ..models.catalogue import find_window
+from ..models.catalogue import added_by, find_window
 from ..models.connections import Connections
 from ..models.endpoint import Model
 from ..store.store import Store
@@ -44,6 +44,11 @@ class Gauge(NamedTuple):
         if model is None:
             return cls()
         return cls(connections.window(model), _scale(store, model, canvas), model)
+
+    @property
+    def added(self) -> str:
+        """Says what the model's program sends besides the request, which no price includes."""
+        return added_by(self.model.endpoint.api) if self.model else ""
 
     def price(self, estimate: int) -> int:
         """Every price that the user sees comes from here."""

@@ -7,9 +7,13 @@ from msgspec.structs import replace
 from .backend import Backend
 from .endpoint import Endpoint, Model, ModelInfo
 from .providers.anthropic import Anthropic
+from .providers.claude_code import ClaudeCode
+from .providers.codex import Codex
 from .providers.local import BuiltIn
 from .providers.ollama import Ollama
 from .providers.openai import OpenAI
+from .providers.pi import Pi
+from .providers.program import Agent
 
 
 class Preset(NamedTuple):
@@ -27,6 +31,7 @@ class Preset(NamedTuple):
         return replace(self.endpoint, url=self.backend.usual_url(self.endpoint))
 
 
+AGENTS = (ClaudeCode, Codex, Pi)
 CUSTOM = Preset("Any OpenAI-compatible URL", "custom", OpenAI)
 PRESETS = (
     Preset("Ollama", "ollama", Ollama, "http://127.0.0.1:11434"),
@@ -39,12 +44,23 @@ PRESETS = (
     Preset("vLLM", "vllm", OpenAI, "http://127.0.0.1:8000/v1"),
     CUSTOM,
     Preset("Built-in model", "local", BuiltIn),
+    *(Preset(agent.title, agent.api, agent, agent.base_url("")) for agent in AGENTS),
 )
 BACKENDS = {preset.backend.api: preset.backend for preset in PRESETS}
 
 
 def backend_of(endpoint: Endpoint) -> Backend:
     return BACKENDS[endpoint.api](endpoint).preferred()
+
+
+def installed_agents() -> list[type[Agent]]:
+    """It only looks along the PATH, and runs nothing."""
+    return [agent for agent in AGENTS if agent.installed()]
+
+
+def added_by(api: str) -> str:
+    """Says what is sent besides the body. An imported receipt may name any API."""
+    return BACKENDS[api].adds if api in BACKENDS else ""
 
 
 async def list_models(endpoint: Endpoint) -> list[ModelInfo]:

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from ..base.errors import Problem
 
 Tokens = Annotated[int, Meta(gt=0)]
+DEFAULT_MODEL = "default"  # whichever model an agent is itself set to use
 
 
 class Endpoint(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -30,6 +31,11 @@ class Model(Struct, frozen=True):
     @property
     def spec(self) -> str:
         return f"{self.endpoint.name}/{self.name}"
+
+    @property
+    def label(self) -> str:
+        """It is a short name for the screen."""
+        return self.endpoint.name if self.name == DEFAULT_MODEL else self.name.rpartition("/")[2]
 
 
 class ModelInfo(Struct, frozen=True):

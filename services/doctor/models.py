@@ -10,10 +10,11 @@ from ...core.base.errors import Problem
 from ...core.base.paths import Paths
 from ...core.base.text import count, excerpt
 from ...core.jobs.consultant import decision_model
-from ...core.models.catalogue import backend_of, find_window, list_models
+from ...core.models.catalogue import backend_of, find_window, installed_agents, list_models
 from ...core.models.connections import Connections
 from ...core.models.endpoint import Model
 from ...core.models.providers import local
+from ...core.models.providers.program import Agent
 from ...importers.materials import child
 from ...importers.materials.pdf import ocr_languages
 from .findings import Finding, advice, broken, ok, settings_or_defaults
@@ -36,10 +37,10 @@ def default(paths: Paths) -> Iterator[Finding]:
     elif connections.configured:
         yield ok(_described(connections.resolve()))
     else:
-        yield advice(
-            "No model is connected. Everything but generating works.",
-            "Run `thoughtdag connect PRESET_OR_URL`, or press M in the workspace.",
-        )
+        remedy = "Run `thoughtdag connect PRESET_OR_URL`, or press M in the workspace."
+        for agent in installed_agents():
+            remedy += f" `thoughtdag connect {agent.api}` uses your {agent.title}, with no key."
+        yield advice("No model is connected. Everything but generating works.", remedy)
 
 
 def decisions(paths: Paths) -> Iterator[Finding]:
@@ -52,7 +53,11 @@ def decisions(paths: Paths) -> Iterator[Finding]:
 def server(paths: Paths, connect: bool) -> Iterator[Finding]:
     if not (connections := _connections(paths)) or not (model := connections.default):
         return
-    if not backend_of(model.endpoint).has_address:
+    if isinstance(backend := backend_of(model.endpoint), Agent) and backend.installed():
+        yield ok(
+            f"{backend.title} {asyncio.run(backend.version())}, whose login was not tried. {backend.adds}"
+        )
+    if not backend.has_address:
         return
     if not connect:
         yield ok("Not asked; `thoughtdag doctor --connect` does, and spends no tokens")

@@ -13,6 +13,7 @@ from ...core.graph.context import Request
 from ...core.graph.model import Node
 from ...core.jobs.gauge import Gauge
 from ...core.models import bodies
+from ...core.models.catalogue import added_by
 from ...core.store.receipts import Receipt, receipt_of
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, flowing, paragraph, plain, ruled
@@ -25,6 +26,8 @@ def body_blocks(receipt: Receipt, palette: Palette) -> list[Block]:
     body = msgspec.json.encode(bodies.elided(receipt.request))
     note = paragraph(("Each image was sent whole, as base64. Here its size stands in for it.", palette.dim))
     opening = [note, BLANK] if bodies.has_images(receipt.request) else []
+    if added := added_by(receipt.provider):
+        opening += [paragraph((f"This is what the program was handed. {added}", palette.warning)), BLANK]
     return opening + plain(msgspec.json.format(body).decode(), palette.text)
 
 
@@ -46,6 +49,7 @@ def receipt_blocks(canvas: Canvas, node: Node, palette: Palette, key: Callable[[
         "Model": receipt.model,
         "Answered by": receipt.returned_model != receipt.model and receipt.returned_model,
         "Endpoint": f"{receipt.endpoint} ({receipt.provider})",
+        "Added": added_by(receipt.provider),
         "Time": receipt.time[:19].replace("T", " ") + " UTC",
         "Took": ", ".join(f"{seconds:.2f} s {what}" for seconds, what in timing if seconds is not None),
         "Finish": (receipt.finish_reason or "none came") + (", at the output cap" if receipt.capped else ""),
@@ -132,7 +136,7 @@ def diff_blocks(canvas: Canvas, node: Node, old: int, new: int, palette: Palette
 def request_blocks(request: Request, gauge: Gauge, palette: Palette) -> list[Block]:
     from ...core.models import bodies
 
-    blocks: list[Block] = []
+    blocks: list[Block] = [paragraph((gauge.added, palette.warning)), BLANK] if gauge.added else []
     styles = {"system": palette.reference, "user": palette.accent, "assistant": palette.good}
     for number, part in enumerate(request.parts, 1):
         style = styles[part.role]

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from ...core.base.errors import Problem
 from ...core.base.files import MEGABYTE
 from ...core.graph.model import Node
-from ...core.models.catalogue import PRESETS, Preset, backend_of, list_models
+from ...core.models.catalogue import PRESETS, Preset, backend_of, installed_agents, list_models
 from ...core.models.endpoint import Endpoint, Model, ModelInfo, public_url
 from ...core.models.pins import model_for
+from ...core.models.providers.program import Agent
 from ..dialogs.pager import confirmed
 from ..dialogs.picker import Menu, Picker
 from ..page import Page
@@ -45,12 +46,17 @@ async def connect(page: Page) -> bool:
     palette = page.palette
     rows: list[Row[Endpoint | Preset]] = [*_endpoint_rows(page)]
     rows = [Row([("Connected", palette.heading)]), *rows, Row([("New", palette.heading)])] if rows else []
-    for preset in PRESETS:
-        where = (
-            public_url(preset.as_configured().url)
-            if preset.backend.has_address
-            else "runs here; needs no key and no server"
-        )
+    agents = await asyncio.to_thread(installed_agents)
+    # An agent that is installed comes first, since it needs no setting up.
+    for preset in sorted(PRESETS, key=lambda each: each.backend not in agents):
+        if preset.backend in agents:
+            where = "installed; uses its own login"
+        elif issubclass(preset.backend, Agent):
+            continue
+        elif preset.backend.has_address:
+            where = public_url(preset.as_configured().url)
+        else:
+            where = "runs here; needs no key and no server"
         rows.append(Row([(f"{preset.title:28}", palette.text), (where, palette.dim)], preset))
     chosen = await page.ask(Menu("Connect a model", rows, "Nothing is called until you pick it."))
     endpoint = await _set_up(page, chosen) if isinstance(chosen, Preset) else chosen
@@ -117,6 +123,12 @@ def _window(typed: str) -> int | None:
 
 async def _set_up(page: Page, preset: Preset) -> Endpoint | None:
     endpoint, connections = preset.as_configured(), page.services.connections
+    if issubclass(preset.backend, Agent):
+        about = preset.backend.disclosure()
+        if not await confirmed(page, f"Answer through {preset.title}?", about, deed="connect", key="enter"):
+            return None
+        endpoint = connections.named_apart(endpoint)
+        return connections.endpoints.get(endpoint.name, endpoint)
     if not preset.backend.has_address:
         return endpoint
     if not preset.key_env:

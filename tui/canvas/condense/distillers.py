@@ -30,7 +30,7 @@ async def choose_distiller(
     if connections.configured:
         job = await asyncio.to_thread(make, model := connections.resolve())
         cost = [(f"sends ≈{job.plan.tokens:,} tokens", palette.warning)]
-        rows.insert(0, Row([(f"Ask {model.name.rpartition('/')[2]}", palette.text)], job, cost, "m"))
+        rows.insert(0, Row([(f"Ask {model.label}", palette.text)], job, cost, "m"))
     else:
         rows.append(Row([("Connect a model…", palette.text)], "connect", key="M"))
     chosen = await page.ask(Menu(title, rows))
