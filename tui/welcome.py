@@ -67,7 +67,7 @@ class WelcomePage(Page):
         if model:
             ways["connect"] = "Switch models", f"now {model.label}"
         elif agents := await asyncio.to_thread(installed_agents):
-            ways["connect"] = "Connect a model", f"your {agents[0].title}, with no key; or another"
+            ways["connect"] = "Connect a model", f"your {agents[0].title}, or any other"
         self.ways.show(
             [Row([(f"{name:22}", text), (about, dim)], id) for id, (name, about) in ways.items()],
             self.ways.index,

@@ -39,7 +39,7 @@ class Backend(ABC):
     takes_key: ClassVar[bool] = True
     runs_files: ClassVar[bool] = False  # a model's name is then the path of its file
     is_free: ClassVar[bool] = False
-    adds: ClassVar[str] = ""  # a sentence on what is sent besides the body
+    adds: ClassVar[str] = ""  # says what is sent besides the body
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint

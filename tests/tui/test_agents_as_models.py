@@ -4,7 +4,7 @@ from tests.stand_ins import ANSWER
 async def test_the_first_page_offers_an_installed_agent(start, stand_ins):
     stand_ins.install("codex")
     async with start(None) as user:
-        await user.until("your Codex, with no key")
+        await user.until("your Codex, or any other")
 
 
 async def test_an_agent_is_connected_from_the_menu_and_answers(start, stand_ins):

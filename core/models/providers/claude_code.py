@@ -10,7 +10,7 @@ from ...base.json_values import Json, pick, present
 from ..backend import Delta
 from ..endpoint import DEFAULT_MODEL, ModelInfo
 from .anthropic import Anthropic
-from .program import Agent, write_lines
+from .program import ROLE_NOTE, Agent, write_lines
 
 _SWITCHES = (
     *("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"),
@@ -33,7 +33,7 @@ class ClaudeCode(Agent):
     how_to_log_in = "Run `claude`, type /login, then ask again."
     adds = (
         "Claude Code adds a billing line, a line that names it, and a note of its scratch folder, "
-        "your system, the model and the date."
+        f"your system, the model and the date. {ROLE_NOTE}"
     )
     terms = "Anthropic's terms apply, and it bills ANTHROPIC_API_KEY in place of your plan if that is set."
 

@@ -8,7 +8,7 @@ from ...base.json_values import Json, pick, present
 from ..backend import Delta
 from ..endpoint import DEFAULT_MODEL, ModelInfo
 from ..failures import ModelError
-from .program import START_SECONDS, Agent, Process
+from .program import ROLE_NOTE, START_SECONDS, Agent, Process
 
 _FEATURES_OFF = (
     *("shell_tool", "shell_snapshot", "unified_exec", "view_image", "image_generation", "sleep_tool"),
@@ -36,7 +36,7 @@ class Codex(Agent):
     how_to_log_in = "Run `codex login`, then ask again."
     adds = (
         "Codex adds your global AGENTS.md, and descriptions of a few tools that cannot be switched off. "
-        "They reach no file, and a call to one stops the answer."
+        f"They reach no file, and a call to one stops the answer. {ROLE_NOTE}"
     )
     terms = "OpenAI's terms apply."
 

@@ -13,7 +13,7 @@ from ...base.json_values import Json, pick
 from ..backend import Delta
 from ..endpoint import DEFAULT_MODEL, ModelInfo
 from ..failures import ImageRefused
-from .program import START_SECONDS, Agent, Process, write_lines
+from .program import ROLE_NOTE, START_SECONDS, Agent, Process, write_lines
 
 _SWITCHES = (
     *("--mode", "rpc", "--offline", "--no-tools", "--no-mcp", "--no-extensions", "--no-skills"),
@@ -30,7 +30,7 @@ class Pi(Agent):
     title = "Pi"
     oldest = (1, 10, 0)
     how_to_log_in = "Run `pi`, type /login, then ask again."
-    adds = "Pi adds the names of the model and of its scratch folder."
+    adds = f"Pi adds the names of the model and of its scratch folder. {ROLE_NOTE}"
     terms = "The terms of the provider that Pi uses apply, and it may bill each token even under a plan."
     retries_itself = False
 

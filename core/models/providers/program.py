@@ -28,6 +28,7 @@ from ..messages import Image, Message, Part, Text, ToolResult, ToolSpec, ToolUse
 
 # Given no role, an agent would send its own long prompt about coding.
 PLAIN_ROLE = "You are a helpful assistant."
+ROLE_NOTE = f"A request with no role is given “{PLAIN_ROLE}”"
 SILENCE_SECONDS = 600
 START_SECONDS = 60
 GRACE_SECONDS = 1.0
