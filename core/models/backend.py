@@ -40,6 +40,7 @@ class Backend(ABC):
     runs_files: ClassVar[bool] = False  # a model's name is then the path of its file
     is_free: ClassVar[bool] = False
     takes_tools: ClassVar[bool] = False
+    adds: ClassVar[str] = ""  # says what is sent besides the body
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
