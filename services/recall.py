@@ -60,7 +60,7 @@ def by_rule(services: Services, workspace: Workspace | None, offered: Shelf | No
 
 
 def needs_deciding(services: Services, offered: Shelf) -> bool:
-    return bool((offered.dossiers or offered.excerpts) and decision_spec(services.settings))
+    return bool(offered.has_choices and decision_spec(services.settings))
 
 
 async def decided(services: Services, workspace: Workspace | None, offered: Shelf) -> Recall:

@@ -78,6 +78,8 @@ class Term(NamedTuple):
     query: str  # for FTS5: letters and digits, in quotes
     named: bool = False  # a proper name or an identifier
     pair: bool = False  # two CJK characters, which may as well be the ends of two words
+    whole: str = ""  # the identifier that it is a part of
+    forms: str = ""  # a query for its other endings, if it may be of a language that the question hides
 
     @property
     def kin(self) -> str:
@@ -98,11 +100,37 @@ def indexed(text: str) -> str:
 
 
 def of_question(question: str) -> list[Term]:
-    """None for small talk, or for a follow-up that names no subject."""
-    if len(question) > _LONGEST_QUESTION:
-        question = f"{question[: _LONGEST_QUESTION // 2]}\n{question[-_LONGEST_QUESTION // 2 :]}"
-    terms = _distinct(_terms(question, STOP))
-    return [] if all(term.word.lower() in SMALL_TALK for term in terms) else terms
+    """Returns none for a question that has only small words, in whichever language it is."""
+    from .languages import likeliest, small_words
+
+    question = ends_of(question)
+    words = set(re.findall(r"[^\W\d_]+", unicodedata.normalize("NFKC", question).lower()))
+    english = len(words & STOP)
+    # Pieces of identifiers and paths say nothing of the language.
+    prose = words.intersection(each.strip('¿¡?!.,;:«»"') for each in re.split(r"[\s'’]", question.lower()))
+    languages = likeliest(prose, english)
+    terms = _distinct(_terms(question, STOP.union(*map(small_words, languages))))
+    if all(term.word.lower() in SMALL_TALK for term in terms):
+        return []
+    return [
+        _inflected(term, languages) if languages or not (english and term.word.isascii()) else term
+        for term in terms
+    ]
+
+
+def ends_of(question: str) -> str:
+    if len(question) <= _LONGEST_QUESTION:
+        return question
+    return f"{question[: _LONGEST_QUESTION // 2]}\n{question[-_LONGEST_QUESTION // 2 :]}"
+
+
+def _inflected(term: Term, languages: list[str]) -> Term:
+    from .languages import start_of
+
+    if term.pair or not term.word.isalpha() or not (start := start_of(term.word.lower(), languages)):
+        return term
+    query = f'{term.query} OR "{start}"*'
+    return term._replace(query=query) if languages or not start.isascii() else term._replace(forms=query)
 
 
 def telling_words(text: str) -> list[str]:
@@ -112,7 +140,8 @@ def telling_words(text: str) -> list[str]:
 
 def of_words(words: Iterable[str]) -> list[Term]:
     """Makes terms of words that the user chose, so none is left out for being common."""
-    return _distinct(term for word in words for term in _terms(f"_ {word}", STOP) or _terms(word, set()))
+    terms = _distinct(term for word in words for term in _terms(f"_ {word}", STOP) or _terms(word, set()))
+    return [_inflected(term, []) for term in terms]
 
 
 def _distinct(terms: Iterable[Term]) -> list[Term]:
@@ -147,7 +176,9 @@ def _of_word(word: str, opening: bool, stop: set[str]) -> Iterator[Term]:
     for part in parts:
         if not stop or (len(part) > 1 and part.lower() not in stop):
             named = len(parts) == 1 and part[0].isupper() and not opening
-            yield Term(part, _any_of(FORMS.get(part.lower(), [part])), named)
+            yield Term(
+                part, _any_of(FORMS.get(part.lower(), [part])), named, whole=word if len(parts) > 1 else ""
+            )
 
 
 def _any_of(spellings: Iterable[str]) -> str:

@@ -33,7 +33,7 @@ def cards(
         lines = [line for line in item.text[:1000].split("\n") if line.strip()][1:]
         shown = [(one_line(line, 200), palette.muted) for line in lines[: 2 if sent else 0]]
         if item.reason and (item.state != "struck" or item.reason.startswith(WITHDRAWN)):
-            shown.append((item.reason, palette.warning if sent else palette.dim))
+            shown.append((item.reason, palette.accent if sent else palette.dim))
         return [
             Row(left, item, [(price, palette.muted)]),
             *(Row([("    ", palette.dim), line]) for line in shown),

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from ...history.events import stored_turn
 from ...history.scope import Scope
 from ..refs import TurnRef
-from .passages import Texts, masked
+from .passages import Passage, Texts, cut, masked, texts_of
 from .word_index import RECALLED, Outdated, digest
 
 Allowed = Callable[[TurnRef, int], bool]  # given a turn, and its `key` in the index
@@ -15,14 +16,14 @@ Allowed = Callable[[TurnRef, int], bool]  # given a turn, and its `key` in the i
 _PLACE = f"session = ? AND segment = ? AND position = ? AND {RECALLED}"
 _REF = f"""SELECT runner, id, number, source_id, time, key
     FROM turns JOIN sessions ON sessions.row = session WHERE {_PLACE}"""
-_TEXTS = f"""SELECT title, question, answer, material
-    FROM turns JOIN sessions ON sessions.row = session JOIN texts ON turn = turns.row WHERE {_PLACE}"""
+_ROW = f"SELECT title, turns.row FROM turns JOIN sessions ON sessions.row = session WHERE {_PLACE}"
 
 
 class Turn(NamedTuple):
     ref: TurnRef
     title: str
     texts: Texts  # masked
+    passages: list[Passage]
 
 
 class Layout:
@@ -76,6 +77,7 @@ class Candidates:
     def __init__(self, index: sqlite3.Connection, layout: Layout, project: str, allowed: Allowed) -> None:
         self._index, self._allowed, self.layout = index, allowed, layout
         self._refs: dict[int, TurnRef | None] = {}
+        self._turns: dict[int, Turn | None] = {}
         self.in_scope = layout.places  # without the dead entries
         if project:
             scope = Scope(index, project)
@@ -93,9 +95,16 @@ class Candidates:
 
     def turn(self, entry: int) -> Turn | None:
         """None also if it is no longer what was indexed."""
+        if entry not in self._turns:
+            self._turns[entry] = self._read(entry)
+        return self._turns[entry]
+
+    def _read(self, entry: int) -> Turn | None:
         if not (ref := self.ref(entry)):
             return None
-        found = self._index.execute(_TEXTS, self.layout.places[entry]).fetchone()
-        if digest(texts := found[1:]) != self.layout.digests[entry]:
+        title, row = self._index.execute(_ROW, self.layout.places[entry]).fetchone()
+        if digest(texts := texts_of(stored_turn(self._index, row))) != self.layout.digests[entry]:
             return None
-        return Turn(ref, found[0], masked(texts) if entry in self.layout.with_secrets else texts)
+        if entry in self.layout.with_secrets:
+            texts = masked(texts)
+        return Turn(ref, title, texts, cut(texts))

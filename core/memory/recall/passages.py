@@ -1,17 +1,36 @@
 """This module cuts a turn into passages, and quotes the chosen ones."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
+from ...history.observations import is_command, observe
+from ...history.records import Turn
 from ...text.masking import mask
 
 SIZE = 700  # bytes of UTF-8, which follow tokens more closely than characters do
-WHOLE = 1200  # a turn up to this size is not cut when it is quoted
+WHOLE = 1200  # a question and its answer up to this size are not cut when they are quoted
 _OPENING = 200
-_LABELS = "Q: ", "A: ", ""
 _BREAKS = ("\n\n",), ("\n",), (". ", "? ", "! ", "。", "？", "！"), (" ", "，")
+_SPOKEN = 3  # the first fields: the question, the answer and the material
 
-Texts = tuple[str, str, str]  # the question, the answer and the material
+
+class Field(NamedTuple):
+    label: str  # as it is quoted
+    name: str  # as a card says it
+    words: str = ""  # what a question may call it, which is indexed with it
+
+
+QUESTION = Field("Q: ", "the question")
+ANSWER = Field("A: ", "the answer")
+MATERIAL = Field("", "a note")
+SAID = Field("The user said: ", "your words", "told said asked")
+REJECTED = Field("The user rejected: ", "your words", "rejected refused stopped told said")
+MARKED = Field("The user marked: ", "your mark", "marked")
+COMMIT = Field("Commit: ", "a commit", "commit message")
+FAILED = Field("Failed: ", "an error", "error failed")
+RAN = Field("Ran: ", "a command", "command")
+
+Texts = tuple[tuple[Field, str], ...]
 
 
 class Passage(NamedTuple):
@@ -20,12 +39,32 @@ class Passage(NamedTuple):
     end: int
 
     def of(self, texts: Texts) -> str:
-        return texts[self.field][self.start : self.end]
+        return texts[self.field][1][self.start : self.end]
+
+
+def texts_of(turn: Turn) -> Texts:
+    """Returns what was said in a turn, and then each thing that it did, once."""
+    found = [(QUESTION, turn.question), (ANSWER, "\n\n".join(turn.said)), (MATERIAL, turn.material)]
+    for each in observe(turn):
+        if each.kind == "said" and each.step:
+            found.append((SAID, each.text))
+        elif each.kind == "rejected" and each.detail:
+            found.append((REJECTED, f"{each.text}\nand said: {each.detail}"))
+        elif each.kind == "marked":
+            found.append((MARKED, each.text))
+        elif each.kind == "commit":
+            found.append((COMMIT, f"{each.detail} {each.text}".strip()))
+        elif each.kind == "failed":
+            found.append((FAILED, f"{each.text}\n{each.detail}".strip()))
+    # A command is too short to be a passage by itself: BM25 would put it above whatever explains it.
+    if commands := dict.fromkeys(call.command for call in turn.calls if call.ok and is_command(call)):
+        found.append((RAN, "\n".join(commands)))
+    return tuple(dict.fromkeys(found))
 
 
 def cut(texts: Texts) -> list[Passage]:
     passages = []
-    for field, text in enumerate(texts):
+    for field, (_, text) in enumerate(texts):
         start = 0
         while start < len(text):
             passages.append(Passage(field, start, start := _end(text, start, SIZE)))
@@ -34,27 +73,29 @@ def cut(texts: Texts) -> list[Passage]:
 
 def masked(texts: Texts) -> Texts:
     """Masks a turn's texts before they are cut, since a piece of a secret cannot be recognised."""
-    return mask(texts[0]), mask(texts[1]), mask(texts[2])
+    return tuple((field, mask(text)) for field, text in texts)
 
 
-def quote(texts: Texts, best: Sequence[int]) -> str:
-    """Of a long turn: how the question opens, and the passages numbered `best`, or else its last."""
-    if sum(map(size_of, texts)) <= WHOLE:
-        return "\n".join(label + text.strip() for label, text in zip(_LABELS, texts, strict=True) if text)
-    passages = cut(texts)
-    chosen = [passages[number] for number in best] or passages[-1:]
-    if texts[0]:
-        chosen.append(Passage(0, 0, _end(texts[0], 0, _OPENING)))
-    if texts[1] and not any(each.field == 1 for each in chosen):
-        chosen.append(passages[-1])  # what came of the question
+def quote(texts: Texts, passages: Collection[Passage]) -> str:
+    """Quotes the passages after the question's opening. A short exchange is quoted whole."""
+    chosen, question, answer = list(passages), texts[0][1], texts[1][1]
+    if sum(size_of(text) for _, text in texts[:_SPOKEN]) <= WHOLE:
+        chosen += [Passage(field, 0, len(texts[field][1])) for field in range(_SPOKEN)]
+    elif answer and all(each.field == 0 for each in chosen):
+        chosen.append(cut(texts[:2])[-1])  # what came of the question
+    elif not chosen:
+        chosen = cut(texts[:_SPOKEN])[-1:]
+    if question:
+        chosen.append(Passage(0, 0, _end(question, 0, _OPENING)))
     lines = []
-    for field, text in enumerate(texts):
+    for place in sorted({each.field for each in chosen}):
+        field, text = texts[place]
         line, done = "", 0
-        for _, start, end in sorted(each for each in chosen if each.field == field):
+        for _, start, end in sorted(each for each in chosen if each.field == place):
             line += (" … " if start > done else "") + text[max(start, done) : end]
             done = max(done, end)
         if line:
-            lines.append(_LABELS[field] + line.strip() + (" …" if done < len(text) else ""))
+            lines.append(field.label + line.strip() + (" …" if done < len(text) else ""))
     return "\n".join(lines)
 
 

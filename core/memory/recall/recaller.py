@@ -24,6 +24,7 @@ from ...store.settings import Amount, Settings
 from ...store.store import Store
 from ...store.workspace import Workspace
 from ...text.masking import mask
+from .gate import GENERAL
 from .shelf import Bounds, Shelf, ceiling, gather, profile_item
 
 if TYPE_CHECKING:
@@ -102,6 +103,15 @@ async def learn_from(recaller: Recaller, id: str) -> "list[Learned]":
 
 DOSSIERS = 2
 HELD = 12  # excerpts that are kept in reserve
+_UNWANTED = {"general": GENERAL, "follow-up": "the question only follows up"}
+_READINGS = {
+    "follow-up": "small talk or a follow-up, which needs nothing",
+    "general": "a general one, which needs a very close match",
+    "indefinite": "one that points at nothing of yours, which needs a close match",
+    "open": "one that may be about your history",
+    "past": "one about the past, for which a looser match will do",
+    "shared": "one about your earlier work, for which a loose match will do",
+}
 _JUDGED, _SHOWN = 60, 400
 _OVERVIEW = (
     r"(?i)\b(?:overview|summar[iy]\w*|recap|status|state of|catch me up|remind me about|tell me about"
@@ -142,7 +152,7 @@ def decision_request(shelf: Shelf, gauge: Gauge) -> tuple[Messages, list[Item]]:
 
 
 async def by_model(shelf: Shelf, consultant: Consultant, gauge: Gauge) -> Verdict:
-    if not (shelf.dossiers or shelf.excerpts):
+    if not shelf.has_choices:
         return by_rule(shelf)
     messages, judged = decision_request(shelf, gauge)
     try:
@@ -172,16 +182,24 @@ def choose(shelf: Shelf, verdict: Verdict) -> Recall:
         if not against and item.tokens > room:
             against = "over the amount"
         room -= 0 if against else item.tokens
-        items.append(replace(item, state="held", reason=against) if against else item)
+        items.append(replace(item, state="held", reason=against) if against else replace(item, state="sent"))
 
     dossiers = {topic.id: item for topic, item in shelf.dossiers}
     for id in verdict.topics:
         enough = sum(item.state == "sent" for item in items) >= DOSSIERS
-        offer(dossiers[id], "two dossiers came in already" if enough else "")
+        why = "the question names its topic" if id in shelf.named else "judged relevant"
+        dossier = replace(dossiers[id], reason="; ".join(filter(None, [why, dossiers[id].reason])))
+        if verdict.relevant is None and shelf.stance in _UNWANTED and verdict.detail:
+            offer(dossier, _UNWANTED[shelf.stance])
+        else:
+            offer(dossier, "two dossiers came in already" if enough else "")
     searching = verdict.detail or not any(item.state == "sent" for item in items)
     for item in shelf.excerpts:
         irrelevant = verdict.relevant is not None and item.id not in verdict.relevant
-        if searching:
+        if item.state == "held" and verdict.relevant is None:
+            offer(item, item.reason)
+        elif searching:
+            item = replace(item, reason="judged relevant") if item.state == "held" else item
             offer(item, "not judged relevant" if irrelevant else "")
         else:
             offer(item, "no detail was asked for")
@@ -192,6 +210,7 @@ def choose(shelf: Shelf, verdict: Verdict) -> Recall:
     how = (
         f"Chosen by: {verdict.by}",
         f"Looked in: {shelf.project or 'every project'}, apart from this canvas and its mirrors",
+        f"The question reads as: {_READINGS[shelf.stance]}",
         f"Topics: {names}, of {count(len(dossiers), 'dossier')}",
         f"A detail is asked for: {'yes' if verdict.detail else 'no'}",
         f"Candidates: {count(len(shelf.excerpts), 'excerpt')}; {held:,} held back",

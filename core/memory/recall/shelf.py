@@ -23,6 +23,7 @@ from ..profile.profile import memory_block
 from ..refs import TurnRef, retracted
 from ..topics.topics import Topic, load_topics, topics_named
 from . import excerpts
+from .wording import Stance
 
 WINDOW_SHARE = 0.4
 SPARE = 1.3  # candidates are ranked to this many times the amount, so that there are more to bring
@@ -80,9 +81,14 @@ class Shelf(NamedTuple):
     project: str
     dossiers: list[tuple[Topic, Item]]
     named: list[str]  # the topics that the question names, best first
-    excerpts: list[Item]
+    excerpts: list[Item]  # near misses come last, and are held
     notes: list[str]
     elsewhere: int = 0  # turns of other projects that would have been offered
+    stance: Stance = "open"
+
+    @property
+    def has_choices(self) -> bool:
+        return bool(self.dossiers or self.excerpts) and self.stance != "follow-up"
 
 
 def ceiling(amount: Amount, window: int | None) -> tuple[int, str]:
@@ -103,8 +109,15 @@ def gather(
 ) -> Shelf:
     notes: list[str] = []
     dossiers = list(_dossiers(paths, bounds, notes))
+    stance = excerpts.stance(index, question)
     ranked = excerpts.rank(
-        index, question, int(SPARE * limit[0]), project=bounds.project, allowed=bounds.allows
+        index,
+        question,
+        int(SPARE * limit[0]),
+        project=bounds.project,
+        allowed=bounds.allows,
+        stance=stance,
+        near_misses=True,
     )
     named = [topic.id for topic in topics_named(question, [topic for topic, _ in dossiers])]
     # A question that was answered the same way on several days is brought once.
@@ -112,8 +125,8 @@ def gather(
     items = [excerpt_item(each) for each in ranked if distinct[each.text.partition("\n")[2]] is each]
     elsewhere = []
     if bounds.leaves_any_out:
-        elsewhere = excerpts.rank(index, question, limit[0], allowed=bounds.allows_elsewhere)
-    return Shelf(question, *limit, bounds.project, dossiers, named, items, notes, len(elsewhere))
+        elsewhere = excerpts.rank(index, question, limit[0], allowed=bounds.allows_elsewhere, stance=stance)
+    return Shelf(question, *limit, bounds.project, dossiers, named, items, notes, len(elsewhere), stance)
 
 
 def excerpt_item(excerpt: excerpts.Excerpt) -> Item:
@@ -124,6 +137,8 @@ def excerpt_item(excerpt: excerpts.Excerpt) -> Item:
         f"{excerpt.title} · {ref.runner}, turn {ref.turn}",
         excerpt.text,
         excerpt.tokens,
+        state="held" if excerpt.doubt else "sent",
+        reason=f"{excerpt.why}, but {excerpt.doubt}" if excerpt.doubt else excerpt.why,
         runner=ref.runner,
         session=ref.session,
         turn=ref.turn,

@@ -17,13 +17,14 @@ from urllib.parse import quote
 from ...base.errors import Problem
 from ...base.schemas import Writing
 from ...history import side_files
+from ...history.events import stored_turn
 from ...history.index import BUSY_SECONDS
 from ...text.terms import indexed
-from .passages import Texts, cut, masked, size_of
+from .passages import Texts, cut, masked, size_of, texts_of
 
 # Of the tables, of how text is cut and split into words, and of the masker: the file records which turns
 # hold no secret.
-VERSION = 3
+VERSION = 4
 BITS = 16  # a passage's rowid is its entry's number, and then its own in these bits
 RECALLED = "NOT copy AND kind IN ('conversation', 'memory')"
 _BATCH = 500  # turns between two commits
@@ -50,8 +51,8 @@ _STAMPS = """
     FROM sessions JOIN segments ON session = row LEFT JOIN logs ON path = log
     WHERE kind IN ('conversation', 'memory') GROUP BY row"""
 _TURNS = f"""
-    SELECT segment, position, turns.parent, substr(time, 1, 10), question, answer, material
-    FROM turns JOIN sessions ON sessions.row = session JOIN texts ON turn = turns.row
+    SELECT segment, position, turns.parent, substr(time, 1, 10), turns.row
+    FROM turns JOIN sessions ON sessions.row = session
     WHERE session = ? AND {RECALLED}"""
 
 
@@ -60,7 +61,7 @@ class Outdated(sqlite3.DatabaseError):
 
 
 def digest(texts: Texts) -> int:
-    return zlib.crc32("\0".join(texts).encode("utf-8", "replace"))
+    return zlib.crc32("\0".join(text for _, text in texts).encode("utf-8", "replace"))
 
 
 def connect(path: str) -> sqlite3.Connection:
@@ -166,16 +167,20 @@ def _take(index: sqlite3.Connection, words: sqlite3.Connection, session: int) ->
     old = {tuple(facts): number for number, *facts in words.execute(sql, (session,))}
     rows: list[tuple[int, str]] = []
     new = 0
-    for *place, question, answer, material in index.execute(_TURNS, (session,)):
-        texts = question, answer, material
+    for *place, row in index.execute(_TURNS, (session,)):
+        texts = texts_of(stored_turn(index, row))
         facts = *place, digest(texts)
         if old.pop(facts, None) is None:
             safe = masked(texts)
             sql = "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
             number = (
-                words.execute(sql, (session, *facts, sum(map(size_of, safe)), safe == texts)).lastrowid or 0
+                words.execute(
+                    sql, (session, *facts, sum(size_of(text) for _, text in safe), safe == texts)
+                ).lastrowid
+                or 0
             )
-            rows += enumerate((indexed(each.of(safe)) for each in cut(safe)[: 1 << BITS]), number << BITS)
+            parts = (f"{each.of(safe)} {safe[each.field][0].words}" for each in cut(safe)[: 1 << BITS])
+            rows += enumerate(map(indexed, parts), number << BITS)
             new += 1
     words.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", rows)
     words.executemany("DELETE FROM entries WHERE number = ?", [(number,) for number in old.values()])
