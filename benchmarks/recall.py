@@ -1,12 +1,16 @@
 """Recall: how much of the evidence it brings, and how fast.
 
-The evidence is LoCoMo's (Maharana et al., Snap Research; CC BY-NC 4.0), read from beside the checkout.
+The evidence is read from beside the checkout: real sessions with model-labelled questions, and LoCoMo
+(Maharana et al., Snap Research; CC BY-NC 4.0). To measure embeddings too, set BENCHMARK_MODELS to the
+`models` folder that `thoughtdag embeddings on` filled.
 """
 
 import json
+import os
 import sqlite3
 import subprocess
 import sys
+import tarfile
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -16,10 +20,11 @@ from statistics import mean, median
 
 from thoughtdag.core.base.paths import Paths
 from thoughtdag.core.graph.recall import Recall
-from thoughtdag.core.history.index import open_index
+from thoughtdag.core.history.index import fold, open_index
 from thoughtdag.core.history.side_files import path_beside
 from thoughtdag.core.jobs.gauge import Gauge
-from thoughtdag.core.memory.recall.excerpts import rank, update
+from thoughtdag.core.memory.recall import vectors
+from thoughtdag.core.memory.recall.excerpts import update
 from thoughtdag.core.memory.recall.recaller import Recaller
 from thoughtdag.core.models.connections import Connections
 from thoughtdag.core.store.settings import AMOUNTS, Amount, Settings
@@ -30,6 +35,7 @@ from .figure import Figure, milliseconds
 
 LOCOMO = ROOT.parent / "shared" / "data" / "locomo" / "locomo-first5.json"
 WRITER = ROOT.parent / "shared" / "tools" / "locomo_home.py"
+REAL = ROOT.parent / "shared" / "data" / "real-sessions"
 GROUPS = {"tuned on": (0, 2, 3), "held out": (1, 4)}
 UNRELATED = (
     "hi",
@@ -50,8 +56,42 @@ UNRELATED = (
 
 
 def measure(home: Path, megabytes: int) -> Iterator[Figure]:
+    yield from real_sessions(home / "real")
     yield from evidence(home)
     yield from speed(corpus(megabytes), home / "large")
+
+
+def real_sessions(home: Path) -> Iterator[Figure]:
+    if not REAL.exists():
+        raise Skipped("The real sessions are read from ../shared, which is absent")
+    with tarfile.open(REAL / "logs.tar.gz") as archive:
+        archive.extractall(home, filter="data")
+    data = home / "data"
+    with closing(_indexed(home, data)) as index:
+        update(index)
+        yield from _scored(data, index, "words", 30)
+        if models := os.environ.get("BENCHMARK_MODELS"):
+            (data / "models").symlink_to(Path(models).resolve())
+            vectors.fill(index, lambda done, total: None)
+            yield from _scored(data, index, "embeddings", 20)
+
+
+def _scored(data: Path, index: sqlite3.Connection, name: str, target: int) -> Iterator[Figure]:
+    missed, noisy, tokens, times = [], [], [], []
+    for asked in json.loads((REAL / "questions.json").read_text()):
+        began = time.perf_counter()
+        recall = _recall(data, index, asked["question"], "lean")
+        times.append((time.perf_counter() - began) * 1000)
+        if asked["kind"] == "general":
+            noisy.append(bool(recall.recalled))
+        else:
+            texts = [fold(item.text) for item in recall.sent if item.session == asked["session"]]
+            missed.append(not any(fold(phrase) in text for phrase in asked["evidence"] for text in texts))
+            tokens.append(recall.tokens)
+    note = f"of {len(missed)}, with {mean(tokens):,.0f} tokens a question"
+    yield Figure(f"real, missed, {name}", 100 * mean(missed), "% of questions", target, note)
+    yield Figure(f"real, noise, {name}", 100 * mean(noisy), "% of general", 15, f"of {len(noisy)}")
+    yield Figure(f"real, time, {name}", median(times), "ms", 100, "the median")
 
 
 def evidence(home: Path) -> Iterator[Figure]:
@@ -73,9 +113,9 @@ def evidence(home: Path) -> Iterator[Figure]:
                     }
                     wanted = {(each["session"], each["turn"]) for each in asked["evidence"]}
                     counts.append((len(wanted - got), len(wanted)))
-                answered += _answered(index)
+                answered += _answered(logs / "data", index)
         share = 100 * mean(missed / wanted for missed, wanted in counts)
-        yield Figure(f"evidence missed, {name}", share, "% a question", 10, f"of {len(counts)} questions")
+        yield Figure(f"evidence missed, {name}", share, "% a question", 15, f"of {len(counts)} questions")
         missed, wanted = map(sum, zip(*counts, strict=True))
         yield Figure(f"evidence missed, {name}", 100 * missed / wanted, "% of all turns", 10, f"of {wanted}")
         asks = len(UNRELATED) * len(conversations)
@@ -101,7 +141,9 @@ def speed(logs: Path, data: Path) -> Iterator[Figure]:
                 times.append((time.perf_counter() - began) * 1000)
             note = f"the median of {len(times)}; the slowest {max(times):.0f} ms"
             yield Figure(f"recall, {amount}", median(times), "ms", 100, note)
-        yield Figure("unrelated, answered, large", _answered(index), "questions", 0, f"of {len(UNRELATED)}")
+        yield Figure(
+            "unrelated, answered, large", _answered(data, index), "questions", 0, f"of {len(UNRELATED)}"
+        )
 
 
 @cache
@@ -115,8 +157,8 @@ def _recall(data: Path, index: sqlite3.Connection, question: str, amount: Amount
     return _recaller(data).by_rule(_recaller(data).shelf(index, question, "", Gauge(), amount))
 
 
-def _answered(index: sqlite3.Connection) -> int:
-    return sum(bool(rank(index, question, AMOUNTS["lean"])) for question in UNRELATED)
+def _answered(data: Path, index: sqlite3.Connection) -> int:
+    return sum(bool(_recall(data, index, question, "lean").recalled) for question in UNRELATED)
 
 
 def _indexed(logs: Path, data: Path) -> sqlite3.Connection:

@@ -119,6 +119,7 @@ COMMANDS = {
     "memory": {
         "memory": "search memory, or show what a question would recall",
         "recalled": "show what memory brought for a turn, and strike or bring items",
+        "embeddings": "let recall match by meaning too, with a small model on this machine",
         "cite": "quote a past turn onto a canvas, as a note",
     },
     "topics": {

@@ -2,16 +2,20 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from math import inf
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from ..core.base.errors import Problem
 from ..core.graph.recall import Recall
 from ..core.jobs.consultant import Consultant, decision_model, decision_spec
 from ..core.jobs.gauge import Gauge
-from ..core.memory.recall import excerpts, related
+from ..core.memory.recall import embedder, excerpts, related, vectors
 from ..core.memory.recall.excerpts import Excerpt
 from ..core.memory.recall.recaller import Recaller, learn_from
 from ..core.memory.recall.shelf import Bounds, Shelf
+from ..core.models import hub
 from ..core.store.settings import Amount
 from ..core.store.workspace import Workspace
 from .history import Index, refresh
@@ -22,6 +26,7 @@ if TYPE_CHECKING:
     from ..core.memory.recall.search import Found
 
 _RELATED_TOKENS = 8000
+_CATCH_UP_SECONDS = 1  # a command has no background, so it embeds a little before each question
 
 
 def _recaller(services: Services, workspace: Workspace | None) -> Recaller:
@@ -33,6 +38,43 @@ def refresh_words(services: Services, progress: Callable[[int, int], object] | N
     refresh(services, progress)
     with Index(services, as_it_is=True) as index:
         excerpts.update(index, progress or (lambda done, total: None))
+
+
+def has_embeddings(services: Services) -> bool:
+    return embedder.is_on(services.paths.data)
+
+
+async def download_embedder(services: Services) -> bool:
+    """It switches embeddings on, and returns True so that a wait which was stopped can be told from it."""
+    for file in embedder.FILES:
+        await hub.download(file, services.paths)
+    return True
+
+
+def remove_embedder(services: Services) -> None:
+    for file in embedder.FILES:
+        try:
+            file.path(services.paths).unlink(missing_ok=True)
+        except OSError as error:
+            raise Problem(
+                f"Cannot delete {error.filename}: {error.strerror}. Mend that, and try again."
+            ) from None
+
+
+def embed(
+    services: Services,
+    progress: Callable[[int, int], object] = lambda done, total: None,
+    seconds: float = inf,
+) -> None:
+    """It gives vectors to the turns that lack them, if embeddings are on."""
+    if has_embeddings(services):
+        with Index(services, as_it_is=True) as index:
+            vectors.fill(index, progress, seconds)
+
+
+def embedded(services: Services) -> tuple[int, int]:
+    with Index(services, as_it_is=True) as index:
+        return vectors.counts(index)
 
 
 def shelf(
@@ -80,9 +122,15 @@ def for_question(
     if not (services.settings.memory.recall if on is None else on):
         return by_rule(services, workspace, None)
     refresh_words(services)
-    return asyncio.run(
+    try:
+        embed(services, seconds=_CATCH_UP_SECONDS)
+        warning = ""
+    except Problem as problem:
+        warning = f"Recall went by words alone. {problem}"
+    found = asyncio.run(
         decided(services, workspace, shelf(services, workspace, question, everywhere, amount, model))
     )
+    return replace(found, warning=f"{found.warning} {warning}".strip())
 
 
 async def learn(services: Services, workspace: Workspace, id: str) -> "list[Learned]":

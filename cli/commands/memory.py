@@ -1,5 +1,7 @@
 """These commands search memory, and show or change what a question brings in from it."""
 
+import asyncio
+import sys
 from functools import partial
 
 import msgspec
@@ -7,13 +9,23 @@ import msgspec
 from ...core.base.errors import Problem
 from ...core.graph import edits
 from ...core.graph.recall import Item, Recall
+from ...core.memory.recall import embedder
 from ...core.store.settings import AMOUNTS
 from ...services import history
-from ...services.recall import for_question, search
+from ...services.recall import (
+    download_embedder,
+    embed,
+    embedded,
+    for_question,
+    has_embeddings,
+    refresh_words,
+    remove_embedder,
+    search,
+)
 from .. import output
 from ..grammar import CANVAS, NODE, Args, UsageError, command, flag, value
 from ..invocation import Invocation
-from ..stdin import text_of
+from ..stdin import require_approval, text_of
 
 AMOUNT = value("--amount", "the most that recall may bring; by default as in the settings", choices=AMOUNTS)
 EVERYWHERE = flag("--everywhere", "with recall, look in every project, as search always does")
@@ -78,6 +90,37 @@ def run_cite(run: Invocation, args: Args) -> None:
     to = None if args.to is None else workspace.canvas.resolve(args.to)
     hit = history.turn(run.services, args.session, args.turn)
     run.report_edit(workspace.commit(partial(cite, hit=hit, to=to)))
+
+
+@command(
+    value(
+        "action",
+        "on downloads the model and embeds your history; off deletes the model",
+        choices=("on", "off", "status"),
+    ),
+    flag("--yes", "download the model without asking"),
+)
+def run_embeddings(run: Invocation, args: Args) -> None:
+    def show(done: int, total: int) -> None:
+        if output.is_terminal(sys.stderr):
+            output.tell(f"Embedding turn {done + 1:,} of {total:,}. Ctrl-C keeps what is done.", end="\r")
+
+    if args.action == "off":
+        remove_embedder(run.services)
+    elif args.action == "on":
+        embedder.require_runtime()
+        if not has_embeddings(run.services):
+            require_approval(embedder.OFFER, args.yes)
+            asyncio.run(download_embedder(run.services))
+        refresh_words(run.services)
+        try:
+            embed(run.services, show)
+        finally:
+            if output.is_terminal(sys.stderr):
+                output.tell("")
+    on, (done, total) = has_embeddings(run.services), embedded(run.services)
+    line = f"Recall matches by words, and by meaning in {done:,} of {total:,} turns."
+    run.report({"on": on, "embedded": done, "turns": total}, line if on else "Recall matches by words alone.")
 
 
 def _report(run: Invocation, recall: Recall) -> None:

@@ -1,4 +1,4 @@
-"""This module fetches a GGUF file for the built-in model from the Hugging Face hub."""
+"""This module fetches the files of local models from the Hugging Face hub."""
 
 import asyncio
 import fcntl
@@ -23,6 +23,7 @@ class HubFile(NamedTuple):
     file: str
     size: int = 0  # in bytes, roughly; 0 if unknown
     title: str = ""
+    sha256: str = ""  # if it is given, the file must have it, and need not be a GGUF
 
     @property
     def spec(self) -> str:
@@ -64,9 +65,10 @@ async def download(file_spec: HubFile | str, paths: Paths, on_progress: Progress
         if not target.exists():
             with _partial(target) as file:
                 digest = await _fetch(file_spec, file, on_progress)
-                if not await asyncio.to_thread(_is_whole, file, digest):
+                if not await asyncio.to_thread(_is_whole, file, digest, file_spec.sha256):
                     file.truncate(0)
-                    raise Problem(f"{file_spec.file} arrived damaged, or is not a GGUF. Download it again.")
+                    wanted = "the file that was expected" if file_spec.sha256 else "a GGUF"
+                    raise Problem(f"{file_spec.file} arrived damaged, or is not {wanted}. Download it again.")
     except BlockingIOError:
         raise Problem(f"{file_spec.file} is already being downloaded. Wait for that to finish.") from None
     except OSError as error:
@@ -101,9 +103,10 @@ async def _fetch(file_spec: HubFile, file: BinaryIO, on_progress: Progress) -> s
                 file.truncate(0)
                 return await _fetch(file_spec, file, on_progress)
             if not response.is_success:
+                advice = "Check the name, or fetch a GGUF yourself and give its path."
                 raise Problem(
                     f"The hub answered {response.status_code} for {file_spec.spec}. "
-                    "Check the name, or fetch a GGUF yourself and give its path."
+                    + ("Try again later." if file_spec.sha256 else advice)
                 )
             done = done if response.status_code == 206 else 0
             file.truncate(done)
@@ -119,10 +122,12 @@ async def _fetch(file_spec: HubFile, file: BinaryIO, on_progress: Progress) -> s
     return next((tag for tag in tags if len(tag) == 64), "")
 
 
-def _is_whole(file: BinaryIO, digest: str) -> bool:
+def _is_whole(file: BinaryIO, digest: str, pinned: str) -> bool:
     file.flush()
     os.fsync(file.fileno())
     file.seek(0)
+    if pinned:
+        return hashlib.sha256(file.read()).hexdigest() == pinned
     if (magic := file.read(4)) != b"GGUF":
         return False
     found = hashlib.sha256(magic)

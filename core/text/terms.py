@@ -82,6 +82,11 @@ class Term(NamedTuple):
     forms: str = ""  # a query for its other endings, if it may be of a language that the question hides
 
     @property
+    def may_be_english(self) -> bool:
+        """Only a word of another language is sought by its start."""
+        return self.word.isascii() and not self.query.endswith("*")
+
+    @property
     def kin(self) -> str:
         """A query for the relatives that the stemmer misses, as `allergy` is of `allergic`."""
         plain = len(self.word) > 5 and self.word.isalpha() and not self.named

@@ -94,3 +94,18 @@ async def test_what_a_rule_notices_is_one_key_away_and_can_be_taken_back(start, 
         assert "[Memory]" in user.screen
         await user.press("escape escape Z a ctrl+o")
         assert "[Memory]" not in user.screen
+
+
+async def test_a_near_miss_needs_no_second_enter_and_can_be_brought(start, model):
+    question = "How do I stack a depot crate?"
+    async with start("c") as user:
+        await user.ask(question)
+        await user.answers()
+        assert len(model.requests) == 1 and "30 parts" not in sent(model)
+        await user.press("escape")
+        await user.type(f"A{question}")
+        await user.press("ctrl+l")
+        assert "depot, crate in the question, but" in user.screen
+        await user.press("space escape enter")
+        await user.answers()
+        assert "30 parts" in sent(model)

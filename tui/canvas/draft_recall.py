@@ -40,6 +40,7 @@ class DraftRecall:
         self._timer: Timer | None = None
         self._working = asyncio.Lock()
         self._refreshing: asyncio.Task[None] | None = None
+        self._embedding: asyncio.Task[None] | None = None
         self._refreshed = float("-inf")
 
     @property
@@ -62,8 +63,9 @@ class DraftRecall:
         self._state.recall = None
 
     def end(self) -> None:
-        if self._refreshing:
-            self._refreshing.cancel()
+        for task in (self._refreshing, self._embedding):
+            if task:
+                task.cancel()
 
     def typed(self) -> None:
         if self._timer:
@@ -152,7 +154,24 @@ class DraftRecall:
         except Problem as problem:
             self._page.say(f"Recall may be behind. {problem}", "warning")
         self._refreshed = time.monotonic()
+        self.start_embedding()
         if not self._decided:
             self._for = None
             self.typed()
         self._page.redraw()
+
+    def start_embedding(self) -> None:
+        """No question waits for this: a turn is matched by its words until it has vectors."""
+        if self._embedding is None or self._embedding.done():
+            self._embedding = asyncio.create_task(self._embed())
+
+    async def _embed(self) -> None:
+        def embed(tick: Tick) -> None:
+            from ...services import recall
+
+            recall.embed(self._page.services, lambda *_: tick())
+
+        try:
+            await stoppable(embed)
+        except Problem as problem:
+            self._page.say(f"Recall goes by words alone. {problem}", "warning")

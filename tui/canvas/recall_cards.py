@@ -9,7 +9,7 @@ from ...themes.palette import Palette
 from ..widgets.cells import checkbox, short
 from ..widgets.rows import Row
 
-Action = Literal["more", "how", "related", "switch", "widen", "amount"]
+Action = Literal["more", "how", "related", "switch", "widen", "amount", "meaning"]
 Card = Item | Action
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from datetime import date
 from itertools import islice
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from ...base.errors import Problem
@@ -14,10 +14,10 @@ from ...base.text import one_line
 from ...history import side_files
 from ...history.hits import Reading
 from ...text.masking import mask
-from ...text.terms import of_question, of_words
+from ...text.terms import ends_of, of_question, of_words
 from ...text.tokens import estimate
 from ..refs import TurnRef
-from . import dates, gate, passages, word_index
+from . import dates, gate, passages, vectors, word_index
 from .candidates import Allowed, Candidates, Layout, Turn
 from .matches import Matches
 from .ranking import ranked
@@ -83,7 +83,11 @@ def rank(
         try:
             with closing(word_index.connect(path)) as words, Reading(words):
                 candidates = Candidates(index, Layout.of(words), project, allowed)
-                matches = Matches(words, candidates, sought)
+                nearest = None
+                # The model reads only English, and finds any two texts of another language alike.
+                if terms is None and all(term.may_be_english for term in sought):
+                    nearest = vectors.nearest(Path(path).parent, words, candidates, ends_of(question))
+                matches = Matches(words, candidates, sought, nearest)
         except sqlite3.DatabaseError as error:
             failure = error
         else:
@@ -148,5 +152,5 @@ class _Quoter:
         why = "next to a turn that matches"
         if chosen:
             words = ", ".join(one_line(word, 30) for word in self._matches.words_in(entry, numbers[0])[:3])
-            why = f"{words} in {turn.texts[chosen[0].field][0].name}"
+            why = f"{words or 'a like meaning'} in {turn.texts[chosen[0].field][0].name}"
         return Excerpt(turn.ref, self._titles[turn.title], text, estimate(text) + 1, why)

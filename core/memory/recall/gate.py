@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from .matches import Evidence
 from .wording import Stance
 
+ALIKE = 0.45  # a cosine
 GENERAL = "the question reads as a general one"
 WEAK = "too little of the question matches"
 
@@ -20,7 +21,7 @@ def doubt(stance: Stance, witnesses: Iterable[Evidence]) -> str:
 
 
 def _convinces(found: Evidence, stance: Stance) -> bool:
-    if found.subject:
+    if found.subject or (found.cosine >= ALIKE and stance in ("open", "past", "shared")):
         return True
     if not found.held or found.held < min(2, found.asked):
         return False
@@ -35,5 +36,5 @@ def _convinces(found: Evidence, stance: Stance) -> bool:
     # A long question is never covered, but several rare words do not meet by chance.
     beyond_chance = found.held >= 4 and found.surprise >= 1.5
     # In a short history, any word that it lacks outweighs all that it has.
-    most = found.held >= 3 and 3 * found.held >= 2 * found.asked
+    most = (found.short or found.held >= 3) and 3 * found.held >= 2 * found.asked
     return beyond_chance or most or found.coverage >= 0.6

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from ...text.terms import SMALL_TALK, Term
 from .candidates import Candidates
+from .vectors import Nearest
 from .word_index import BITS
 
 POSTINGS = 2500  # scored for one question, rarest terms first: this bounds the time
 SECOND = 0.3  # what a turn's second best passage adds to its best
 KIN = 0.5  # the weight of a word that only begins as the term does
+MEANING = 0.4  # its part in a score, where there are vectors
 SUBJECT = 0.2  # a name in this share of all passages is something that the history is about
 SHORT = 100  # passages
 _FEW = 8  # terms; a longer question can do without their relatives, which are slow to look up
@@ -30,10 +32,13 @@ class Evidence(NamedTuple):
     surprise: float  # above 1, chance would put these words together in less than one passage
     subject: bool  # it holds a name that the history is about
     short: bool  # the history has too few passages for words to meet by chance
+    cosine: float  # 0 without vectors
 
 
 class Matches:
-    def __init__(self, words: sqlite3.Connection, candidates: Candidates, terms: list[Term]) -> None:
+    def __init__(
+        self, words: sqlite3.Connection, candidates: Candidates, terms: list[Term], nearest: Nearest | None
+    ) -> None:
         self._words, self._total = words, candidates.layout.passages
         self._counts = dict(map(self._counted, terms))
         self._weights = {term: self._weight(count) for term, count in self._counts.items()}
@@ -47,7 +52,8 @@ class Matches:
             for passage, score in scores.items():
                 if passage >> BITS in candidates.in_scope:
                     totals[passage] += score
-        self._totals = totals
+        self._cosines = nearest.cosines if nearest else {}
+        self._totals = totals = _fused(totals, nearest) if nearest and nearest.cosines else totals
         self._passages: dict[int, list[int]] = defaultdict(list)  # of each entry, best first
         for passage in sorted(totals, key=totals.__getitem__, reverse=True):
             self._passages[passage >> BITS].append(passage)
@@ -106,9 +112,14 @@ class Matches:
             asked=_telling(asked),
             coverage=weight / whole if held else 0,
             surprise=weight / log(self._total + 10),
-            subject=any(term.named and self._counts[term] >= max(10, SUBJECT * self._total) for term in held),
+            subject=any(map(self._is_subject, held)),
             short=self._total < SHORT,
+            cosine=max(self._cosines.get(passage, 0) for passage in best),
         )
+
+    def _is_subject(self, term: Term) -> bool:
+        is_name = term.named and term.word.lower() not in SMALL_TALK
+        return is_name and self._counts[term] >= max(10, SUBJECT * self._total)
 
     @cached_property
     def _asked(self) -> list[Term]:
@@ -126,3 +137,15 @@ class Matches:
 
 def _telling(terms: list[Term]) -> int:
     return sum(term.word.lower() not in SMALL_TALK for term in terms)
+
+
+def _fused(by_words: dict[int, float], nearest: Nearest) -> dict[int, float]:
+    """Adds the two scores, each as a share of its best. A turn that waits for vectors goes by its words."""
+    best, span = max(by_words.values(), default=1), max(nearest.cosines.values()) - nearest.floor
+    fused = {
+        passage: score / best * (1 - MEANING if passage >> BITS in nearest.entries else 1)
+        for passage, score in by_words.items()
+    }
+    for passage, cosine in nearest.cosines.items():
+        fused[passage] = fused.get(passage, 0) + MEANING * (cosine - nearest.floor) / span
+    return fused

@@ -24,7 +24,7 @@ from .passages import Texts, cut, masked, size_of, texts_of
 
 # Of the tables, of how text is cut and split into words, and of the masker: the file records which turns
 # hold no secret.
-VERSION = 4
+VERSION = 5
 BITS = 16  # a passage's rowid is its entry's number, and then its own in these bits
 RECALLED = "NOT copy AND kind IN ('conversation', 'memory')"
 _BATCH = 500  # turns between two commits
@@ -39,6 +39,7 @@ _TABLES = (
         position INTEGER NOT NULL, parent INTEGER, day TEXT NOT NULL, digest INTEGER NOT NULL,
         size INTEGER NOT NULL, clean INTEGER NOT NULL)""",
     "CREATE INDEX entries_by_session ON entries (session)",
+    "CREATE TABLE vectors (number INTEGER PRIMARY KEY, data BLOB NOT NULL)",  # see `vectors.py`
     "CREATE TABLE sessions (row INTEGER PRIMARY KEY, stamp TEXT NOT NULL)",
     # `edition` is drawn anew at each change. `passages` counts the dead ones too, as FTS5 does.
     "CREATE TABLE state (edition INTEGER NOT NULL, passages INTEGER NOT NULL)",
@@ -183,6 +184,7 @@ def _take(index: sqlite3.Connection, words: sqlite3.Connection, session: int) ->
             rows += enumerate(map(indexed, parts), number << BITS)
             new += 1
     words.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", rows)
-    words.executemany("DELETE FROM entries WHERE number = ?", [(number,) for number in old.values()])
+    for table in ("entries", "vectors"):
+        words.executemany(f"DELETE FROM {table} WHERE number = ?", [(number,) for number in old.values()])
     words.execute("UPDATE state SET passages = passages + ?", (len(rows),))
     return new

@@ -13,7 +13,7 @@ from ...text.terms import SMALL_TALK, STOP, Term, ends_of
 Stance = Literal["follow-up", "general", "indefinite", "open", "past", "shared"]
 
 _SOCIAL = (
-    r"\b(?:thanks?|thx|cheers|sorry|bye|see you|hello|hey|hi|good (?:morning|evening|night)|well done"
+    r"\b(?:thanks?|thx|lol|cheers|sorry|bye|see you|hello|hey|hi|good (?:morning|evening|night)|well done"
     r"|(?:good|great|nice|excellent) (?:job|work)|gracias|hola|merci|bonjour|danke|hallo|grazie|ciao"
     r"|obrigad[oa]|bedankt|dzięk\w+|спасибо|привет|дякую)\b"
 )
@@ -30,7 +30,8 @@ _HOW_TO = (
     r"|pros and cons|best (?:way|practices?)|should i)\b"
 )
 _DEFINITION = (
-    r"^\W*(?:(?:explain|define|compare|write|what(?:'s| is| are)) (?!the\b|my\b)|what is the \w+ of an? )"
+    r"^\W*(?:(?:explain|define|compare|write|what(?:'s| is| are)) (?!the\b|my\b)"
+    r"|what is the \w+ of an? )"
 )
 _INDEFINITE = r"\b(?:an?|some)\b"
 _DEFINITE = r"\b(?:the|my|where|which(?! is| are))\b|\w\w\w(?<!what)(?<!that)(?<!here)'s\b"

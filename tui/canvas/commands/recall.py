@@ -7,8 +7,9 @@ from ....core.base.errors import Problem
 from ....core.graph import edits
 from ....core.graph.recall import Item, Recall
 from ....core.store.settings import AMOUNTS
-from ...dialogs.pager import Pager
+from ...dialogs.pager import Pager, confirmed
 from ...dialogs.picker import Menu
+from ...flows.waits import waited_for
 from ...keys.keymap import Commands
 from ...widgets.blocks import BLANK, paragraph, plain
 from ...widgets.rows import Row
@@ -45,6 +46,18 @@ async def _read(page: CanvasPage, item: Item) -> None:
         await open_ref(page, ref_of(item))
 
 
+async def _offer_embeddings(page: CanvasPage) -> None:
+    from ....core.memory.recall import embedder
+    from ....services.recall import download_embedder
+
+    embedder.require_runtime()
+    if not await confirmed(page, "Match by meaning too?", embedder.OFFER, deed="download"):
+        return
+    if await waited_for(page, "Downloading the embedding model", download_embedder(page.services)):
+        page.draft_recall.start_embedding()
+        page.say("Your history is being embedded in the background, newest first.")
+
+
 async def _act(page: CanvasPage, card: Card, reading: bool) -> None:
     app, recalling, recall = page.workbench, page.draft_recall, _recall(page)
     if isinstance(card, Item):
@@ -59,6 +72,8 @@ async def _act(page: CanvasPage, card: Card, reading: bool) -> None:
         from ..related import show_related
 
         await show_related(page)
+    elif card == "meaning":
+        await _offer_embeddings(page)
     elif card == "switch":
         recalling.switched = not recalling.switched
     elif card == "widen":
@@ -100,6 +115,8 @@ async def read(page: CanvasPage) -> None:
     scope="composer",
 )
 async def review(page: CanvasPage) -> None:
+    from ....services.recall import has_embeddings
+
     app, recalling = page.workbench, page.draft_recall
     page.composer.read()
     await recalling.update()
@@ -111,6 +128,8 @@ async def review(page: CanvasPage) -> None:
             "amount": ("Amount…", app.settings.memory.amount),
             "related": ("Related conversations…", ""),
         }
+        if not has_embeddings(page.services):
+            actions["meaning"] = "Match by meaning too…", "off"
         rows = cards(_recall(page), page.state.gauge, page.palette, actions)
         recalling.note_seen()
         menu = Menu("Recall", rows, index=place_of(rows, card))
