@@ -22,7 +22,8 @@ _ANAPHOR = r"\b(?:it|that|this|these|those|them|same|above|again|instead|another
 _ELLIPSIS = r"^\W*(?:and|but|now|also|then|so|ok|okay|yes|no|what about|how about)\b"
 _SHARED = (
     r"\b(?:we|our|us|remind me|remember|last time|earlier|previously|ago|so far"
-    r"|(?:did|had|have|was|were)(?:n't)? (?:i|you)|(?:i|you) (?:\w\w+[^e]ed|said|told|gave|wrote|made|chose))\b"
+    r"|(?:did|had|have|was|were)(?:n't)? (?:i|you)"
+    r"|(?:i|you) (?:\w\w+[^e]ed|said|told|gave|wrote|made|chose))\b"
 )
 _PAST = r"\b(?:did|was|were|had|went|happened)(?:n't)?\b|\bcouldn't\b"
 _HOW_TO = (
