@@ -15,6 +15,7 @@ SUITES = {
     "condense": "nodes",
     "repair": "nodes",
     "mirrors": "nodes",
+    "question": "nodes",
     "indexing": "megabytes",
     "queries": "megabytes",
     "search": "megabytes",

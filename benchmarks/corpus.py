@@ -10,6 +10,19 @@ CACHE = ROOT / ".venv"
 GENERATOR = ROOT.parent / "shared" / "tools" / "make_corpus.py"
 
 
+def peer(package: str, version: str, program: str) -> Path:
+    """Installs another program for comparison, once, and returns its path."""
+    folder = CACHE / f"{package}-{version}"
+    if not (folder / "bin" / program).exists():
+        install = "install", "--quiet", "--only-binary=:all:", f"{package}=={version}"
+        try:
+            subprocess.run([sys.executable, "-m", "venv", folder], check=True, capture_output=True)
+            subprocess.run([folder / "bin" / "pip", *install], check=True, capture_output=True)
+        except subprocess.CalledProcessError:
+            raise Skipped(f"pip could not install {package} {version}") from None
+    return folder / "bin" / program
+
+
 class Skipped(Exception):
     """Something cannot be measured here. The message says why."""
 

@@ -18,9 +18,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+_OBJECTS_A_COLLECTION = 50_000  # imports make about as many, and none of them is garbage
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """It returns 0 on success, 1 on a failure, with one line on stderr, and 2 for wrong usage."""
+    if argv is None:
+        gc.set_threshold(_OBJECTS_A_COLLECTION)
     try:
         with OnEndingSignals(_interrupt):
             if "_ARGCOMPLETE" in os.environ:  # a shell wants completions, and passes the words in variables

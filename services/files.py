@@ -70,6 +70,10 @@ def import_chats(
 
 
 def copy_changed_canvases(services: Services, tick: Callable[[], None] = lambda: None) -> list[Path]:
+    from ..core.store.settings import load_settings
+
+    if not load_settings(services.paths).backups.folder:
+        return []  # most commands end here, without the imports of an export
     from ..importers.canvases.daily_copies import back_up_changed
 
     return back_up_changed(services.paths, services.store, tick)

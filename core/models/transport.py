@@ -10,6 +10,7 @@ import os
 import re
 import shlex
 import ssl
+import sys
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -38,6 +39,8 @@ async def open_client(url: str, follow_redirects: bool = False) -> "httpx.AsyncC
 
 
 def _client(url: str, follow_redirects: bool) -> "httpx.AsyncClient":
+    # httpx loads its own command line if click and rich are installed, which takes as long as all the rest.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     import httpx
 
     from .network import RoutedTransport

@@ -77,3 +77,4 @@ class NewCanvas(NamedTuple):
     content: Change
     foreign: str = ""  # an imported file's other top-level fields, as JSON
     project: str | None = None  # see `Store.project`
+    imported: bool = False  # from a canvas file

@@ -10,7 +10,7 @@ import msgspec
 
 from ..base.errors import Problem
 from ..base.paths import Paths
-from ..base.projects import working_project
+from ..base.projects import project_of, working_project
 from ..base.sqlite_files import drop_earlier_formats, open_to_read
 from ..base.text import storable
 from ..graph.canvas import Change
@@ -105,10 +105,14 @@ class Store:
     def project(self, id: str) -> str | None:
         """The project that a canvas belongs to. Empty for a chat that was imported, which belongs to none.
 
-        None if that is not known, as for a canvas file. Its turns are then recalled nowhere, and a question
-        on it keeps to the working folder's project.
+        None if that is not known, as for a canvas file. A question on it then keeps to the working
+        folder's project.
         """
         return self.recall(id, "project", str | None, None)  # type: ignore[arg-type]
+
+    def recalled_in(self, id: str) -> str:
+        """The folder in which a canvas's turns are history. Empty if they are so nowhere."""
+        return self.project(id) or self.recall(id, "imported in", str, "")
 
     def find(self, name_or_id: str, deleted: bool = False) -> CanvasEntry:
         entries, name = self.canvases(deleted)[::-1], _tidy(name_or_id)
@@ -285,6 +289,9 @@ def _insert(connection: sqlite3.Connection, canvas: NewCanvas) -> CanvasEntry:
     connection.execute(sql, (*entry, canvas.foreign))
     if canvas.project is not None:
         _put(connection, entry.id, "project", storable(canvas.project))
+    elif canvas.imported and (folder := working_project()) and not project_of(folder):
+        # A file may hold anything, so it never joins a repository, whose history agents can search.
+        _put(connection, entry.id, "imported in", storable(folder))
     records.write_blobs(connection, entry.id, canvas.content.blobs)
     records.write(connection, entry.id, records.rows_of(canvas.content))
     return entry

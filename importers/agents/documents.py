@@ -80,7 +80,7 @@ class OwnCanvases:
         from ...core.store.workspace import Workspace
 
         # With no starting time it sorts first, and so outranks a backup of itself.
-        session = Session(RUNNER, entry.id, cwd=self._store.project(entry.id) or "", title=entry.name)
+        session = Session(RUNNER, entry.id, cwd=self._store.recalled_in(entry.id), title=entry.name)
         return _reading(Workspace(self._store, entry).canvas, session)
 
 

@@ -69,7 +69,7 @@ def read_canvas(path: Path) -> NewCanvas:
             f"Cannot import {path}: {excerpt(fault, 400)}. Mend the file, or export it again."
         ) from None
     name = file.name.strip() or re.sub(r"(?i)(\.thoughtdag)?\.json$", "", path.name)
-    return NewCanvas(name, content, _json(foreign))
+    return NewCanvas(name, content, _json(foreign), imported=True)
 
 
 def _newer(table: object, known: int) -> bool:

@@ -229,3 +229,16 @@ def test_a_saved_page_is_read_as_one_on_request_and_stays_so(cli):
     Path("a.html").write_text("<title>Kites</title><p>They soar.</p>")
     cli.ok("refresh", "c", id)
     assert cli.sent(id) == ["[File: a.html]\n# Kites\n\nThey soar."]
+
+
+@pytest.mark.parametrize("in_repository", [True, False])
+def test_a_canvas_file_is_history_only_in_a_folder_that_is_no_repository(
+    cli, tmp_path, monkeypatch, in_repository
+):
+    cli.chain("a", answer="The falcon replica listens on port 5433.")
+    cli.ok("export", "c", "-o", file := tmp_path / "past.json")
+    (tmp_path / "here" / (".git" if in_repository else "notes")).mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "here")
+    cli.ok("import", file)
+    items = cli.json("memory", "recall", "Which port did we give the falcon replica?")["items"]
+    assert bool(items) != in_repository

@@ -4,7 +4,7 @@ What the user pruned or retracted never gets here.
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ...base.errors import Problem
@@ -18,9 +18,12 @@ from ...store.settings import AMOUNTS, Amount
 from ...store.store import Store
 from ...store.workspace import Workspace
 from ...text.masking import mask
-from ..dossiers.dossiers import Dossier, load_dossier
+from ...text.tokens import estimate
+from ..dossiers.dossiers import DECISIONS, LONGEST, Dossier, Sentence, load_dossier
+from ..dossiers.outdated import outdated
 from ..profile.profile import memory_block
 from ..refs import TurnRef, retracted
+from ..topics.projects import covered_by
 from ..topics.topics import Topic, load_topics, topics_named
 from . import excerpts
 from .wording import Stance
@@ -67,6 +70,13 @@ class Bounds:
     def allows_source(self, ref: TurnRef) -> bool:
         found = self._index.execute("SELECT key FROM turns WHERE row = ?", (ref.row(self._index),)).fetchone()
         return bool(found) and self.allows(ref, found[0]) and self.in_project(ref)
+
+    def reaches(self, topic: Topic) -> bool:
+        everywhere = self._projects is None or not topic.projects
+        return everywhere or not covered_by(self._index, topic.projects).isdisjoint(self._projects or ())
+
+    def outdated(self, sentences: Iterable[Sentence], observed: bool) -> dict[Sentence, str]:
+        return outdated(self._index, sentences, observed)
 
     def in_project(self, ref: TurnRef) -> bool:
         sql = "SELECT project FROM sessions WHERE id = ? AND runner = ?"
@@ -169,27 +179,57 @@ def _dossier_item(topic: Topic, dossier: Dossier, bounds: Bounds) -> Item | None
     written = [sentence for sentences in dossier.sections.values() for sentence in sentences]
     allowed = {ref: bounds.allows_source(ref) for ref in {ref for each in written for ref in each.sources}}
     # What the user wrote by hand has no source, and belongs wherever the rest does.
-    if allowed and not any(map(bounds.in_project, allowed)):
+    if not (any(map(bounds.in_project, allowed)) if allowed else bounds.reaches(topic)):
         return None
-    kind = "extracts picked by rule" if dossier.extractive else "a summary, unverified"
-    lines, held = [f"Dossier: {topic.name} ({kind})"], 0
+    usable = [each for each in written if all(map(allowed.__getitem__, each.sources))]
+    if not (kept := _newest(usable, dossier)):
+        return None
+    doubts = bounds.outdated(kept, dossier.extractive)
+    lines = [
+        f"Dossier: {topic.name} ({'quoted from the logs' if dossier.extractive else 'a summary, unverified'})"
+    ]
     for title, sentences in dossier.sections.items():
-        kept = [each for each in sentences if all(map(allowed.__getitem__, each.sources))]
-        held += len(sentences) - len(kept)
-        chips = [f" [{each.sources[-1].chip}]" if each.sources else "" for each in kept]
-        if kept:
-            lines.append(f"{title}:")
-        lines += [f"- {each.text}{chip}" for each, chip in zip(kept, chips, strict=True)]
-    if len(lines) == 1:
-        return None
+        if shown := [_line(each, doubts.get(each, "")) for each in sentences if each in kept]:
+            lines += [f"{title}:", *shown]
+    reasons = []
+    if held := len(written) - len(usable):
+        reasons.append(
+            f"{count(held, 'sentence')} held back, whose sources are retracted, here, or out of reach"
+        )
+    if older := len(set(usable)) - len(kept):
+        lines.append(f"[{count(older, 'older sentence')} left out, for length]")
+        reasons.append(f"{count(older, 'older sentence')} left out; an update proposes merges")
     text = mask("\n".join(lines))
-    reason = f"{count(held, 'sentence')} held back, whose sources are retracted, here, or out of reach"
     return Item(
         f"dossier {topic.id}",
         "dossier",
         topic.name,
         text,
         item_tokens("dossier", text),
-        reason=reason if held else "",
-        sources=tuple(sorted(ref.identity for ref in allowed if allowed[ref])),
+        reason="; ".join(reasons),
+        sources=tuple(sorted({ref.identity for each in kept for ref in each.sources})),
     )
+
+
+def _newest(sentences: list[Sentence], dossier: Dossier) -> set[Sentence]:
+    """Of a dossier that has grown too long, the user's own lines come first, and then the decisions."""
+    decisions = set(dossier.sections[DECISIONS])
+
+    def worth(sentence: Sentence) -> tuple[bool, bool, str]:
+        return (
+            not sentence.sources,
+            sentence in decisions,
+            max((ref.date for ref in sentence.sources), default=""),
+        )
+
+    kept, room = set(), 2 * LONGEST
+    for sentence in sorted(sentences, key=worth)[::-1]:
+        if (room := room - estimate(_line(sentence, "")) - 1) < 0:
+            break
+        kept.add(sentence)
+    return kept
+
+
+def _line(sentence: Sentence, doubt: str) -> str:
+    chip = f" [{sentence.sources[-1].chip}]" if sentence.sources else ""
+    return f"- {sentence.text}{chip}" + (f" (possibly out of date: {doubt})" if doubt else "")
