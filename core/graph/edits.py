@@ -138,7 +138,7 @@ def rewrite(
     old = new = node.version
     if question is not None and question != old.question:
         text = require_text(question, "question" if node.kind == "turn" else "text")
-        new = replace(new, question=text, reworded=bool(old.answer), takeaway="")
+        new = replace(new, question=text, reworded=bool(old.answer), takeaway="", topic="")
     if answer is not None and answer != old.answer:
         new = Version(
             new.question,

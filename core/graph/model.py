@@ -131,6 +131,7 @@ class Version(Struct, frozen=True, omit_defaults=True, gc=False):
     fingerprint: int = 0  # of what was sent before the question; see staleness
     mark: Mark = ""
     takeaway: str = ""
+    topic: str = ""  # a word or two that a model wrote with the takeaway
     highlights: tuple[str, ...] = ()
     cited: tuple[tuple[str, str], ...] = ()  # the address and the title of each page that has a number
     steps: tuple[Step, ...] = ()  # their texts, joined, are the answer

@@ -90,6 +90,11 @@ def plain(text: str) -> str:
     return " ".join(text.split())
 
 
+def headline(text: str) -> str:
+    """It gives the start of a message on one line, without greetings and the folders of files."""
+    return _shortened(plain(text[:_READ]))
+
+
 def _subject(index: sqlite3.Connection, row: int) -> str:
     first = vague = ""
     for turn, question in _questions(index, row):

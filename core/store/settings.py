@@ -68,7 +68,9 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True):
     ascii: Annotated[
         bool, _about("Draw the workspace in ASCII. A locale that is not UTF-8 switches this on too")
     ] = False
-    view: Annotated[Literal["lanes", "tree"], _about("How a canvas is drawn until you switch it")] = "lanes"
+    view: Annotated[Literal["lanes", "tree", "map"], _about("How a canvas is drawn until you switch it")] = (
+        "lanes"
+    )
     stale_notice: Annotated[bool, _about("Send a stale answer under a line that says so")] = True
     keys: Annotated[dict[str, str | list[str]], _about("A key, or a list of keys, by command id")] = {}
     history: History = msgspec.field(default_factory=History)

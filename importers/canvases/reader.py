@@ -268,6 +268,7 @@ def _versions(
             fingerprint=int(ours.fingerprint or "-1", 16),
             mark="wrong" if ours.wrong else cast(Mark, _choice(at(data.summary_types, index), Mark, "")),
             takeaway=at(data.summaries, index),
+            topic=at(data.summary_topics, index),
             highlights=tuple(filter(None, highlights if index == active else ours.highlights)),
             cited=cited if index == active else ours.cited,
             id=ours.id,

@@ -95,6 +95,7 @@ class Data(Struct, rename="camel"):
     generated_by: list[str | None] = []
     reasonings: list[str | None] = []
     summaries: list[str | None] = []
+    summary_topics: list[str | None] = []
     summary_types: list[str | None] = []
     step_kind: str = ""
     link_url: str = ""
