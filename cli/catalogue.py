@@ -40,6 +40,10 @@ COMMANDS = {
         "show": "print one node in full, or one of its code blocks",
         "search": "list the nodes that hold a text",
     },
+    "map": {
+        "map": "draw a canvas's landmarks, with each stretch between them folded to a line",
+        "takeaways": "have a model sum up each turn in a line and propose marks, or accept them",
+    },
     "code": {
         "apply": "apply an answer's diff to the project, or save its code to a file",
     },

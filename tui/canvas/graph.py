@@ -1,4 +1,4 @@
-"""The graph pane draws the canvas as lanes or as a tree."""
+"""The graph pane draws the canvas as lanes, as a tree or as the map."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from textual.strip import Strip
 
 from ...core.graph.model import Node
 from ...core.layout.drawing import MARK_GLYPHS, Lighting, Line, Stroke, glyph_of
+from ...core.layout.map import FOLD_GLYPH, Map
 from ...core.layout.tree import Tree
 from ..widgets.cells import Piece, fit, short, under_cursor
 from ..widgets.lines import LineView, scrolled
@@ -64,7 +65,7 @@ class GraphView(LineView):
 
     def _line(self, y: int) -> Line:
         state = self.state
-        drawn_for = (state.drawing, state.gauge, self.size.width, self.palette, self._top)
+        drawn_for = (state.drawing, state.stale, state.gauge, self.size.width, self.palette, self._top)
         if drawn_for != self._drawn_for:
             self._drawn_for, self._lines, self._strips = drawn_for, {}, {}
         if y not in self._lines:
@@ -96,7 +97,7 @@ class GraphView(LineView):
         flags = (
             node.id == state.cursor and not self.spotlight,
             node.id in state.selected,
-            node.id in state.matches,
+            not state.matches.isdisjoint(state.stretches.get(node.id) or (node.id,)),
             state.changed_files.get(node.id),
         )
         return flags, lighting.sends(node), node.id in lighting.titles
@@ -117,6 +118,7 @@ class GraphView(LineView):
                 glyph = (
                     _UNLIT_GLYPHS.get(glyph, glyph) if not sent else "◉" if here and glyph == "●" else glyph
                 )
+                glyph = FOLD_GLYPH if node.id in state.stretches else glyph
                 colour = palette.good if node.copied_from or node.condensed_from else palette.accent
                 left.append((glyph, colour if sent else palette.dim))
             elif stroke.text == " " or left[-1][1] is (style := self._wire_style(stroke, carries)):
@@ -129,6 +131,13 @@ class GraphView(LineView):
             return fit([*left, (f"into {state.canvas.nodes[line.pointer.target].title}", style)], [], width)
         if node is None:
             return fit(left, [], width)
+        if isinstance(state.drawing, Map):
+            from .map_rows import map_row
+
+            first = next(filter(None, (self._line(y).node for y in range(self._top, state.drawing.height))))
+            words, right = map_row(state, state.drawing, node, sent, node.id == first, width, palette)
+            strip = fit([*left, *words], right, width)
+            return under_cursor(strip, palette) if here else strip
 
         style = palette.text if sent else palette.muted if here or node.id in lighting.titles else palette.dim
         if node.version.mark:

@@ -13,6 +13,7 @@ from textual.widget import Widget
 from ...core.base.text import count, visible
 from ...core.graph.edits import Edit
 from ...core.graph.model import MATERIALS
+from ...core.layout.map import Map
 from ...core.store.workspace import Saved
 from ..keys.keymap import TYPING_SCOPES, Command
 from ..page import STREAM_SECONDS, Page, with_tabs
@@ -32,7 +33,17 @@ FILE_CHECK_SECONDS = 3
 
 
 class CanvasPage(Page):
-    other_scopes = ("material", "text", "reader", "graph", "inspector", "checklist", "recall", "composer")
+    other_scopes = (
+        "stretch",
+        "material",
+        "text",
+        "reader",
+        "graph",
+        "inspector",
+        "checklist",
+        "recall",
+        "composer",
+    )
 
     def __init__(self, state: CanvasState) -> None:
         super().__init__()
@@ -106,9 +117,8 @@ class CanvasPage(Page):
             return ["reader", "page", "anywhere"]
         lists = {"context": ["checklist"], "recall": ["recall"], "turn": ["text"]}
         material = ["material"] if state.cursor and state.node.kind in MATERIALS else []
-        pane = (
-            [*lists.get(state.tab, ()), "inspector", *material] if state.inspecting else [*material, "graph"]
-        )
+        row = ["stretch"] if state.cursor in state.stretches else material
+        pane = [*lists.get(state.tab, ()), "inspector", *material] if state.inspecting else [*row, "graph"]
         return [*pane, "canvas", "page", "anywhere"]
 
     def hinted(self, command: Command) -> bool:
@@ -200,6 +210,8 @@ class CanvasPage(Page):
     def _arrange(self) -> None:
         state, palette = self.state, self.palette
         reading, title = state.reading, state.view.title()
+        if isinstance(state.drawing, Map) and state.drawing.by_time:
+            title = "Map, by time"
         if reading and self.reader:
             self.reader.show(reading)
             title = reading.title
@@ -220,6 +232,8 @@ class CanvasPage(Page):
         if self.reader:
             self.reader.display = reading is not None
         self.graph_pane.border_title = Text(visible(title), palette.heading)
+        extras = f"{self.key('palette')}: by time, takeaways" if state.view == "map" and not reading else ""
+        self.graph_pane.border_subtitle = Text(extras, palette.dim)
         self.inspector.border_title = self.inspector.title(palette)
         offers = (
             ("ask", "ask the first question"),

@@ -20,6 +20,7 @@ from ...core.graph.toolset import Toolset
 from ...core.graph.walk import reach, walk
 from ...core.layout.drawing import Lighting
 from ...core.layout.lanes import Lanes
+from ...core.layout.map import Map, map_of
 from ...core.layout.tree import Tree, TreeLayout, outline_parent
 from ...core.materials.drafts import ChangedFile, Draft, keep_unsent, unsent
 from ...core.models.endpoint import Model
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
     from .intake import Intake
     from .reader.reading import Reading
 
-View = Literal["lanes", "tree"]
+View = Literal["lanes", "tree", "map"]
 Tab = Literal["turn", "context", "recall", "receipt"]
 
 # Up to this many nodes, a price is worked out while its row is drawn.
@@ -51,7 +52,7 @@ class Place(Struct):
 
 class Picture(NamedTuple):
     canvas: Canvas
-    drawing: Lanes | Tree  # of that canvas, without the originals that are folded away
+    drawing: Lanes | Tree | Map  # of that canvas, without the originals that are folded away
 
 
 class CanvasState:
@@ -113,6 +114,11 @@ class CanvasState:
     def chosen(self) -> list[str]:
         """The selection, or else the cursor's node."""
         return list(self.selected) or [self.node.id]
+
+    @property
+    def stretches(self) -> dict[str, list[str]]:
+        """The map's folded rows, by the turn that the cursor is on when it is on one."""
+        return self.drawing.stretches if isinstance(self.drawing, Map) else {}
 
     @property
     def large(self) -> bool:
@@ -209,7 +215,9 @@ class CanvasState:
             self._drawn = canvas, folded, without(canvas, folded) if folded else canvas
         return self._drawn[2]
 
-    def _lay_out(self, canvas: Canvas, old: Lanes | Tree | None, reveal: str) -> Lanes | Tree:
+    def _lay_out(self, canvas: Canvas, old: Lanes | Tree | Map | None, reveal: str) -> Lanes | Tree | Map:
+        if self.view == "map":
+            return map_of(canvas, old, self.cursor, reveal)
         if self.view == "lanes":
             return Lanes(canvas, old.layout if isinstance(old, Lanes) else None)
         id, above = reveal if reveal in canvas.nodes else self.cursor, set()
@@ -231,7 +239,7 @@ class CanvasState:
         self.canvas, self.stale = picture.canvas, picture.canvas.stale
         self._place(picture.drawing, cursor)
 
-    def _place(self, drawing: Lanes | Tree, cursor: str) -> None:
+    def _place(self, drawing: Lanes | Tree | Map, cursor: str) -> None:
         before, shown = self.drawing.order, drawing.layout.place
         self.drawing = drawing
         self.selected = [id for id in self.selected if id in self.canvas.nodes]

@@ -27,6 +27,7 @@ from ..canvas.commands import (
     undo,
     versions,
 )
+from ..canvas.commands import map as the_map
 from ..canvas.condense import commands as reviewing
 from ..canvas.reader import commands as reader
 from ..canvas.repair import commands as repairing
@@ -66,6 +67,7 @@ GROUPS = (
     general.pages,
     general.moving,
     cursor.commands,
+    the_map.commands,
     code.commands,
     questions.typing,
     composing.commands,

@@ -54,6 +54,7 @@ LEGEND = (
     ("×", "archived: it sends nothing, but its wires still lead through it"),
     ("│ ╎ ┊╳", "a path; a quote or full reference; a wire that is off"),
     ("◆ ⊘ ↱ ? ✗", "a decision; ruled out; a pivot; open; wrong"),
+    ("┊ ✓ ⊘", "on the map: a folded stretch of turns; a commit; a call that you rejected"),
     ("Δ2 ≈", "two files that tool calls changed; an agent's own account, which nothing has checked"),
     ("◈ ↳ ∅", "in the Atlas: mirrored on a canvas; a sub-thread; its log is gone"),
     ("p.3 +1■", "the page that it came from; a turn with one attachment"),
@@ -139,7 +140,17 @@ async def list_keys(page: Page) -> None:
             where = (
                 f" ({command.scope})"
                 if command.scope
-                in ("graph", "inspector", "checklist", "recall", "runs", "losses", "material", "text")
+                in (
+                    "graph",
+                    "inspector",
+                    "checklist",
+                    "recall",
+                    "runs",
+                    "losses",
+                    "material",
+                    "text",
+                    "stretch",
+                )
                 else ""
             )
             groups.setdefault(command.group, []).append(entry(_keys(command), command.title + where))

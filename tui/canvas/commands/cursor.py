@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from typing import get_args
 
 from ....core.base.errors import Problem
 from ....core.base.text import one_line
@@ -13,6 +14,8 @@ from ...widgets.rows import Row
 from ..inspector import TABS
 from ..labels import label
 from ..page import CanvasPage
+from ..state import View
+from . import map as the_map
 
 commands = Commands("Look around", "canvas")
 
@@ -136,19 +139,26 @@ async def step_out(page: CanvasPage) -> None:
     await page.sync()
 
 
-@commands.add("view", "v", "Switch between lanes and the tree", "view")
+@commands.add("view", "v", "Switch between lanes, the tree and the map", "view")
 async def view(page: CanvasPage) -> None:
-    page.state.view = "tree" if page.state.view == "lanes" else "lanes"
+    page.state.view = cycled(get_args(View), page.state.view)
     await page.sync()
 
 
 @commands.add(
-    "fold", "z", "Fold or unfold what follows this node", "fold", lambda page: page.state.view == "tree"
+    "fold",
+    "z",
+    "Fold or unfold what follows this node; on the map, its stretch",
+    "fold",
+    lambda page: page.state.view == "tree" or the_map.can_fold(page),
 )
 async def toggle_fold(page: CanvasPage) -> None:
     state = page.state
+    if state.view == "map":
+        await the_map.toggle_stretch(page)
+        return
     if not isinstance(state.drawing, Tree):
-        raise Problem(f"Only the tree folds. {page.key('view')} switches to it.")
+        raise Problem(f"Only the tree and the map fold. {page.key('view')} switches to them.")
     if state.node.id not in state.drawing.layout.children:
         raise Problem("Nothing follows this node, so there is nothing to fold.")
     state.folded ^= {state.cursor}
