@@ -2,13 +2,14 @@
 
 import asyncio
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ..base.errors import Problem
 from ..base.text import count, excerpt, one_line, storable
+from ..graph import branches
 from ..graph.canvas import Canvas, Change
 from ..graph.model import Mark, Node
 from ..jobs.consultant import Consultant
@@ -62,23 +63,33 @@ def _lacks_takeaway(node: Node) -> bool:
     return node.kind == "turn" and answered and not (version.takeaway or node.archived)
 
 
-def _applies(canvas: Canvas, proposal: Proposal) -> bool:
-    node = canvas.nodes.get(proposal.node)
-    return node is not None and node.digest == proposal.digest and _lacks_takeaway(node)
+def _merged(canvas: Canvas) -> set[str]:
+    """Returns the nodes that lie behind a merge."""
+    queue = [id for id in canvas.nodes if canvas.parents[id][1:] and branches.before(canvas, id)[1:]]
+    found: set[str] = set()
+    for id in queue:
+        new = [each for each in canvas.parents[id] if each not in found]
+        found.update(new)
+        queue += new
+    return found
 
 
-def _new_mark(canvas: Canvas, proposal: Proposal) -> Mark:
-    """A mark that the turn already has is never replaced."""
-    return proposal.mark if canvas.nodes[proposal.node].version.mark in UNMARKED else ""
+def _applicable(canvas: Canvas, proposals: Iterable[Proposal]) -> Iterator[Proposal]:
+    """Yields the proposals whose turns are as the model read them, with only the marks that may be set."""
+    merged = _merged(canvas)
+    for proposal in proposals:
+        node = canvas.nodes.get(proposal.node)
+        if node is None or node.digest != proposal.digest or not _lacks_takeaway(node):
+            continue
+        # A merge's signposts name what was ruled out, so there that mark would change a request.
+        would_be_sent = proposal.mark == "ruleout" and node.id in merged
+        yield replace(proposal, mark="") if would_be_sent or node.version.mark not in UNMARKED else proposal
 
 
 def pending(workspace: Workspace) -> list[Proposal]:
     """Accepted proposals are kept, so that they wait again after an undo and are not paid for twice."""
     canvas, kept = workspace.canvas, workspace.store.recall(workspace.id, _KEY, dict[str, Proposal], {})
-    waiting = [
-        replace(each, mark=_new_mark(canvas, each)) for each in kept.values() if _applies(canvas, each)
-    ]
-    return sorted(waiting, key=lambda each: canvas.nodes[each.node].order)
+    return sorted(_applicable(canvas, kept.values()), key=lambda each: canvas.nodes[each.node].order)
 
 
 def discard(workspace: Workspace) -> None:
@@ -88,13 +99,11 @@ def discard(workspace: Workspace) -> None:
 def accept(canvas: Canvas, proposals: Sequence[Proposal], marked: Container[str]) -> Change:
     """This edit saves every takeaway, and the marks of the turns in `marked`."""
     change, marks = Change(""), 0
-    for proposal in proposals:
-        if not _applies(canvas, proposal):
-            continue
+    for proposal in _applicable(canvas, proposals):
         node = canvas.nodes[proposal.node]
         node = node.with_version(node.active, takeaway=proposal.takeaway, topic=proposal.topic)
-        if node.id in marked and (mark := _new_mark(canvas, proposal)):
-            node, marks = node.with_version(node.active, mark=mark), marks + 1
+        if node.id in marked and proposal.mark:
+            node, marks = node.with_version(node.active, mark=proposal.mark), marks + 1
         change.put(node)
     added = count(len(change.nodes), "takeaway")
     change.label = f"add {added} and {count(marks, 'mark')}" if marks else f"add {added}"

@@ -112,3 +112,14 @@ def test_the_fields_survive_thoughtdags_file(cli, labeller, tmp_path):
     cli.ok("import", path, "--name", "theirs")
     assert exported("theirs") == [{"summaryTypes": ["insight"], **each, **newer} for each in exported("c")]
     assert "2 turns · pools" in cli.ok("map", "theirs")
+
+
+def test_no_mark_is_proposed_that_a_merge_would_send(cli, labeller):
+    cli.chain("a", "b")
+    labeller.reply = "Fine."
+    merge = cli.ask("Both?", "b", cli.ask("Or else?", "a"))
+    last = cli.ask("And then?", merge)
+    sent = cli.sent(last)
+    labeller.reply = "2 | ruleout | x | B\n5 | ruleout | x | E"
+    proposals = cli.json("takeaways", "c", "--yes", "--accept", "all")["proposals"]
+    assert [each["mark"] for each in proposals] == ["", "ruleout"] and cli.sent(last) == sent
