@@ -17,8 +17,9 @@ COMMANDS = {
         "delete": "delete, restore or erase a canvas",
     },
     "files": {
-        "import": "import canvas files, or ChatGPT's and Claude.ai's exports",
-        "export": "write a canvas as ThoughtDAG JSON, Markdown, a transcript or Mermaid",
+        "import": "import canvas files, share links, or ChatGPT's and Claude.ai's exports",
+        "export": "write a canvas as ThoughtDAG JSON, a web page, Markdown, a transcript or Mermaid",
+        "share": "print a link that holds a canvas, for ThoughtDAG's viewer; nothing is uploaded",
     },
     "materials": {
         "attach": "bring in a file, a web page or stdin, as a material",

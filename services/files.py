@@ -1,11 +1,13 @@
-"""These bring canvases in from files, and back everything up and restore it."""
+"""These bring canvases in from files and links, and back everything up and restore it."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.base.errors import Problem
+from ..core.base.files import read_text
 from ..core.graph.canvas import Canvas
 from ..core.store.records import CanvasEntry, NewCanvas
 from .home import Services
@@ -29,10 +31,33 @@ def is_chat_export(path: Path) -> bool:
     return sources.is_chat_export(path)
 
 
+def is_link(text: str) -> bool:
+    from ..importers.exports import share_link
+
+    return share_link.is_link(text)
+
+
+def read_link(link: str) -> NewCanvas:
+    from ..importers.exports import share_link
+
+    return share_link.read_link(link)
+
+
+def _holds_link(path: Path) -> bool:
+    """A long link fits in no argument, so it travels in a file."""
+    with suppress(OSError):  # the reader says what is wrong with the file
+        if path.is_file():  # a pipe cannot be read twice
+            with path.open("rb") as file:
+                start = file.read(2000).decode(errors="replace")
+            return not start.lstrip("\ufeff").startswith(("{", "[")) and is_link(start)
+    return False
+
+
 def read_canvas(path: Path) -> NewCanvas:
     from ..importers import canvases
+    from ..importers.exports.share_link import LENGTH_LIMIT
 
-    return canvases.read_canvas(path)
+    return read_link(read_text(path, LENGTH_LIMIT)) if _holds_link(path) else canvases.read_canvas(path)
 
 
 def import_once(services: Services, path: Path, node: str | None = None) -> CanvasEntry:

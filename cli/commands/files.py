@@ -1,37 +1,53 @@
-"""These commands import canvases and chats from files, and export canvases."""
+"""These commands import canvases and chats from files and links, and export and share canvases."""
 
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from ...core.base.errors import Problem
 from ...core.base.files import MEGABYTE, write_text
 from ...core.base.text import count
-from ...core.store.records import CanvasEntry
+from ...core.store.records import CanvasEntry, NewCanvas
 from ...importers.chats.importer import summary
 from ...importers.chats.reader import Listed, choose, survey
 from ...importers.chats.sources import Progress
-from ...importers.exports import OF_ONE_NODE, SUFFIXES, Export, Format, Masking
+from ...importers.exports import OF_ALL_NODES, OF_ONE_NODE, SHARED, SUFFIXES, Export, Format, Masking
 from ...importers.exports.markdown import highlights_of
+from ...importers.exports.share_link import LENGTH_LIMIT
 from ...services import files
 from .. import output
 from ..grammar import CANVAS, Args, UsageError, command, flag, one_of, value
 from ..invocation import Invocation
 from ..output import bar
+from ..stdin import STDIN, bytes_of_stdin
 from .canvases import report_canvases
 from .requests import MASK, tell_of_secrets
 
+_OUTPUT = (
+    one_of(MASK, flag("--no-mask", "leave keys, tokens and passwords in")),
+    flag("--with-memory", "also your profile and recalled text, as the turns were sent them"),
+    flag("--with-paths", "also the absolute paths of files and folders"),
+    value("-o --output", "a file to write, in place of stdout", type=str, default="-", metavar="FILE"),
+)
+
 
 @command(
-    value("files", "canvas files, or exports of ChatGPT or Claude.ai", nargs="+", type=Path, metavar="FILE"),
+    value(
+        "files",
+        "canvas files, share links, or exports of ChatGPT or Claude.ai; - reads a link from stdin",
+        nargs="+",
+        type=str,
+        metavar="FILE",
+    ),
     value("--name", "the canvas's name, in place of the file's own; one that is taken gets a number"),
     flag("--list", "list a chat export's conversations, and import nothing"),
     value("--conversation", "import only this one; may be repeated", action="append", metavar="ID_OR_TITLE"),
 )
 def run_import(run: Invocation, args: Args) -> None:
-
-    exports = [path for path in args.files if files.is_chat_export(path)]
-    canvases = [files.read_canvas(path) for path in args.files if path not in exports]
+    paths = [Path(each) for each in args.files if not files.is_link(each) and each != STDIN]
+    exports = [path for path in paths if files.is_chat_export(path)]
+    canvases = [_canvas(each) for each in args.files if Path(each) not in exports]
     if (args.list and canvases) or (args.conversation and not exports):
         raise UsageError("--list and --conversation are for chat exports, not canvas files")
     chosen = _conversations(exports, args.conversation)
@@ -52,19 +68,26 @@ def run_import(run: Invocation, args: Args) -> None:
         choices=SUFFIXES,
     ),
     value("--node", "export only this node; may be repeated", action="append", default=[], metavar="NODE"),
-    one_of(MASK, flag("--no-mask", "leave keys, tokens and passwords in")),
-    flag("--with-memory", "also your profile and recalled text, as the turns were sent them"),
-    flag("--with-paths", "also the absolute paths of files and folders"),
-    value("-o --output", "a file to write, in place of stdout", type=str, default="-", metavar="FILE"),
+    *_OUTPUT,
 )
 def run_export(run: Invocation, args: Args) -> None:
     format: Format = args.format or ("markdown" if args.node else "thoughtdag")
     if format in OF_ONE_NODE and len(args.node) != 1:
         raise UsageError(f"--format {format} needs exactly one --node")
-    if format == "thoughtdag" and args.node:
-        raise UsageError("a canvas file holds the whole canvas; choose another --format for --node")
+    if format in OF_ALL_NODES and args.node:
+        what = "a link" if format == "link" else "a canvas file"
+        raise UsageError(f"{what} holds the whole canvas; choose another --format for --node")
+    _export(run, args, format, args.node)
+
+
+@command(CANVAS, *_OUTPUT)
+def run_share(run: Invocation, args: Args) -> None:
+    _export(run, args, "link", [])
+
+
+def _export(run: Invocation, args: Args, format: Format, chosen: Sequence[str]) -> None:
     workspace = run.workspace(args.canvas)
-    nodes = [workspace.canvas.resolve(each) for each in args.node]
+    nodes = [workspace.canvas.resolve(each) for each in chosen]
     connections = run.services.connections if format == "request" else None
     export = Export(workspace, format, nodes, connections, memory=args.with_memory, paths=args.with_paths)
     masking: Masking = "all" if args.mask else "none" if args.no_mask else "unlifted"
@@ -76,13 +99,26 @@ def run_export(run: Invocation, args: Args) -> None:
     if args.output != "-":
         write_text(Path(args.output), text)
         run.report(document | {"file": args.output})
+    elif run.json and format == "link":
+        output.write_json(document | {"link": text.strip()})
     elif run.json and format not in ("thoughtdag", "request"):  # each is one JSON document as it stands
         output.write_json(document | {"text": text})
     else:
         output.write_exact(text)
+    if format in SHARED:
+        output.tell(export.summary(masking))
     tell_of_secrets(secrets, not args.no_mask)
     if export.lacks_memory:
         output.tell("Your profile and recalled text are left out. --with-memory keeps them.")
+
+
+def _canvas(argument: str) -> NewCanvas:
+    if argument != STDIN:
+        return files.read_link(argument) if files.is_link(argument) else files.read_canvas(Path(argument))
+    text = bytes_of_stdin(LENGTH_LIMIT).decode(errors="replace")
+    if not files.is_link(text):
+        raise Problem("stdin holds no share link. Give a canvas file or a chat export by its name.")
+    return files.read_link(text)
 
 
 def _conversations(paths: Sequence[Path], choices: Sequence[str] | None) -> list[Listed]:

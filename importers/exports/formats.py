@@ -9,19 +9,26 @@ from typing import Any, Literal, NamedTuple
 
 from ...core.graph.canvas import Canvas
 from ...core.graph.context import Request, compile_request
+from ...core.graph.model import Node
 from ...core.models.connections import Connections
 from ...core.models.pins import model_for
 from ...core.store.workspace import Workspace
 from ..canvases import write_canvas
+from .contents import link_contents, page_contents
 from .markdown import canvas_markdown, canvas_mermaid, highlights_markdown, request_markdown
-from .personal import folders_in, without_memory, without_paths, without_withdrawn
+from .personal import folders_in, recalled_by_tools, without_memory, without_paths, without_withdrawn
 from .secrets import Secrets
+from .share_link import linkable, write_link
 from .transcript import transcript_markdown
 
-Format = Literal["thoughtdag", "markdown", "mermaid", "highlights", "transcript", "context", "request"]
+Format = Literal[
+    "thoughtdag", "html", "link", "markdown", "mermaid", "highlights", "transcript", "context", "request"
+]
 Masking = Literal["all", "unlifted", "none"]
 SUFFIXES: dict[Format, str] = {
     "thoughtdag": ".thoughtdag.json",
+    "html": ".html",
+    "link": "-link.txt",
     "markdown": ".md",
     "mermaid": ".mmd",
     "highlights": "-highlights.md",
@@ -31,6 +38,8 @@ SUFFIXES: dict[Format, str] = {
 }
 _REQUESTS = ("context", "request")
 OF_ONE_NODE = ("transcript", *_REQUESTS)
+OF_ALL_NODES = ("thoughtdag", "link")
+SHARED = ("html", "link")
 
 
 class Content(NamedTuple):
@@ -59,15 +68,19 @@ class Export:
         """The profile, recalled text and absolute paths are left out, unless `memory` or `paths` asks."""
         self.format, self.nodes = format, nodes
         self._connections = connections
-        self._whole = format == "thoughtdag"  # only that has receipts, originals and foreign fields
+        self._whole = format in OF_ALL_NODES  # only those have every version and foreign fields
+        self._memory, self._paths = memory, paths
         self._stale = workspace.canvas.stale if format in _REQUESTS else frozenset[str]()
-        canvas = workspace.canvas
-        holders = canvas.nodes if self._whole else nodes if format in _REQUESTS else ()
-        self.lacks_memory = not memory and any(canvas.nodes[id].recall for id in holders)
+        canvas = linkable(workspace.canvas) if format == "link" else workspace.canvas
+        holders = (nodes or canvas.nodes) if format in (*OF_ALL_NODES, *SHARED, *_REQUESTS) else ()
+        self._recalled = recalled_by_tools(canvas) if holders and not memory else []
+        self.lacks_memory = bool(self._recalled) or (
+            not memory and any(canvas.nodes[id].recall for id in holders)
+        )
         self._folders = {} if paths else folders_in(canvas, workspace.store.project(workspace.id) or "")
         canvas = without_withdrawn(canvas) if memory else without_memory(canvas, self._whole)
         canvas = canvas if paths else without_paths(canvas)
-        foreign = workspace.store.foreign(workspace.id) if self._whole else ""
+        foreign = workspace.store.foreign(workspace.id) if format == "thoughtdag" else ""
         self._plain = Content(canvas, workspace.name, foreign)
         self._texts: dict[Masking, str] = {}
         self._secrets: dict[Masking, Secrets] = {}
@@ -78,7 +91,7 @@ class Export:
         return self._texts[masking]
 
     def content(self, masking: Masking) -> Content:
-        if masking == "none" and not self._folders:
+        if masking == "none" and not (self._folders or self._recalled):
             return self._plain
         from .masked_canvas import masked_canvas  # slow to import, and a backup has no use for it
 
@@ -95,13 +108,32 @@ class Export:
             return len(secrets.found)
         return secrets.count_gone(self.text("none"), self.text(masking))
 
+    def summary(self, masking: Masking = "unlifted") -> str:
+        """It says what a page or a link holds, and what was kept out of it."""
+        nodes = self._chosen(self._plain.canvas)
+        if self.format == "link":
+            held = link_contents(nodes, len(self.text(masking).strip()))
+        else:
+            held = page_contents(nodes)
+        return " ".join(
+            [
+                held,
+                "Secrets are not masked." if masking == "none" else "Known kinds of secret are masked.",
+                f"Memory is {'kept in' if self._memory else 'left out'}.",
+                f"The paths of home and project folders are {'kept in' if self._paths else 'left out'}.",
+            ]
+        )
+
+    def _chosen(self, canvas: Canvas) -> list[Node]:
+        return [canvas.nodes[id] for id in dict.fromkeys(self.nodes or canvas.nodes)]
+
     def _learned(self, masking: Masking) -> Secrets:
         """It learns from the whole canvas, since one node's password is a password in the others too."""
         from .masked_canvas import learn_canvas
 
         if masking not in self._secrets:
             secrets = self._secrets[masking] = Secrets()
-            secrets.folders = self._folders
+            secrets.folders, secrets.recalled = self._folders, self._recalled
             if masking != "none":
                 learn_canvas(secrets, self._plain.canvas, self._whole, spare_lifted=masking == "unlifted")
                 secrets.learn(self._plain.name)
@@ -110,6 +142,12 @@ class Export:
 
     def _written(self, content: Content) -> str:
         canvas, name, foreign = content
+        if self.format == "html":
+            from .html_page import canvas_html  # its Markdown parser is slow to import
+
+            return canvas_html(canvas, name, self.nodes, page_contents(self._chosen(canvas)))
+        if self.format == "link":
+            return write_link(canvas, name) + "\n"
         if self.format == "markdown":
             return canvas_markdown(canvas, name, self.nodes)
         if self.format == "mermaid":

@@ -14,7 +14,7 @@ from ...core.graph.context import Part, Request
 from ...core.graph.model import Attachment, Node
 from ...core.graph.wiring import KIND_NAMES
 from ...core.layout.drawing import MARK_NAMES
-from ...core.layout.lanes import row_order
+from ...core.layout.lanes import LaneLayout
 from ...core.materials.documents import document_of, holder_of, main_attachment
 from ...core.materials.extract import AS_PAGE, PDF
 
@@ -23,7 +23,7 @@ _DEEPEST = 16
 
 def in_order(canvas: Canvas, only: Collection[str]) -> list[str]:
     chosen = set(only or canvas.nodes)
-    return [id for id in row_order(canvas) if id in chosen]
+    return [id for id in LaneLayout(canvas).order if id in chosen]
 
 
 def request_markdown(request: Request, hide: Callable[[str], str] = str) -> str:
@@ -48,7 +48,7 @@ def canvas_markdown(canvas: Canvas, name: str, only: Collection[str] = ()) -> st
             + ("" if wire.on else " (off)")
             for wire in canvas.incoming[id]
         ]
-        blocks += [f"## {number}. {escaped(node.title)}", fact_line(_facts(canvas, node) + wires)]
+        blocks += [f"## {number}. {escaped(node.title)}", fact_line(node_facts(canvas, node) + wires)]
         blocks += _section("Role", node.role) + _section("Passage", node.passage)
         for each in node.attachments:
             blocks += _file(canvas, each) if each.on else []
@@ -103,7 +103,7 @@ def anchor_fact(canvas: Canvas, node: Node) -> str:
     return source and f"from {source}{page}"
 
 
-def _facts(canvas: Canvas, node: Node) -> list[str]:
+def node_facts(canvas: Canvas, node: Node) -> list[str]:
     version = node.version
     return [
         node.kind,

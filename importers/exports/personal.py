@@ -23,6 +23,21 @@ RECEIPT_NOTE = (
 _MEMORY = re.compile(
     rf"(?:\A|(?<=\n\n))(?:\[Memory\](?:\n.+)+|{re.escape(HEADING)}\n(`{{3,}})\n[\s\S]*?\n\1(?!`))(?:\n\n|\Z)"
 )
+_HISTORY_TOOL = "(?:why_check|why_file|find|recall_turn|brief)"
+_HOME = re.compile(r"/(?:home|Users)/[^/]+")
+
+
+def recalled_by_tools(canvas: Canvas) -> list[str]:
+    """What our history tools answered, to a model or an agent, since it quotes other conversations."""
+    found: set[str] = set()
+    for node in canvas.nodes.values():
+        # An agent may have a `find` of its own, but it names an MCP tool after its server.
+        name = rf".*thoughtdag\W*_*{_HISTORY_TOOL}" if node.source else _HISTORY_TOOL
+        for version in node.versions:
+            for step in version.steps:
+                if step.result and step.outcome == "ok" and re.fullmatch(name, step.name):
+                    found.add(canvas.blobs[step.result])
+    return sorted(filter(str.strip, found), key=len, reverse=True)
 
 
 def without_memory(canvas: Canvas, with_receipts: bool) -> Canvas:
@@ -113,7 +128,9 @@ def _relative(path: str, cwd: str) -> str:
 def folders_in(canvas: Canvas, project: str) -> dict[str, str]:
     """The user's own folders, each with what stands for it. One such as /app gives nothing away."""
     worked_in = {project, *(node.source.cwd for node in canvas.nodes.values() if node.source)}
-    folders = dict.fromkeys(worked_in, ".") | {os.path.expanduser("~"): "~"}  # noqa: PTH111
+    # A session may have been recorded on another machine, under another home folder.
+    homes = {os.path.expanduser("~"), *(home[0] for home in map(_HOME.match, worked_in) if home)}  # noqa: PTH111
+    folders = dict.fromkeys(worked_in, ".") | dict.fromkeys(homes, "~")
     return {
         folder: name
         for folder, name in folders.items()

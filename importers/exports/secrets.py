@@ -14,9 +14,12 @@ import msgspec
 
 from ...core.text.masking import MASK, mask
 
+LEFT_OUT = "[recalled text, left out on export]"
 # Base64 of an image or a PDF, in which chance alone would spell the start of a token.
 _ENCODED = re.compile(r"(?:data:[\w/.+-]+;base64,|iVBORw0K|/9j/|R0lGOD|UklGR|JVBERi0)[A-Za-z0-9+/=\r\n]+")
 _PIECE = re.compile(r"[A-Za-z0-9+/]{10,}")
+# A path also starts in a file URL, after an escape in JSON, and after a flag such as -I.
+_PATH_START = r"(?:(?<![\w./~-])|(?<=://)|(?<=\\[nrt])|(?<= -[A-Za-z]))"
 _SHORTEST_SPREAD = 6
 _LONGEST_WORD = 15
 
@@ -27,6 +30,7 @@ class Secrets:
     def __init__(self) -> None:
         self.found: set[str] = set()
         self.folders: dict[str, str] = {}  # absolute paths to hide too, each with what stands for it
+        self.recalled: list[str] = []  # whole texts to leave out, wherever they are quoted
         self._spared: set[str] = set()
         self._by_rule: dict[str, str] = {}
         self._fields: set[tuple[str, str]] = set()
@@ -74,19 +78,21 @@ class Secrets:
         if text not in self._hidden:
             hidden = text
             if not _ENCODED.fullmatch(text):
-                hidden = self._without_secrets(text) if self.found else text
+                for each in self.recalled:
+                    hidden = hidden.replace(each, LEFT_OUT)
+                hidden = self._without_secrets(hidden) if self.found else hidden
                 hidden = self._without_folders(hidden)
             self._hidden[text] = hidden
         return self._hidden[text]
 
     @property
     def hides(self) -> bool:
-        return bool(self.found or self.folders)
+        return bool(self.found or self.folders or self.recalled)
 
     def _without_folders(self, text: str) -> str:
         for folder in sorted(self.folders, key=len, reverse=True):
             if folder in text:
-                text = re.sub(rf"(?<![\w./~-]){re.escape(folder)}(?![\w-]|\.\w)", self.folders[folder], text)
+                text = re.sub(rf"{_PATH_START}{re.escape(folder)}(?![\w-]|\.\w)", self.folders[folder], text)
         return text
 
     def _without_secrets(self, text: str) -> str:

@@ -58,22 +58,24 @@ async def new(page: Page) -> None:
     await page.workbench.open(await asyncio.to_thread(page.services.store.blank))
 
 
-@commands.add("import", "", "Import a canvas file or a chat export")
+@commands.add("import", "", "Import a canvas file, a share link or a chat export")
 async def import_file(page: Page) -> None:
     from ...core.base.files import path_of
-    from ..dialogs.prompt import PathPrompt, require_file
+    from ..dialogs.import_prompt import ImportPrompt
 
-    app = page.workbench
-    about = "A *.thoughtdag.json, or ChatGPT's or Claude.ai's export: the zip or conversations.json."
-    if not (typed := await page.ask(PathPrompt("Import", about=about, check=require_file))):
+    app, prompt = page.workbench, ImportPrompt()
+    if not (typed := await page.ask(prompt)):
         return
-    path = path_of(typed)
-
-    if await asyncio.to_thread(files.is_chat_export, path):
+    if files.is_link(typed):
+        reading = asyncio.to_thread(files.read_link, prompt.whole(typed))
+    elif await asyncio.to_thread(files.is_chat_export, path := path_of(typed)):
         from .chat_import import import_export
 
         await import_export(page, path)
-    elif canvas := await waited_for(page, "Reading", asyncio.to_thread(files.read_canvas, path)):
+        return
+    else:
+        reading = asyncio.to_thread(files.read_canvas, path)
+    if canvas := await waited_for(page, "Reading", reading):
         await app.open((await asyncio.to_thread(app.services.store.add, [canvas]))[0])
 
 

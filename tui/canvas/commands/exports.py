@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ....core.base.errors import Problem
 from ....core.base.files import write_text
@@ -16,9 +16,14 @@ from ..page import CanvasPage
 from .steps import pick_passage
 
 if TYPE_CHECKING:
-    from ....importers.exports import Export, Format
+    from ....importers.exports import Export, Format, Masking
 
 commands = Commands("Copy and export", "canvas")
+
+
+class Exported(NamedTuple):
+    text: str
+    summary: str  # what a page or a link holds
 
 
 async def _pick_text(page: CanvasPage, title: str) -> str | None:
@@ -40,13 +45,14 @@ async def _pick_text(page: CanvasPage, title: str) -> str | None:
     if (key := await page.ask(Menu(title, rows))) is None:
         return None
     if key == "r":
-        return await _exported(page, "context", [node.id])
+        exported = await _exported(page, "context", [node.id])
+        return exported.text if exported else None
     text = texts[key][1]
     return await pick_passage(page, title, text) if key == "p" else text
 
 
-async def _exported(page: CanvasPage, format: "Format", nodes: Sequence[str]) -> str | None:
-    """Return the export's text, or None if the user steps out.
+async def _exported(page: CanvasPage, format: "Format", nodes: Sequence[str]) -> Exported | None:
+    """Return the export, or None if the user steps out.
 
     If something is masked or left out, the user is told and can keep it in.
     """
@@ -75,13 +81,17 @@ async def _exported(page: CanvasPage, format: "Format", nodes: Sequence[str]) ->
         about = "That changes only what leaves; the canvas stays as it is."
         choice = await page.ask(Menu(f"Found {' and '.join(found)}", rows, about))
 
-    def write() -> str:
-        return export.text() if choice == "safe" else prepare(personal=True).text("none")
+    def write() -> Exported:
+        from ....importers.exports import SHARED
 
-    return choice and await waited_for(page, "Exporting", asyncio.to_thread(write))
+        chosen = export if choice == "safe" else prepare(personal=True)
+        masking: Masking = "unlifted" if choice == "safe" else "none"
+        return Exported(chosen.text(masking), chosen.summary(masking) if format in SHARED else "")
+
+    return await waited_for(page, "Exporting", asyncio.to_thread(write)) if choice else None
 
 
-async def write_new_file(page: CanvasPage, suggested: str, text: str) -> None:
+async def write_new_file(page: CanvasPage, suggested: str, text: str, about: str = "") -> None:
     from ....core.base.files import path_of
     from ...dialogs.prompt import PathPrompt
 
@@ -90,7 +100,7 @@ async def write_new_file(page: CanvasPage, suggested: str, text: str) -> None:
         if not typed or path_of(typed).exists():
             raise Problem(f"{typed or 'That'} is there already. Choose a new name.")
 
-    if typed := await page.ask(PathPrompt("Write to", suggested, check=unused)):
+    if typed := await page.ask(PathPrompt("Write to", suggested, about, check=unused)):
         await asyncio.to_thread(write_text, path_of(typed), text)
         page.say(f"Wrote {typed}")
 
@@ -115,15 +125,19 @@ async def export_canvas(page: CanvasPage) -> None:
         "markdown": "Markdown",
         "mermaid": "Mermaid graph",
         "highlights": "Highlights, with their sources",
+        "html": "Web page, with the graph and the thread",
     }
     of_one: dict[Format, str] = {
         "transcript": "Its path, as a transcript",
         "context": "Its context, as Markdown",
         "request": "Its exact request, as JSON",
     }
-    groups: list[tuple[str, dict[Format, str], tuple[str, ...]]] = [
-        ("The canvas", {"thoughtdag": "ThoughtDAG file, which imports again", **of_several}, ())
-    ]
+    of_all: dict[Format, str] = {
+        "thoughtdag": "ThoughtDAG file, which imports again",
+        **of_several,
+        "link": "Share link, which uploads nothing",
+    }
+    groups: list[tuple[str, dict[Format, str], tuple[str, ...]]] = [("The canvas", of_all, ())]
     if state.selected:
         groups.insert(
             0, (f"The selection of {count(len(state.selected), 'node')}", of_several, (*state.selected,))
@@ -134,10 +148,26 @@ async def export_canvas(page: CanvasPage) -> None:
     for heading, names, nodes in groups:
         rows.append(Row([(heading, palette.heading)]))
         rows += [Row([(f"  {name}", palette.text)], (format, nodes)) for format, name in names.items()]
-    if (chosen := await page.ask(Menu("Export", rows, index=1))) and (text := await _exported(page, *chosen)):
-        from ....core.text.masking import mask
-        from ....importers.exports import file_name
+    if (chosen := await page.ask(Menu("Export", rows, index=1))) and (made := await _exported(page, *chosen)):
+        await _hand_over(page, chosen[0], made)
 
-        await write_new_file(page, file_name(mask(state.workspace.name), chosen[0]), text)
-    elif chosen and text is not None:
+
+async def _hand_over(page: CanvasPage, format: "Format", exported: Exported) -> None:
+    from ....core.text.masking import mask
+    from ....importers.exports import file_name
+
+    text, summary = exported
+    if not text:
         raise Problem("That node sends nothing, so there is nothing to export.")
+    place: str | None = "file"
+    if format == "link":
+        rows = [
+            Row([("Copy it to the clipboard", page.palette.text)], "clipboard", key="y"),
+            Row([("Write it to a file", page.palette.text)], "file", key="f"),
+        ]
+        place, summary = await page.ask(Menu("Share link", rows, summary)), ""
+    if place == "clipboard":
+        await to_clipboard(page.workbench, text.strip())
+        page.say("Copied the link. If your terminal cuts it short, write it to a file.")
+    elif place:
+        await write_new_file(page, file_name(mask(page.state.workspace.name), format), text, summary)
