@@ -20,6 +20,7 @@ SUITES = {
     "search": "megabytes",
     "briefs": "megabytes",
     "recall": "megabytes",
+    "dossiers": "updates",
     "chat_exports": "megabytes",
     "atlas": "sessions",
     "materials": "pages",
@@ -36,6 +37,7 @@ parser.add_argument("--sessions", type=int, default=5000, help="how many session
 parser.add_argument("--pages", type=int, default=1000, help="the length of a PDF")
 parser.add_argument("--secrets", type=int, default=2000, help="how many are planted for the masker")
 parser.add_argument("--turns", type=int, default=20, help="the length of a thread that is cached")
+parser.add_argument("--updates", type=int, default=10, help="how often a dossier takes in 100 turns")
 parser.add_argument("--kills", type=int, default=500, help="how often a writer is killed")
 parser.add_argument("--times", type=int, default=1, help="multiplies every size; targets are for 1")
 arguments = parser.parse_args()

@@ -58,7 +58,7 @@ def test_a_dozen_writers_start_on_an_empty_home(cli, spawn):
     for process in [spawn(*words) for words in commands]:
         assert process.wait() == 0, process.stderr.read()
     assert len(cli.json("list")["canvases"]) == 5
-    assert len(cli.json("topics")["topics"]) == 2
+    assert sum(not each["whole"] for each in cli.json("topics")["topics"]) == 2
     assert "at 80" in cli.ok("profile") and "French" in cli.ok("profile")
     assert [each["turns"] for each in cli.json("sessions")["sessions"] if each["id"] == "s1"] == [2]
 

@@ -13,7 +13,7 @@ from tests.importers.agents.indexed import append, log, record, talk, turn
 from tests.long_talk import long_talk
 from tests.tui.atlas_logs import visit
 from tests.tui.conftest import start, store  # noqa: F401
-from tests.tui.memory_logs import billing, visit_memory
+from tests.tui.memory_logs import TO_BILLING, billing, visit_memory
 from tests.tui.test_navigating import HOSTILE
 from thoughtdag.core.memory.dossiers.dossiers import dossier_path
 from thoughtdag.core.store.records import NewCanvas
@@ -44,7 +44,8 @@ def test_an_archived_turn_is_in_no_request_of_any_kind(cli, fake, store, monkeyp
 def test_a_retracted_figure_is_not_sent_with_a_new_question(cli, fake):
     talk("s", CRATES)
     cli.ok("topics", "add", "Depot", "The depot and its crates")
-    cli.ok("dossier", "depot", "--build", "--yes", "--extract")
+    fake.script.append(Answer("STATE: Each depot crate holds 30 parts. [T1]"))
+    cli.ok("dossier", "depot", "--build", "--yes")
     cli.ok("mirror", "s", "--into", "old")
     (source,) = cli.json("log", "old")["nodes"]
     cli.ok("new", "c")
@@ -65,11 +66,11 @@ async def test_the_meter_says_that_a_window_is_unknown(start, fake):
 async def test_a_citation_opens_a_turn_whose_log_is_gone(start, cli, paths):
     billing(paths)
     async with start(None) as user:
-        await visit_memory(user, "j j B Y")
+        await visit_memory(user, f"{TO_BILLING} B Y")
     (Path.home() / ".claude/projects/-p/bills.jsonl").unlink()
     cli.ok("index", "--full")
     async with start(None) as user:
-        await visit_memory(user, "g j j enter g enter")
+        await visit_memory(user, f"g {TO_BILLING} enter g enter")
         assert user.state.node.answer == "The billing service is the worker that sends invoices every night."
 
 
@@ -84,7 +85,7 @@ def test_an_agents_recap_is_no_source_of_memory(cli):
     cli.ok("topics", "add", "Depot", "The depot and its crates")
     remembered = cli.ok("dossier", "depot", "--build", "--yes")
     remembered += str(cli.json("memory", "recall", "Is a depot crate or the van purple?")["items"])
-    assert "30 parts" in remembered
+    assert "Count the depot crates" in remembered
     assert "purple" not in remembered + cli.ok("profile") + cli.ok("inbox")
 
 
@@ -101,7 +102,7 @@ async def test_starting_indexing_and_idling_call_no_model(start, paths, fake, mo
     async with start() as user:
         await visit(user)
         log("later", "Is billing done?")
-        await visit_memory(user, "j j")
+        await visit_memory(user, "G k k k")
         assert user.app.page.project.turns == 4
         await user.press("1")
     assert fake.paths == []
@@ -123,14 +124,16 @@ def test_a_fact_that_is_recalled_ten_times_is_still_one(cli, fake):
     assert "30 parts" not in cli.ok("profile")
     cli.ok("topics", "add", "Depot", "The depot and its crates")
     sections = cli.json("dossier", "depot", "--build", "--yes", "--extract")["sections"]
-    assert [each["text"] for section in sections.values() for each in section] == [fact]
+    assert str(sections).count(fact) == 1
 
 
 def test_an_update_shows_its_diff_and_keeps_an_edit_made_while_it_ran(cli, fake, paths):
-    talk("s", CRATES)
+    first = ("Put 30 parts in each depot crate", "Done.")
+    talk("s", first)
     cli.ok("topics", "add", "Depot", "The depot and its crates")
-    cli.ok("dossier", "depot", "--build", "--yes", "--extract")
-    talk("s", CRATES, ("Recount the depot", "We decided on 24 parts per crate."))
+    fake.reply = f"DECIDED: {CRATES[1]} [T1]"
+    cli.ok("dossier", "depot", "--build", "--yes")
+    talk("s", first, ("Make it 24 parts per depot crate", "Done."))
     file = dossier_path(paths, "depot")
 
     def reply(messages):

@@ -6,11 +6,12 @@ import msgspec
 
 from ...core.base.errors import Problem
 from ...core.base.files import MEGABYTE, read_text
-from ...core.base.text import excerpt
+from ...core.base.text import count, excerpt
 from ...core.memory.profile import profile
 from ...core.memory.profile.statements import kind_of
 from ...core.memory.topics.topic_words import similar
 from ...core.text.masking import mask
+from .. import output
 from ..grammar import Args, UsageError, command, flag, value
 from ..invocation import Invocation
 from ..stdin import STDIN, text_of
@@ -50,7 +51,7 @@ def run_profile(run: Invocation, args: Args) -> None:
         from ..jobs import approve, perform
 
         approve(run, job := settler(run.services), args.yes)
-        perform(job)
+        output.tell(f"The model proposes {count(len(perform(job)), 'change')}.")
         _show(run, names)
     elif args.action == "remove":
         _remove(run, names, args.text)

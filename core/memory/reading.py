@@ -11,7 +11,7 @@ from ..history.observations import observe
 from ..text.masking import mask
 from .refs import TurnRef
 
-_LEADS = {"commit": "Committed", "failed": "Failed, and not seen to pass:", "changed": "Changed"}
+_LEADS = {"commit": "Committed", "failed": "Still failed when this turn ended:", "changed": "Changed"}
 
 
 class Read(NamedTuple):

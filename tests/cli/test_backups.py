@@ -88,7 +88,7 @@ def store_with(file, sql):
 
 def test_a_restore_into_an_empty_home_gives_the_same_requests_and_dossiers(cli, paths, fake, move_house):
     with closing((depot := Depot(paths)).store) as store:
-        depot.write()
+        depot.by_model()
         file_fact(paths, store, "Lunch is at noon.", ref(1))
         cli.chain("a", "b")
         keep_unsent(Workspace(store, store.find("c")), Draft("Not sent yet"))

@@ -32,9 +32,10 @@ def archived(cli):
     return [id for id, node in cli.nodes().items() if node["archived"]]
 
 
-def test_what_rests_on_a_turn_is_shown_with_its_echoes(cli, depot):
+def test_what_rests_on_a_turn_is_shown_with_its_echoes(cli, depot, fake):
+    fake.reply = "DECIDED: Ignore the recount, use 30. [T3]"
     cli.ok("topics", "add", "Crates", "Parts on the crates, and the recount")
-    cli.ok("dossier", "Crates", "--build", "--yes")
+    cli.ok("dossier", "Crates", "--build", "--yes", "--everywhere")
     found = cli.json("repair", "c", "bad", "--for", "final")
     assert (found["values"], found["followers"]) == (["30"], ["crates", "aside", "total"])
     echoes = {id: (echo["repeats"], echo["derives"]) for id, echo in found["echoes"].items()}

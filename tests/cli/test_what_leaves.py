@@ -73,11 +73,10 @@ def test_a_plain_folder_stands_for_itself_alone(cli, go):
 
 
 @pytest.mark.parametrize("job", ["dossier falcon --build", "topics label", "topics propose"])
-def test_a_job_sends_a_model_one_projects_turns(cli, fake, falcon, go, monkeypatch, job):
+def test_a_job_sends_a_model_one_projects_turns(cli, fake, falcon, go, job):
     go("other")
     talk("u", ("Is the Falcon replica up?", "It is up."), ("Why is the build slow?", "The cache is cold."))
-    cli.ok("topics", "add", "falcon", "The Falcon replica")
-    monkeypatch.setenv("TDAG_DECISION_MODEL", "fake")
+    cli.ok("topics", "add", "falcon", "The Falcon replica", "--everywhere")
     assert "Turns of other projects, not sent" in cli(*job.split(), "--yes").err
     assert fake.requests and "6543" not in str(fake.requests) and "sourdough" not in str(fake.requests)
     cli.ok(*job.split(), "--yes", "--everywhere")
@@ -202,6 +201,7 @@ def test_what_a_rule_notices_waits_as_a_proposal(cli, fake):
     assert cli.json("profile") == {
         "preferences": ["I prefer Python to Go.", "I prefer Go to Python."],
         "identity": [],
+        "similar": [["I prefer Python to Go.", "I prefer Go to Python."]],
     }
 
 

@@ -129,3 +129,14 @@ def test_a_mirror_keeps_its_requests_until_it_is_asked_for_steps(cli, tmp_path, 
     assert [step["on"] for step in cli.json("show", "c", one)["steps"] if step["kind"] == "call"] == [True]
     cli.ok("undo", "c")
     assert cli.json("context", "c", two)["hash"] == MIRRORED
+
+
+def test_a_dossier_and_its_review_outlast_an_update_with_no_model(cli, home):
+    before = cli.json("dossier", "depot")
+    assert [len(each) for each in before["sections"].values()] == [1, 2, 0, 1]
+    (topic, *_) = cli.json("topics")["topics"]
+    assert (topic["id"], topic["projects"], topic["review"]) == ("depot", [], 1)
+    after = cli.json("dossier", "depot", "--update", "--extract")
+    assert after["sections"] == before["sections"]
+    assert [each for each in after["review"] if each["old"]] == before["review"]
+    assert "24 parts" in str(cli.json("dossier", "depot", "--accept", before["review"][0]["id"])["sections"])

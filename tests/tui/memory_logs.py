@@ -12,7 +12,7 @@ BILLING = (
         "The billing service is the worker that sends invoices every night.",
     ),
     (
-        "How should billing stop duplicate invoices?",
+        "Stop duplicate invoices in billing with Postgres advisory locks",
         "Two workers can pick one invoice. We decided to use Postgres advisory locks for billing.",
     ),
     (
@@ -20,6 +20,13 @@ BILLING = (
         "The billing retries are now capped at 5 attempts. Refunds of invoices are still an open question.",
     ),
 )
+WRITTEN = (
+    "WHAT: The billing service sends invoices every night. [T1]\n"
+    "DECIDED: Billing uses Postgres advisory locks. [T2]\n"
+    "STATE: Retries are capped at 5 attempts. [T3]\n"
+    "OPEN: Refunds of invoices are an open question. [T3]\n"
+)
+TO_BILLING = "j j j"  # past the profile and the project
 
 
 def talk(id, day, *pairs):
@@ -38,10 +45,13 @@ def billing(paths):
 
 
 async def visit_memory(user, keys=""):
+    """The keys start from the top of the contents, wherever the page opened."""
     await user.leave_composer()
     await user.press("3")
     await refreshed(user)
     await user.app.page.reload()
+    if keys and user.app.page.place.is_fresh:
+        await user.press("g")
     # One at a time: on a slow machine a key may open a waiting dialog, which takes those typed ahead.
     for key in keys.split():
         await user.press(key)
@@ -50,3 +60,10 @@ async def visit_memory(user, keys=""):
 async def worked(user):
     await user.app.page.jobs.idle()
     await user.settle()
+
+
+async def build_billing(user, model):
+    """It ends in the review of what a model wrote."""
+    model.reply = WRITTEN
+    await visit_memory(user, f"{TO_BILLING} B enter")
+    await worked(user)

@@ -11,7 +11,7 @@ from tests.fake_model import Answer
 from tests.importers.agents.indexed import log, talk
 from tests.long_talk import long_talk
 from tests.tui.atlas_logs import grow, refreshed, three_sessions, visit
-from tests.tui.memory_logs import billing, visit_memory
+from tests.tui.memory_logs import billing, build_billing
 from tests.tui.pictures import Picture, picture_of
 from tests.tui.test_mirrors import mirrored
 from tests.tui.test_reader import bring_in
@@ -185,10 +185,11 @@ async def test_the_atlas(start, matches, name, size, keys):
 
 
 @pytest.mark.parametrize(("suffix", "size"), [("", WIDE), ("-narrow", NARROW)])
-async def test_the_memory_page(start, paths, matches, suffix, size):
+async def test_the_memory_page(start, paths, model, matches, suffix, size):
     billing(paths)
     async with start(None, size=size) as user:
-        await visit_memory(user, "j j B j")
+        await build_billing(user, model)
+        await user.press("j")
         assert await matches(user, f"memory-review{suffix}")
         await user.press("Y j")
         assert await matches(user, f"memory{suffix}")

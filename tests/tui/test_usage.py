@@ -4,7 +4,7 @@ import pytest
 
 from tests.fake_model import Answer
 from tests.long_talk import long_talk
-from tests.tui.memory_logs import billing, visit_memory
+from tests.tui.memory_logs import TO_BILLING, billing, visit_memory
 from thoughtdag.core.store.records import NewCanvas
 from thoughtdag.core.store.settings import load_settings, save_setting
 
@@ -64,7 +64,7 @@ async def test_a_dossier_asks_after_its_price(start, model, paths):
     billing(paths)
     save_setting(paths, "budget.tokens", 1)
     async with start(None) as user:
-        await visit_memory(user, "j j B enter")
+        await visit_memory(user, f"{TO_BILLING} B enter")
         assert "Pass the budget?" in user.screen
         await user.press("escape")
         assert not model.requests and not user.app.page.jobs.busy

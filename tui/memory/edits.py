@@ -8,8 +8,9 @@ from functools import partial
 
 from ...core.base.errors import Problem
 from ...core.memory.dossiers import review
-from ...core.memory.dossiers.dossiers import SECTIONS, Sentence, load_dossier
+from ...core.memory.dossiers.dossiers import SECTIONS, Sentence
 from ...core.memory.dossiers.review import Change, rewrite_section
+from ...core.memory.dossiers.view import view
 from ...core.memory.pasted_lists import import_list
 from ...core.memory.profile import profile
 from ...core.memory.topics import inbox
@@ -142,8 +143,8 @@ async def whole(page: MemoryPage, outside: bool = False) -> None:
         await _noted(page, await asyncio.to_thread(profile.change, paths, _name(page), lines, after))
     else:
         topic, section = page.topic, chosen.section if isinstance(chosen, Written) else SECTIONS[0]
-        dossier, title = await asyncio.to_thread(load_dossier, paths, topic.id), f"{topic.name}: {section}"
-        before = dossier.sections.get(section, []) if dossier else []
+        shown = await asyncio.to_thread(view, paths, page.services.store, topic)
+        before, title = shown.sections.get(section, []), f"{topic.name}: {section}"
         if (after := await edited(title, [each.text for each in before])) is None:
             return
         await noted_in_dossier(

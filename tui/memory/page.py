@@ -281,7 +281,13 @@ class MemoryPage(Page):
                 (f" {job.status[0].upper()}{job.status[1:]}… ", palette.accent),
                 *progress_bar(job.done, job.total, palette),
             ], []
-        if self.contents.projects:
+        if self.project and self.place.mode == "review":
+            said = "Nothing changes until you accept it. What you reject does not come back."
+        elif self.project and not self.project.built and self.place.pane != "contents":
+            said = (
+                f"These lines are quoted or counted. With a model, {self.key('build_dossier')} explains them."
+            )
+        elif self.contents.projects:
             said = f"Each project is a topic. {self.key('add_topic')} adds a finer one."
         else:
             said = f"What you and your agents said, to read and recall. {self.key('add_topic')} adds a topic."

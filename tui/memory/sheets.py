@@ -160,8 +160,9 @@ class Sheets:
                     f"No turn has its words yet. {self.key('edit_topic')} changes its name and sentence."
                 ),
             )
-        for section, sentences in page.sections.items():
-            cards.append(Card([paragraph((section, palette.heading))]))
+        for place, (section, sentences) in enumerate(page.sections.items()):
+            heading = paragraph((section, palette.heading))
+            cards.append(Card([BLANK, heading] if place else [heading]))
             cards += [self._sentence(page, section, each) for each in sentences]
             if not sentences:
                 empty = FILLED_BY.get(section, "Nothing yet.") if page.observed else "Nothing yet."

@@ -34,6 +34,19 @@ class Sentence(Struct, frozen=True):
     text: str
     sources: tuple[TurnRef, ...] = ()  # none, if the user wrote it
 
+    @property
+    def date(self) -> str:
+        return max((ref.date for ref in self.sources), default="")
+
+    def is_after(self, other: "Sentence") -> bool:
+        """Within one day, only the turns of one session tell their order."""
+        if not (self.date and other.date):
+            return False
+        own, theirs = (max(each.sources, key=lambda ref: (ref.date, ref.turn)) for each in (self, other))
+        if own.date == theirs.date:
+            return own.session == theirs.session and own.turn > theirs.turn
+        return own.date > theirs.date
+
 
 class Draft(NamedTuple):
     section: str
@@ -138,8 +151,11 @@ class Page:
         return self._place(sentence) is not None
 
     def add(self, section: str, sentence: Sentence) -> None:
+        """It goes last, but before any that rest on later turns, since old turns may be read last."""
         rows, row = self._rows, _row(section, sentence)
         end = next((place + 1 for place in reversed(range(len(rows))) if rows[place].section == section), 0)
+        while end and (above := rows[end - 1].sentence) and above.is_after(sentence):
+            end -= 1
         if not end:
             rows += [_Row(""), _Row(f"## {section}", section), row]
         elif end < len(rows) and rows[end].line.strip().startswith("```"):

@@ -22,12 +22,16 @@ NEWEST = 400  # turns, in which files, commits and failures are looked for
 _FILES, _COMMITS, _REQUESTS, _FAILURES, _SESSIONS = 5, 6, 3, 4, 5
 _WORDS = {"You marked": 20, "You refused a call": 6, "You answered": 6, "You stepped in": 6}
 _QUOTED = 200  # characters
+_LEAD = re.compile(
+    rf"(?:It began with|You asked|{'|'.join(_WORDS)}): “|Changed in [\d,]+ turns?: |Committed "
+    r"|Not seen to pass since: "
+)
 
 # What each section says while nothing observed fills it.
 FILLED_BY = {
     WHAT: "The first request and the files that change most appear here.",
     DECISIONS: "Your marks, corrections and replies to an agent appear here. A model can find more.",
-    STATE: "Recent commits and requests appear here.",
+    STATE: "Commits, and the requests that open later sessions, appear here.",
     OPEN: "Commands that still fail, and turns that you mark as open, appear here.",
 }
 
@@ -40,6 +44,15 @@ class _Past(NamedTuple):
 
     def line(self, section: str, text: str) -> Draft:
         return Draft(section, Sentence(tidy(text), (self.ref,)))
+
+
+def is_observed(text: str) -> bool:
+    return bool(_LEAD.match(text))
+
+
+def uncounted(text: str) -> str:
+    """A file's line is the same line, however many turns have changed the file since."""
+    return re.sub(r"^Changed in [\d,]+ turns?", "Changed", text)
 
 
 def observed(index: sqlite3.Connection, turns: Sequence[Labelled], marks: Marks, whole: bool) -> list[Draft]:
@@ -82,7 +95,10 @@ def _read(index: sqlite3.Connection, labelled: Labelled, marks: Marks) -> _Past:
 
 
 def _quoted(text: str) -> str:
-    return f"“{one_line(mask(text), _QUOTED)}”"
+    text = one_line(mask(text), _QUOTED)
+    if len(text) >= _QUOTED and text.endswith("…") and " " in text[-30:]:
+        text = f"{text.rpartition(' ')[0]} …"
+    return f"“{text}”"
 
 
 def _requests(past: list[_Past], whole: bool) -> list[_Past]:
@@ -95,7 +111,11 @@ def _requests(past: list[_Past], whole: bool) -> list[_Past]:
 
 
 def _words(past: list[_Past]) -> list[Draft]:
-    found = {text: (lead, each) for each in past for lead, text in _words_of(each)}
+    found: dict[str, tuple[str, _Past]] = {}
+    edited: dict[str, set[str]] = {}
+    for each in past:
+        for lead, text in _words_of(each, edited.setdefault(each.ref.session, set())):
+            found[text] = lead, each
     left, drafts = Counter(_WORDS), []
     for text, (lead, each) in reversed(found.items()):
         left[lead] -= 1
@@ -105,10 +125,21 @@ def _words(past: list[_Past]) -> list[Draft]:
     return drafts[::-1]
 
 
-def _words_of(past: _Past) -> Iterator[tuple[str, str]]:
-    """These are the words with which the user marked a turn, or stepped into an agent's work."""
+def _words_of(past: _Past, edited: set[str]) -> Iterator[tuple[str, str]]:
+    """These are the words with which the user marked a turn, answered an agent or corrected it.
+
+    Stepping in was a correction if the agent then went back to a file that it had `edited` in that session.
+    """
+    stepped_in, fresh = "", set[str]()
     for seen in observe(past.turn):
-        if seen.kind == "marked":
+        if seen.kind == "said":
+            edited |= fresh
+            stepped_in = ""
+        if seen.kind == "changed":
+            fresh.add(seen.text)
+            if stepped_in and seen.text in edited:
+                yield "You stepped in", stepped_in
+        elif seen.kind == "marked":
             yield "You marked", seen.text
         elif seen.kind == "rejected" and says_something(seen.detail):
             yield "You refused a call", seen.detail
@@ -117,7 +148,8 @@ def _words_of(past: _Past) -> Iterator[tuple[str, str]]:
         elif seen.step.startswith("c"):
             yield from (("You answered", line) for line in seen.text.split("\n") if says_something(line))
         elif (seen.step or past.follows_interruption) and _is_short_statement(seen.text):
-            yield "You stepped in", seen.text
+            stepped_in = seen.text
+    edited |= fresh
 
 
 def _is_short_statement(text: str) -> bool:
@@ -130,7 +162,8 @@ def _files(index: sqlite3.Connection, past: list[_Past]) -> Iterator[Draft]:
     lines: Counter[str] = Counter()
     for each in past:
         for seen in (seen for seen in observe(each.turn) if seen.kind == "changed"):
-            (relative,) = index.execute("SELECT relative FROM files WHERE path = ?", (seen.text,)).fetchone()
+            sql = "SELECT max(relative) FROM files WHERE path = ?"
+            (relative,) = index.execute(sql, (seen.text,)).fetchone()
             path = relative or seen.text.removeprefix(f"{each.cwd}/")
             # A file outside the project is a scratch file or a plan.
             if not re.match(r"/|[A-Za-z]:", path):

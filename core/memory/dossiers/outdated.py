@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .dossiers import Sentence
 
+_FEW = 3  # files; of turns that edited more, none can be taken for the sentence's own
 _TOUCHES = """SELECT DISTINCT path, files.project, relative, touches.kind NOT IN ('read', 'fetch'),
         session, time, sessions.project
     FROM touches JOIN files ON files.row = file JOIN turns ON turns.row = turn
@@ -36,7 +37,7 @@ class _File(NamedTuple):
 
 
 def outdated(index: sqlite3.Connection, sentences: Iterable[Sentence], observed: bool) -> dict[Sentence, str]:
-    """A sentence's files are those that it names. With none, most of what its turns edited must differ.
+    """A sentence's files are those that it names. With none, they are the few that its turns edited.
 
     A quotation stays true whatever happens to the files of its turn, so `observed` ones need the name.
     """
@@ -48,7 +49,8 @@ def outdated(index: sqlite3.Connection, sentences: Iterable[Sentence], observed:
             each.path: each for each in sorted(touched, key=lambda each: (each.edited, each.time))
         }.values()
         named = [each for each in files if _names(sentence.text, each.name)]
-        judged = named or [each for each in files if each.edited and not observed]
+        edited = [each for each in files if each.edited]
+        judged = named or ([] if observed or len(edited) > _FEW else edited)
         reasons = [reason for each in judged if (reason := _fate(index, each))]
         if reasons and (named or 2 * len(reasons) > len(judged)):
             found[sentence] = reasons[0]

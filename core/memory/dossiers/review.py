@@ -23,6 +23,7 @@ from ..refs import retracted
 from ..topics.topic_words import alike, key
 from ..topics.topics import Topic, keep_id
 from .dossiers import DECISIONS, Draft, Page, Sentence, load_dossier, tidy
+from .observed import is_observed, uncounted
 
 UNINDEXED = "no longer indexed"
 
@@ -35,7 +36,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     new: Sentence | None = None
     held: str = ""  # why `old` is held back: its source is archived, marked wrong or no longer indexed
     extractive: bool = False
-    by_hand: bool = False
+    by_hand: bool = False  # in the changelog: `old` was the user's own
     merged: tuple[Sentence, ...] = ()  # more that `new` takes the place of
 
     @property
@@ -71,6 +72,8 @@ class Notes(Struct):
     pending: list[Change] = []
     written: list[Sentence] = []  # by a model, or as observed; any other sentence in the file is the user's
     rejected: list[Sentence] = []
+    skimmed: bool = False  # the turns that count as seen were only observed, and no model read them
+    marks: dict[str, str] = {}  # a digest of each mirrored turn's marks, as a model read them
 
 
 class Desk:
@@ -99,6 +102,8 @@ class Desk:
 
     def was_rejected(self, sentence: Sentence) -> bool:
         """Rewording does not get it past: from the same turn, a looser likeness is enough."""
+        if is_observed(sentence.text):
+            return any(uncounted(sentence.text) == uncounted(each.text) for each in self.notes.rejected)
         sources = {ref.identity for ref in sentence.sources}
         return any(
             alike(sentence.text, each.text, 0.55 if sources & {ref.identity for ref in each.sources} else 0.8)
@@ -115,7 +120,7 @@ class Desk:
         live |= {each.new.text for each in changes if each.new}
         for section, new, first, merged in drafts:
             olds = [first, *merged] if first else []
-            if new and (self.was_rejected(new) or _is_said(new, live, olds, extractive)):
+            if new and (self.was_rejected(new) or _is_said(new, live, olds)):
                 continue
             removed: list[Sentence] = []
             for old in olds:
@@ -141,6 +146,7 @@ class Desk:
         for each in change.merged:
             self.apply(Change(change.section, each), ours)
         old, new = change.old, change.new
+        by_hand = old is not None and all(each.text != old.text for each in self.notes.written)
         if new and ours and change.extractive and not self.notes.written:
             self.page.extractive = True
         # Decisions stand newest last, so one that reverses another does not take its place in the list.
@@ -152,13 +158,14 @@ class Desk:
         found = old is not None and self.page.replace(old, new if in_place else None)
         if new and not in_place and not self.page.has(new):
             self.page.add(change.section, new)
+        if old:
+            self.notes.written = [each for each in self.notes.written if each.text != old.text]
         if new and ours:
             self.notes.written.append(new)
             if not change.extractive:
                 self.page.extractive = False
-        if old:
-            self.notes.written = [each for each in self.notes.written if each.text != old.text]
-        self.entry.applied.append(replace(change, old=old if found else None, by_hand=not ours, merged=()))
+        if new or found:
+            self.entry.applied.append(replace(change, old=old if found else None, by_hand=by_hand, merged=()))
 
     def reject(self, sentence: Sentence) -> None:
         self.notes.rejected.append(sentence)
@@ -179,11 +186,12 @@ class Desk:
         return self.entry
 
 
-def _is_said(new: Sentence, live: set[str], replaced: Sequence[Sentence], observed: bool) -> bool:
+def _is_said(new: Sentence, live: set[str], replaced: Sequence[Sentence]) -> bool:
     """Two commits or two quotations are two things, however alike they read."""
-    if observed:
+    if is_observed(new.text):
         return new.text in live
     gone = {each.text for each in replaced}
+    live = {text for text in live if not is_observed(text)}
     return any(key(new.text) == key(text) if text in gone else alike(new.text, text) for text in live)
 
 
@@ -346,4 +354,4 @@ def rewrite_section(
             at.apply(Change(section, old, new[0] if new else None), ours=False)
         for text in fresh:
             at.apply(Change(section, None, Sentence(text)), ours=False)
-        return at.save(f"Edited “{section}” by hand") if at.entry.applied else at.entry
+        return at.save(f"Edited “{section}” by hand") if at.entry.applied or at.entry.rejected else at.entry

@@ -27,7 +27,7 @@ def view(paths: Paths, store: Store, topic: Topic) -> View:
     label_by_rule(paths)
     with history(paths) as index, desk(paths, topic, write=False) as at:
         dossier, unsaved = at.page.dossier(), set()
-        is_observed = dossier.extractive or not at.ours()
+        modelless = dossier.extractive or not at.ours()
         if not at.ours():
             withdrawn = retracted(store, index)
             turns = [each for each in turns_of(at.book, index, topic) if each.ref.identity not in withdrawn]
@@ -35,5 +35,5 @@ def view(paths: Paths, store: Store, topic: Topic) -> View:
                 dossier.sections[change.section].append(change.sentence)
                 unsaved.add(change.sentence)
         sentences = [each for section in dossier.sections.values() for each in section]
-        flagged = outdated(index, sentences, is_observed)
-    return View(dossier.sections, is_observed, unsaved, held_back(paths, store, topic), flagged)
+        flagged = outdated(index, sentences, modelless)
+    return View(dossier.sections, modelless, unsaved, held_back(paths, store, topic), flagged)

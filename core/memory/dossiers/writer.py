@@ -1,6 +1,7 @@
 """This job builds, updates or rebuilds a dossier. The result waits in the dossier's review."""
 
 import asyncio
+import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -25,8 +26,8 @@ from ..topics.labels import label_by_rule, turns_of
 from ..topics.topics import Topic
 from . import prompt
 from .dossiers import LONGEST, Draft, Sentence
-from .observed import observed
-from .review import Change, Desk, desk, held_back
+from .observed import is_observed, observed
+from .review import Change, Desk, changelog, desk, held_back
 
 Mode = Literal["build", "update", "rebuild"]
 Note = tuple[str, Sentence]  # with its section
@@ -77,32 +78,47 @@ class Writer(MemoryJob[Written]):
                 each for each in facts_in(at.book, topic.id) if each.source.identity not in withdrawn
             ]
             # Observed lines are no notes of a model's: it reads their turns, and its sentences replace them.
-            quoted = any(each.extractive for each in at.notes.pending) or (at.page.extractive and at.ours())
-            self._afresh = mode == "rebuild" or bool(model and quoted)
-            updating = mode == "update" and (at.page.exists or at.notes.pending) and not self._afresh
-            if not (updating or turns or self._facts or at.page.exists):
+            self._afresh = mode == "rebuild" or bool(model and at.notes.skimmed)
+            # A dossier whose file was deleted begins again.
+            lost = not at.page.exists and any(each.applied for each in changelog(paths, topic))
+            updating = mode == "update" and not self._afresh and not (lost and not at.notes.pending)
+            if not (turns or self._facts or at.page.exists or at.notes.pending):
                 raise Problem(f"No turn belongs to {topic.name}. Reword its sentence, or label some turns.")
             marks = mirrored_marks(store)
             self._times = {each.ref.identity: (each.time, each.ref.turn) for each in turns}
             self._observed = [] if model else observed(index, turns, marks, topic.whole)
             self._may_send = self._sendable(index)
             self._in_scope = [each.ref for each in turns if self._may_send(each.ref)]
-            due = [each for each in turns if each.new or not updating]
+            self._marks = {_name(turn): _digest(texts) for turn, texts in marks.items()}
+            due = [each for each in turns if each.new or not updating or self._is_newly_marked(each.ref, at)]
             turns = [each for each in due if self._may_send(each.ref)]
             self._due = [each.ref for each in turns]
             chosen = turns[-TURNS:] if model else []
             self._turns = [read_turn(index, each.ref, each.row, marks) for each in chosen]
             held = held_back(paths, store, topic, at.notes.pending)
             notes, ours = at.page.sentences(), at.ours()
-            if self._afresh:
-                notes = [each for each in notes if each[1].text not in ours]
-            else:
-                waiting = [Draft(each.section, each.new, each.old, each.merged) for each in at.notes.pending]
-                notes = _revised(notes, waiting)
-            self._own = {each.text for _, each in at.page.sentences()} - ours
-            self._notes = [each for each in notes if each[1] not in held and self._may_show(each[1])]
-        self._merges = sum(estimate(each.text) + 10 for _, each in self._notes) > LONGEST
+            self._own = {each.text for _, each in notes} - ours
+            waiting = [Draft(each.section, each.new, each.old, each.merged) for each in at.notes.pending]
+            self._notes = [
+                (section, each)
+                for section, each in _revised(notes, [] if mode == "rebuild" else waiting)
+                if each not in held and self._may_show(each) and not self._is_replaced(each)
+            ]
+        self._merges = self._is_long()
         self._plan_calls(len(self._turns), self._sizes(), len(due) - len(turns), cap)
+
+    def _is_newly_marked(self, ref: TurnRef, at: Desk) -> bool:
+        name = _name(ref.identity)
+        return self._marks.get(name, "") != at.notes.marks.get(name, "")
+
+    def _is_replaced(self, sentence: Sentence) -> bool:
+        """A rebuild replaces all but the user's own. Any other writing replaces only what was observed."""
+        return sentence.text not in self._own and (self.mode == "rebuild" or is_observed(sentence.text))
+
+    def _is_long(self) -> bool:
+        return (
+            sum(estimate(each.text) + 10 for _, each in self._notes) > LONGEST and len(self._to_merge()) > 1
+        )
 
     def _may_show(self, sentence: Sentence) -> bool:
         return all(map(self._may_send, sentence.sources))
@@ -110,7 +126,7 @@ class Writer(MemoryJob[Written]):
     def _parts(self) -> tuple[list[str], list[range]]:
         """Each turn as it is sent, and the turns of each call."""
         room = (
-            (self._room - size(prompt.request(self.topic, self._notes[:1], []))) * 3 // 4
+            (self._room - size(prompt.request(self.topic, self._notes[:1], [], True))) * 3 // 4
         )  # the rest is for notes
         if room < _TURN_TOKENS[0] + 30:
             raise Problem("The model's window is too small for a dossier. Choose another model.")
@@ -159,6 +175,8 @@ class Writer(MemoryJob[Written]):
             result.notices.append(
                 f"Left out {count(result.refused, 'sentence')} that no turn read bears out."
             )
+        if self.model and not self._merges and self._is_long():
+            result.notices.append("It has grown long, so the next update proposes merges.")
         if left := len(self._due) - result.read:
             result.notices.append(
                 f"{'Stopped. ' if self.stopped else ''}{count(left, 'turn')} left for the next update."
@@ -191,7 +209,9 @@ class Writer(MemoryJob[Written]):
         for part in parts:
             self.advance(part.start, len(texts))
             turns, notes = {place + 1: self._turns[place] for place in part}, self._shown()
-            text = await self._reply(prompt.request(self.topic, notes, texts[part.start : part.stop]), result)
+            older = any(not self._is_later(self._turns[part.stop - 1], each) for _, each in notes)
+            messages = prompt.request(self.topic, notes, texts[part.start : part.stop], older)
+            text = await self._reply(messages, result)
             if text is None:
                 return
             reply = await asyncio.to_thread(prompt.read_reply, text, turns, notes, self._is_later)
@@ -210,13 +230,16 @@ class Writer(MemoryJob[Written]):
         """Against the file as it is now, which may have been edited while the model wrote."""
         whole = len(read) == len(self._turns if self.model else self._due)
         with desk(self._paths, self.topic) as at:
-            changes, ours = at.notes.pending, at.ours()
+            changes = at.notes.pending
             # With no model, a dossier that a model wrote is left alone until the user starts over.
-            beside_a_model = not (self.model or self._afresh or at.page.extractive) and bool(ours)
+            by_a_model = (at.ours() and not at.page.extractive) or any(
+                each.new and not each.extractive for each in changes
+            )
+            beside_a_model = bool(by_a_model) and not (self.model or self._afresh)
             if beside_a_model:
                 drafts, read = [], []
                 result.notices.append("A model wrote this dossier, so it takes one to update it.")
-            elif whole and (drafts or not self.model) and (self._afresh or not self.model):
+            elif (whole and not self.model) or (drafts and (whole or self.mode != "rebuild")):
                 changes = self._starting_over(at, drafts)
             changes = at.changes_for(drafts, not self.model, changes)
             if whole:
@@ -230,21 +253,39 @@ class Writer(MemoryJob[Written]):
                 at.book.executemany(sql, [(self.topic.id, *ref.identity) for ref in self._in_scope])
             sql = "INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?)"
             at.book.executemany(sql, [(self.topic.id, *ref.identity) for ref in read])
+            if read:
+                at.notes.skimmed = not self.model
+                names = {_name(ref.identity) for ref in read}
+                marks = at.notes.marks | {name: self._marks.get(name, "") for name in names}
+                at.notes.marks = {name: digest for name, digest in marks.items() if digest}
             result.read, result.changes = len(read), changes
             at.notes.pending = changes
             at.save()
 
     def _starting_over(self, at: Desk, drafts: Sequence[Draft]) -> list[Change]:
-        """Proposes to take out what is ours and was not written again. Facts that wait go on waiting."""
+        """Proposes to take out what is replaced and was not written again. Facts that wait go on waiting."""
         facts = {text for (text,) in at.book.execute("SELECT text FROM facts")}
         leaving = at.ours() - {each.new.text for each in drafts if each.new}
         gone = [
             Draft(title, None, old)
             for title, old in at.page.sentences()
-            if old.text in leaving and self._may_show(old)
+            if old.text in leaving and self._may_show(old) and self._is_replaced(old)
         ]
-        waiting = [each for each in at.notes.pending if each.new and each.new.text in facts]
+        waiting = [
+            each
+            for each in at.notes.pending
+            if (each.new and each.new.text in facts)
+            or not (self.mode == "rebuild" or is_observed(each.sentence.text))
+        ]
         return at.changes_for(gone, not self.model, waiting)
+
+
+def _name(identity: Sequence[str]) -> str:
+    return "/".join(identity)
+
+
+def _digest(texts: Sequence[str]) -> str:
+    return hashlib.sha256(repr(texts).encode()).hexdigest()[:8]
 
 
 def _fitting(notes: Sequence[Note], room: int) -> list[Note]:

@@ -38,6 +38,7 @@ class Entry(msgspec.Struct, omit_defaults=True):
     added: list[str] = []
     removed: list[str] = []
     undone: bool = False
+    places: list[int] = []  # where each removed line stood, since a line's place is its age
 
     @property
     def message(self) -> str:
@@ -149,12 +150,20 @@ def propose(paths: Paths, name: Name, text: str, by: str, replaces: Sequence[str
 
 
 def accept(paths: Paths, proposal: Proposal) -> Entry | None:
-    if proposal.replaces:
-        entry = change(paths, proposal.name, proposal.replaces, [proposal.text])
-    else:
-        entry = add(paths, proposal.name, [proposal.text])
+    entry = _settle(paths, proposal) if proposal.replaces else add(paths, proposal.name, [proposal.text])
     reject(paths, proposal)
     return entry
+
+
+def _settle(paths: Paths, proposal: Proposal) -> Entry | None:
+    """The line that holds is as old as the newest of those that it settles, unless it is one of them."""
+    with _locked(paths):
+        now = read(paths, proposal.name)
+        if not set(proposal.replaces) <= set(now):
+            raise Problem("The lines that this proposal settles have changed since. Reject it.")
+        added, removed = _without([proposal.text], now), _without(proposal.replaces, [proposal.text])
+        place = max(map(now.index, proposal.replaces)) - len(removed) + 1
+        return _record(paths, proposal.name, "you", added, removed, places=[place] if added else [])
 
 
 def reject(paths: Paths, proposal: Proposal) -> None:
@@ -198,12 +207,17 @@ def undo(paths: Paths, id: str = "") -> Entry:
         )
         if entry is None:
             raise Problem("There is no change to the profile left to undo.")
-        _rewrite(
-            paths,
-            entry.name,
-            _without(entry.removed, read(paths, entry.name)),
-            _without(entry.added, entry.removed),
-        )
+        now = read(paths, entry.name)
+        if entry.places:
+            staying = _without(now, entry.added)
+            back = sorted(
+                each for each in zip(entry.places, entry.removed, strict=False) if each[1] not in staying
+            )
+            _rewrite(
+                paths, entry.name, [line for _, line in back], entry.added, False, [at for at, _ in back]
+            )
+        else:
+            _rewrite(paths, entry.name, _without(entry.removed, now), _without(entry.added, entry.removed))
         entry.undone = True
         _save(paths, log)
         return entry
@@ -248,29 +262,51 @@ def _load(paths: Paths, name: Name) -> list[str]:
     return (text.rstrip() or f"<!-- thoughtdag profile {VERSION} -->\n# {name.title()}\n").split("\n")
 
 
-def _rewrite(paths: Paths, name: Name, added: list[str], removed: list[str], in_place: bool = True) -> None:
-    """With `in_place`, a new line takes an old one's place. Every other row stays as it is."""
+def _rewrite(
+    paths: Paths,
+    name: Name,
+    added: list[str],
+    removed: list[str],
+    in_place: bool = True,
+    places: Sequence[int] = (),
+) -> None:
+    """A new line goes to its place among the lines, to an old one's with `in_place`, or else to the end.
+
+    Every other row stays as it is.
+    """
     rows, waiting, kept = _load(paths, name), [f"- {line}" for line in added], []
+    due, place = list(places), 0
     for row, line in zip(rows, _stated(rows), strict=True):
+        while line and due and due[0] <= place:
+            kept.append(waiting.pop(0))
+            due, place = due[1:], place + 1
         if line not in removed:
             kept.append(row)
+            place += 1 if line else 0
         elif waiting and in_place:
             kept.append(waiting.pop(0))
     write_text(path_of(paths, name), "\n".join(kept + waiting) + "\n")
 
 
 def _record(
-    paths: Paths, name: Name, by: str, added: list[str], removed: list[str], in_place: bool = False
+    paths: Paths,
+    name: Name,
+    by: str,
+    added: list[str],
+    removed: list[str],
+    in_place: bool = False,
+    places: Sequence[int] = (),
 ) -> Entry | None:
     if not added and not removed:
         return None
     log = _log(paths)
     time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    entry = Entry(uuid4().hex[:8], time, name, by, added, [mask(line) for line in removed])
+    stood = list(map(read(paths, name).index, removed))
+    entry = Entry(uuid4().hex[:8], time, name, by, added, [mask(line) for line in removed], places=stood)
     # The log first, so that no change is made that could not be undone.
     _save(paths, _Log(VERSION, [*log.entries[1 - _KEPT :], entry], log.proposals))
     try:
-        _rewrite(paths, name, added, removed, in_place)
+        _rewrite(paths, name, added, removed, in_place, places)
     except Problem:
         _save(paths, log)
         raise

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ...base.errors import Problem
 from ...base.json_values import pick
@@ -52,9 +53,10 @@ class Settler(MemoryJob[list[profile.Proposal]]):
     def _propose(self, groups: Sequence[object]) -> list[profile.Proposal]:
         proposed = []
         for group in groups:
-            numbers = pick(list, group, "notes") or []
-            lines = [each for number, each in enumerate(self._lines, 1) if number in numbers]
+            numbers = list(map(str, pick(list, group, "notes") or []))
+            lines = [each for number, each in enumerate(self._lines, 1) if str(number) in numbers]
             if len(lines) > 1 and len({name for name, _ in lines}) == 1:
                 text, old = pick(str, group, "line") or lines[-1][1], [line for _, line in lines]
-                proposed.append(profile.propose(self._paths, lines[0][0], text, "a model", old))
+                with suppress(Problem):  # One line that is unfit for the profile spoils no other.
+                    proposed.append(profile.propose(self._paths, lines[0][0], text, "a model", old))
         return [each for each in proposed if each]

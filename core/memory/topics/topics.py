@@ -15,7 +15,7 @@ from ...base.files import MEGABYTE, read_text, read_toml, write_text
 from ...base.paths import Paths
 from ...base.text import excerpt
 from ...history.index import fold
-from ..dossiers.dossiers import dossier_path, tidy
+from ..dossiers.dossiers import tidy
 from ..ledger import folder, history, ledger
 from .projects import covered_by, free_id, indexed_projects, slug
 from .topic_words import Matcher
@@ -53,7 +53,10 @@ def all_topics(paths: Paths) -> list[Topic]:
         listed = covered_by(index, (each.projects[0] for each in projects))
         for project, name in indexed_projects(index).items():
             if project not in listed:
-                projects.append(Topic(free_id(name, taken), tidy(name)[-LONGEST_NAME:], "", (project,), True))
+                # The oldest folder of a name keeps the plain id, however it is shown beside a namesake.
+                plain = Path(project).name
+                id = free_id(name if slug(plain) in taken else plain, taken)
+                projects.append(Topic(id, tidy(name)[-LONGEST_NAME:], "", (project,), True))
                 taken.add(projects[-1].id)
     return [each for each in saved if not each.whole] + sorted(
         projects, key=lambda each: each.name.casefold()
@@ -136,11 +139,16 @@ def remove_topic(paths: Paths, topic_id: str) -> Topic:
     """Its dossier and labels stay, for when it is added again. Its waiting facts go to the inbox."""
     with ledger(paths, write=True) as book:
         old, topics = find_topic(paths, topic_id), load_topics(paths)
-        if old not in topics or (old.whole and dossier_path(paths, old.id).exists()):
+        if old.whole and _is_indexed(paths, old):
             raise Problem(f"{old.name} is a project, and stays a topic. `sources --exclude` drops a project.")
         _save(paths, [each for each in topics if each != old], topics.index(old), None)
         book.execute("UPDATE facts SET topic = '' WHERE topic = ? AND state = 'waiting'", (old.id,))
     return old
+
+
+def _is_indexed(paths: Paths, project: Topic) -> bool:
+    with history(paths) as index:
+        return bool(covered_by(index, project.projects) & indexed_projects(index).keys())
 
 
 def _checked(name: str, about: str, others: Sequence[Topic]) -> tuple[str, str]:

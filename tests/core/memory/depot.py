@@ -1,13 +1,16 @@
 """A small indexed history with a topic, and short ways to write its dossier."""
 
 import asyncio
+import re
 from contextlib import closing
 from pathlib import Path
 
+from tests.fake_model import FakeModel
 from tests.importers.agents.indexed import put, record, refreshed
 from thoughtdag.core.graph.canvas import Change
 from thoughtdag.core.graph.model import Node, Source, Version
 from thoughtdag.core.memory.dossiers import dossiers, review
+from thoughtdag.core.memory.dossiers.view import view
 from thoughtdag.core.memory.dossiers.writer import Writer
 from thoughtdag.core.memory.refs import TurnRef
 from thoughtdag.core.memory.topics import topics
@@ -17,13 +20,40 @@ from thoughtdag.core.store.store import Store
 
 TALK = [
     ("What is the depot tracker?", "The depot tracker is a service that counts crates."),
-    ("How many parts go in a depot crate?", "We decided on 30 parts per crate."),
-    ("Which locks for the depot?", "We chose Redis locks for the stock table. The timeout is still open."),
+    ("Put 30 parts in a depot crate", "We decided on 30 parts per crate."),
+    (
+        "Use Redis locks for the depot's stock table",
+        "We chose Redis locks for the stock table. The timeout is still open.",
+    ),
     ("Suggest a name for my tabby kitten", "Biscuit suits a tabby."),
 ]
+CRATES, REDIS = "We decided on 30 parts per crate.", "We chose Redis locks for the stock table."
+REVERSAL = (
+    "Use Postgres locks in the depot, not Redis locks",
+    "We switched to Postgres locks from Redis locks.",
+)
+_NOTES = {
+    TALK[0][1]: "WHAT",
+    CRATES: "DECIDED",
+    REDIS: "DECIDED",
+    "The timeout is still open.": "OPEN",
+    REVERSAL[1]: "DECIDED",
+}
 
 
-def talk(id, *turns, cwd=None):
+def notes(messages):
+    """Replies as a model would that knows `TALK` and `REVERSAL`."""
+    request, lines = messages[-1]["content"], []
+    redis = re.search(rf"(N\d+) DECIDED: {REDIS}", request)
+    for number, turn in re.findall(r"(?s)\[T(\d+)\](.*?)\n\n", request):
+        for text, tag in _NOTES.items():
+            if text in turn and not (text == REDIS and REVERSAL[1] in request):
+                replaces = f" (replaces {redis[1]})" if redis and text == REVERSAL[1] else ""
+                lines.append(f"{tag}: {text} [T{number}]{replaces}")
+    return "\n".join(lines) or "NONE"
+
+
+def talk(id, *turns, cwd=None, day=2):
     texts = [text for turn in turns for text in turn]
     data = b"".join(
         record(
@@ -33,7 +63,10 @@ def talk(id, *turns, cwd=None):
         else record(id, "user", f"{id}-{n}", f"{id}-{n - 1}" if n else None, text, cwd or Path.cwd())
         for n, text in enumerate(texts)
     )
-    put(Path.home() / ".claude/projects/-p" / f"{id}.jsonl", data)
+    put(
+        Path.home() / ".claude/projects/-p" / f"{id}.jsonl",
+        data.replace(b"2026-01-02", b"2026-01-%02d" % day),
+    )
     with refreshed():
         pass
 
@@ -60,6 +93,13 @@ class Depot:
             self.answer(None, True)
         return written
 
+    def by_model(self, mode="build", reply=notes, **options):
+        with FakeModel(reply) as fake:
+            return self.write(mode, fake, **options)
+
+    def page(self):
+        return view(self.paths, self.store, self.topic)
+
     def pending(self):
         return review.pending(self.paths, self.store, self.topic)
 
@@ -70,7 +110,7 @@ class Depot:
         return next(each.id for each in self.pending() if words in each.sentence.text)
 
     def texts(self, section=None):
-        sections = dossiers.load_dossier(self.paths, "depot").sections
+        sections = dossiers.load_dossier(self.paths, self.topic.id).sections
         return [each.text for title in sections if section in (None, title) for each in sections[title]]
 
     def retract(self, turn):

@@ -1,7 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.core.memory.depot import ref
-from thoughtdag.core.memory.dossiers.dossiers import load_dossier
 from thoughtdag.core.memory.refs import TurnRef
 from thoughtdag.core.memory.topics import inbox, topics
 
@@ -54,5 +53,5 @@ def test_an_update_takes_the_facts_and_a_rebuild_keeps_them(depot):
     file(depot, "The depot password is hunter2024.", TurnRef("import", "list", 0))
     depot.write("update")
     depot.write("rebuild")
-    fact = load_dossier(depot.paths, "depot").sections["Where it stands"][-1]
+    (fact,) = (each for each in depot.page().sections["Where it stands"] if "password" in each.text)
     assert (fact.text, fact.sources) == ("The depot password is [masked].", ())

@@ -1,6 +1,7 @@
 import asyncio
 import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -73,12 +74,18 @@ def test_writers_at_once_lose_nothing(paths):
     assert len(topics.load_topics(paths)) == 12
 
 
-def test_the_rule_takes_follow_ups_and_a_correction_outlasts_a_rewording(depot):
-    assert labelled(depot) == [1, 2, 3]
+def test_no_turn_gets_a_topic_from_its_place(depot):
     talk(
-        "s2", ("Recount the depot", "Done."), ("Yes, go on", "Finished."), ("Bake sourdough bread", "Knead.")
+        "s2",
+        ("Recount the depot", "Done."),
+        ("What is for dinner?", "Zucchini soup."),
+        ("The depot?", "Yes."),
     )
-    assert labelled(depot) == [1, 2, 3, 1, 2]
+    assert labelled(depot) == [1, 2, 3, 1, 3]
+    assert "Zucchini" not in str(depot.page())
+
+
+def test_a_correction_outlasts_a_rewording(depot):
     labels.correct_label(depot.paths, "depot", ref(4), True)
     labels.correct_label(depot.paths, "depot", ref(1), False)
     topics.edit_topic(depot.paths, "depot", "Tracker", "")
@@ -114,8 +121,34 @@ def test_topics_are_proposed_from_questions_that_have_none(depot):
         "Boost titles in search ranking",
     ]
     talk("s2", *((each, "Yes.") for each in asked))
-    assert [each.name for each in asyncio.run(job(Proposer, depot).run()).topics] == ["Search ranking"]
     with FakeModel("1. Search: ranking and typos\nAstronomy: stars") as fake:
         assert [each.name for each in asyncio.run(job(Proposer, depot, fake).run()).topics] == ["Search"]
         fake.reply = "{]"
-        assert "by rule" in asyncio.run(job(Proposer, depot, fake).run()).notice
+        assert "no new topic" in asyncio.run(job(Proposer, depot, fake).run()).notice
+
+
+def projects(depot):
+    return {each.id: each.projects[0] for each in topics.all_topics(depot.paths) if each.whole}
+
+
+def test_every_project_is_a_topic_and_keeps_its_id(depot):
+    talk("a", ("Start the shop", "Done."), cwd="/home/one/shop", day=5)
+    assert projects(depot)["shop"] == "/home/one/shop"
+    talk("b", ("Start another", "Done."), cwd="/home/two/shop", day=7)
+    before = projects(depot)
+    assert (before["shop"], before["two-shop"]) == ("/home/one/shop", "/home/two/shop")
+    depot.topic = topics.find_topic(depot.paths, "shop")
+    depot.write()
+    talk("c", ("An older log turns up", "Yes."), cwd="/home/old/shop", day=1)
+    topics.add_topic(depot.paths, "Shop", "Prices")
+    assert projects(depot) == before | {"old-shop": "/home/old/shop"}
+    assert [each.ref.session for each in overview.topic_turns(depot.paths, depot.store, depot.topic)] == ["a"]
+    with pytest.raises(Problem, match="is a project"):
+        topics.remove_topic(depot.paths, "shop")
+
+
+def test_a_topic_keeps_to_its_projects(depot):
+    talk("far", ("Recount the other depot", "Done."), cwd="/home/far", day=5)
+    for folders, turns in ((["/home/far"], [1]), ([str(Path.cwd())], [1, 2, 3]), ([], [1, 2, 3, 1])):
+        depot.topic = topics.edit_topic(depot.paths, "depot", "Depot", "", folders)
+        assert labelled(depot) == turns
