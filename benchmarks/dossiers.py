@@ -37,9 +37,9 @@ def measure(home: Path, updates: int) -> Iterator[Figure]:
     sentences = sum(map(len, written["sections"].values()))
     note = f"{seconds[0]:.2f} s, then {seconds[-1]:.2f} s at {sentences:,} sentences"
     yield Figure("last update's CPU over the first", seconds[-1] / seconds[0], "times", 1.5, note)
-    # The first has no notes to send.
+    # The first few have fewer notes to send than a request has room for.
     note = " ".join(f"{each:,}" for each in tokens)
-    yield Figure("its tokens over the third's", tokens[-1] / tokens[:3][-1], "times", 1.5, note)
+    yield Figure("its tokens over the middle one's", tokens[-1] / tokens[updates // 2], "times", 1.1, note)
 
 
 def _reply(messages: list[dict[str, str]]) -> str:

@@ -5,7 +5,8 @@ It keeps a changelog, so that a change can be undone.
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from difflib import get_close_matches
@@ -20,7 +21,7 @@ from ...base.text import count, excerpt
 from ...store.store import Store
 from ..ledger import get, history, ledger, put
 from ..refs import retracted
-from ..topics.topic_words import alike, key
+from ..topics.topic_words import alike, key, stems
 from ..topics.topics import Topic, keep_id
 from .dossiers import DECISIONS, Draft, Page, Sentence, load_dossier, tidy
 from .observed import is_observed, uncounted
@@ -115,12 +116,14 @@ class Desk:
     ) -> list[Change]:
         """`earlier`, and what `drafts` would change in the file as it is now. The user's lines stay."""
         changes, written = list(earlier), {each.text for each in self.notes.written}
+        if not drafts:
+            return changes
         taken = {old.text for each in changes for old in each.removed}
-        live = {each.text for _, each in self.page.sentences()} - taken
-        live |= {each.new.text for each in changes if each.new}
+        staying = {each.text for _, each in self.page.sentences()} - taken
+        live = _Said([*staying, *(each.new.text for each in changes if each.new)])
         for section, new, first, merged in drafts:
             olds = [first, *merged] if first else []
-            if new and (self.was_rejected(new) or _is_said(new, live, olds)):
+            if new and (self.was_rejected(new) or live.has(new.text, [each.text for each in olds])):
                 continue
             removed: list[Sentence] = []
             for old in olds:
@@ -186,13 +189,31 @@ class Desk:
         return self.entry
 
 
-def _is_said(new: Sentence, live: set[str], replaced: Sequence[Sentence]) -> bool:
-    """Two commits or two quotations are two things, however alike they read."""
-    if is_observed(new.text):
-        return new.text in live
-    gone = {each.text for each in replaced}
-    live = {text for text in live if not is_observed(text)}
-    return any(key(new.text) == key(text) if text in gone else alike(new.text, text) for text in live)
+class _Said:
+    """These are a dossier's texts, filed by word, so that a new one is compared with few of them."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._by_term: defaultdict[str, set[str]] = defaultdict(set)
+        for text in texts:
+            self.add(text)
+
+    def _terms(self, text: str) -> set[str]:
+        return set() if is_observed(text) else stems(text)
+
+    def add(self, text: str) -> None:
+        for term in (key(text), *self._terms(text)):
+            self._by_term[term].add(text)
+
+    def discard(self, text: str) -> None:
+        for term in (key(text), *self._terms(text)):
+            self._by_term[term].discard(text)
+
+    def has(self, new: str, replaced: Collection[str]) -> bool:
+        """Two commits or two quotations are two things, however alike they read."""
+        # A text that has four fifths of these words has one of any fifth of them and one more.
+        filed = sorted((self._by_term[term] for term in self._terms(new)), key=len)
+        near = self._by_term[key(new)].union(*filed[: len(filed) // 5 + 1])
+        return any(key(new) == key(text) if text in replaced else alike(new, text) for text in near)
 
 
 @contextmanager
