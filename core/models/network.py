@@ -8,7 +8,9 @@ import ipaddress
 import os
 import re
 import ssl
+import sys
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
@@ -61,20 +63,35 @@ def certificates_for(url: str) -> ssl.SSLContext:
     parts = urlsplit(url)
     if parts.scheme == "http" and is_loopback(parts.hostname or ""):
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    return _trusted(os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None)
+    file, folder = os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None
+    if file or folder:
+        return _named(file, folder)
+    bundle = ssl.get_default_verify_paths().cafile if sys.platform == "linux" else None
+    return _of_system(Path(bundle).stat().st_mtime_ns if bundle else None)
 
 
 @functools.cache
-def _trusted(file: str | None, folder: str | None) -> ssl.SSLContext:
-    if file or folder:
-        try:
-            return ssl.create_default_context(cafile=file, capath=folder)
-        except OSError:
-            raise Unreachable("SSL_CERT_FILE names no readable file of PEM certificates. Check it.") from None
-    import certifi
-    import truststore
+def _named(file: str | None, folder: str | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=file, capath=folder)
+    except OSError:
+        raise Unreachable("SSL_CERT_FILE names no readable file of PEM certificates. Check it.") from None
 
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+@functools.lru_cache(1)
+def _of_system(bundle_changed: int | None) -> ssl.SSLContext:
+    """`bundle_changed` is None unless the system's certificates are in OpenSSL's own bundle."""
+    import certifi
+
+    context: ssl.SSLContext
+    if bundle_changed is None:
+        import truststore
+
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    else:
+        # truststore would trust the same ones, but it parses them all again for every connection.
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.set_default_verify_paths()
     context.load_verify_locations(certifi.where())  # a slim container has no store of its own
     return context
 
