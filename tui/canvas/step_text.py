@@ -6,7 +6,6 @@ from itertools import groupby
 from ...core.base.text import count, one_line
 from ...core.graph import steps
 from ...core.graph.model import Node, Step
-from ...core.history.error_lines import telling_line
 from ...core.text.code_blocks import code_blocks
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, markdown, plain
@@ -47,6 +46,8 @@ def run_label(run: list[Step], palette: Palette, running: bool = False) -> list[
         paths = ", ".join(each.path for each in step.changes)
         return [("Δ ", palette.good), (paths, palette.muted), (f"  +{added} −{removed}", palette.dim)]
     if step.outcome == "failed" or (step.error and step.outcome == "ok"):
+        from ...core.history.error_lines import telling_line  # its many patterns would delay the first frame
+
         error = [(f"  {one_line(telling_line(step.error), 200)}", palette.error)]
         return [("✗ ", palette.error), (f"{step.name} {one_line(said, 36)}", palette.muted), *error]
     if running and step.outcome == "unfinished":

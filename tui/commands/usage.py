@@ -16,7 +16,6 @@ from ...core.usage.spending import Grouping, Line, Tally
 from ...services.home import Services
 from ..canvas.page import CanvasPage
 from ..dialogs.dialog import Dialog, navigate
-from ..dialogs.prompt import Prompt
 from ..keys.keymap import Commands, cycled
 from ..page import Page
 from ..widgets.blocks import paragraph
@@ -187,6 +186,8 @@ async def usage(page: Page) -> None:
 
 
 async def _set(page: Page, limit: _Limit) -> None:
+    from ..dialogs.prompt import Prompt
+
     app = page.workbench
     now = getattr(app.settings.budget, limit.name)
     about = f"{limit.about} Work that would pass it asks first. Leave it empty for none. Now: "

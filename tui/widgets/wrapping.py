@@ -16,9 +16,8 @@ _UNSPACED = "\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef\U00020000-\U00
 _CLOSING = "、。，：；！？）」』】》"
 _OPENING = "（「『【《"
 # A word has the spaces before it. The groups of a number such as 1 000 000 are one word.
-_WORD = re.compile(
-    rf" *+[{_OPENING}]*(?:(?:[^ {_UNSPACED}]|(?<=\d) (?=\d{{3}}(?!\d)))++|[{_UNSPACED}])[{_CLOSING}]*+"
-)
+# The letter after the last bar can only be an unspaced one. Naming those ranges twice is slow to compile.
+_WORD = re.compile(rf" *+[{_OPENING}]*(?:(?:[^ {_UNSPACED}]|(?<=\d) (?=\d{{3}}(?!\d)))++|[^ ])[{_CLOSING}]*+")
 _NUMBER = re.compile(r"[-+−$€£]?\d+(?:[., ]\d+)*%?")
 
 
