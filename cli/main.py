@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-_OBJECTS_A_COLLECTION = 50_000  # imports make about as many, and none of them is garbage
+_OBJECTS_A_COLLECTION = 200_000  # imports make up to half as many, and none of them is garbage
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -74,7 +74,7 @@ def copy_changed_canvases(services: Services, tick: Callable[[], None] = lambda:
 
     if not load_settings(services.paths).backups.folder:
         return []  # most commands end here, without the imports of an export
-    from ..importers.canvases.daily_copies import back_up_changed
+    from ..importers.daily_copies import back_up_changed
 
     return back_up_changed(services.paths, services.store, tick)
 

@@ -139,7 +139,7 @@ class Services:
     def _back_up(self) -> None:
         try:
             if "store" in vars(self) and self.store.writes() != self._opened_at:
-                from ..importers.canvases.daily_copies import back_up_changed
+                from ..importers.daily_copies import back_up_changed
 
                 back_up_changed(self.paths, self.store, opened=list(self._workspaces.values()))
         except Problem as problem:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ..core.base.errors import Problem
 from ..core.models import hub
 from ..core.models.call import check_connection
-from ..core.models.catalogue import BACKENDS, CUSTOM, PRESETS, find_window
+from ..core.models.catalogue import CUSTOM, PRESETS, backend_class, find_window
 from ..core.models.endpoint import Endpoint, Model
 from ..core.models.providers import local
 from ..core.usage.spending import check_counter
@@ -43,7 +43,7 @@ def endpoint_named(services: Services, target: str, url: str | None = None) -> E
 
 
 def at_address(endpoint: Endpoint, typed: str) -> Endpoint:
-    return replace(endpoint, url=BACKENDS[endpoint.api].base_url(typed))
+    return replace(endpoint, url=backend_class(endpoint.api).base_url(typed))
 
 
 async def test(services: Services, model: Model) -> Tested:

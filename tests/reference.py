@@ -10,7 +10,7 @@ from msgspec import inspect
 
 from thoughtdag.cli.catalogue import parser_of, summaries
 from thoughtdag.core.models import connections
-from thoughtdag.core.models.catalogue import BACKENDS
+from thoughtdag.core.models.catalogue import APIS
 from thoughtdag.core.models.endpoint import Endpoint
 from thoughtdag.core.store.settings import Settings
 from thoughtdag.importers.agents.agent import agents
@@ -160,7 +160,7 @@ def _fields(struct, meanings=None, prefix=""):
                 else field.type.extra_json_schema["description"]
             )
             is_api = (struct.cls, field.name) == (Endpoint, "api")
-            kind = ", ".join(f'`"{each}"`' for each in BACKENDS) if is_api else _kind(field.type)
+            kind = ", ".join(f'`"{each}"`' for each in APIS) if is_api else _kind(field.type)
             yield f"`{prefix}{field.name}`", kind, shown, meaning
     assert not meanings
 

@@ -66,7 +66,7 @@ async def test_a_provider_needs_nothing_but_its_backend(monkeypatch):
         async def window(self, name):
             return None
 
-    monkeypatch.setitem(catalogue.BACKENDS, "parrot", Parrot)
+    monkeypatch.setattr(catalogue, "backend_class", {"parrot": Parrot}.get)
     call = Call(Model(Endpoint("cage", "parrot"), "polly"), [("user", "Hello.")])
     await call.run()
     assert (call.text, call.clean, call.input_tokens) == ("Hello.", True, 3)

@@ -7,7 +7,7 @@ from ...core.backup import backups, restore
 from ...core.backup.manifest import HOLDS, LEFT_OUT
 from ...core.base.errors import Problem
 from ...core.base.text import count, excerpt
-from ...importers.canvases import daily_copies
+from ...importers import daily_copies
 from ...services.files import copy_changed_canvases, put_in_place
 from .. import output
 from ..grammar import Args, UsageError, command, flag, one_of, value

@@ -4,7 +4,6 @@ import re
 
 from ..graph.canvas import Canvas
 from ..graph.model import Node, Step
-from .outcomes import read_output
 from .records import COMMAND_LIMIT, USER_SHELL, Commit, Remark, ToolCall, Touch, Turn
 
 _MARKS = {
@@ -68,6 +67,8 @@ def _material_calls(canvas: Canvas, node: Node) -> list[ToolCall]:
     text, _, last = canvas.blobs[node.attachments[0].text].rstrip().rpartition("\n")
     if not (ending := _ENDING(last)):
         return []
+    from .outcomes import read_output  # its many patterns are slow to compile
+
     command, _, output = text.removeprefix("$ ").partition("\n")
     status = int(ending[1]) if ending[1] else None
     call = ToolCall(USER_SHELL, command, status == 0, rejected=last == "[stopped by the user]")

@@ -18,6 +18,7 @@ _DOCUMENT = re.compile(
 )
 _PLACE = re.compile(r"\0(\d+)\0")
 _ASSIGNS = re.compile(r"\w+=").match
+_HINTS = ("commit", "cherry-pick", "revert", "rebase", "merge", "git ci")
 _LONGEST = 50_000  # characters
 _WRAPPERS = frozenset({"time", "env", "sudo", "exec", "nice", "{", "}", "then", "do", "else"})
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
@@ -99,3 +100,8 @@ def only_asks(command: str) -> bool:
     """It ends in a search or a test."""
     parts = parts_of(command)
     return bool(parts) and (parts[-1].program in _PROBES or parts[-1].words[:2] == ("git", "grep"))
+
+
+def may_commit(command: str) -> bool:
+    """This is a quick test, which errs on the side of yes."""
+    return "commit" in command or ("git" in command and any(hint in command for hint in _HINTS))

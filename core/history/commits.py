@@ -21,17 +21,11 @@ _TRIED_PUSH = re.compile(
 _MESSAGE = re.compile(r"(?:-[aqnsvei]*m|--message=?)(.*)", re.DOTALL).fullmatch
 _COMMITTING = frozenset({"commit", "ci", "cherry-pick", "revert", "rebase", "merge"})
 _WITH_VALUE = frozenset({"-C", "-c", "--git-dir", "--work-tree", "--namespace"})
-_HINTS = ("commit", "cherry-pick", "revert", "rebase", "merge", "git ci")
 
 
 class _Attempt(NamedTuple):
     subject: str  # empty if the command does not spell it out
     decides: bool  # the whole command fails if this does
-
-
-def may_commit(command: str) -> bool:
-    """This is a quick test, which errs on the side of yes."""
-    return "commit" in command or ("git" in command and any(hint in command for hint in _HINTS))
 
 
 def commits_made(command: str, output: str, ok: bool) -> list[Commit]:

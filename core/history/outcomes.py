@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from .commands import essence, hides_status, only_asks
-from .commits import commits_made, may_commit
+from .commands import essence, hides_status, may_commit, only_asks
+from .commits import commits_made
 from .error_lines import key_lines, plain, shows_failure, states_error, tells_of_error
 from .observations import is_command
 from .records import EXIT_CODE, ToolCall

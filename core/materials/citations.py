@@ -18,11 +18,11 @@ _PAGES = rf"(?P<pages>pp?\.\s*{_SPAN}(?:\s*[,;]\s*(?:pp?\.\s*)?{_SPAN}){{0,50}})
 _FILE = r"[^()\[\]\n]{1,100}?\.pdf"
 _LONGEST_SPAN = 200
 _LOOK_BACK = 600  # characters before a citation in which its document may be named
-_HEADING = re.compile(r"^\[(PDF|File): (.*)\]\n", re.MULTILINE)
-_FIRST_MARKER = re.compile(r"\(p\.\d+\)$|\s*<!--\s*tdag-page:", re.MULTILINE)
+_HEADING = r"(?m)^\[(PDF|File): (.*)\]\n"
+_FIRST_MARKER = r"(?m)\(p\.\d+\)$|\s*<!--\s*tdag-page:"
 
 
-def _pattern(name: str) -> re.Pattern[str]:
+def citation_pattern(name: str = _FILE) -> re.Pattern[str]:
     return re.compile(
         rf"[(（\[](?:(?P<before>{name})[*_`,:\s]{{1,5}})?{_PAGES}"
         rf"(?:(?:,| of| in) [*_`]{{0,2}}(?P<after>{name})[*_`]{{0,2}})?[)）\]]",
@@ -30,9 +30,8 @@ def _pattern(name: str) -> re.Pattern[str]:
     )
 
 
-CITATION = _pattern(_FILE)
-_SOURCE_MARK = re.compile(r"\[\^?\d{1,3}(?: ?[-–,;] ?\d{1,3}){0,50}\]")
-_SOURCE_SPAN = re.compile(r"(\d+)(?: ?[-–] ?(\d+))?")
+_SOURCE_MARK = r"\[\^?\d{1,3}(?: ?[-–,;] ?\d{1,3}){0,50}\]"
+_SOURCE_SPAN = r"(\d+)(?: ?[-–] ?(\d+))?"
 
 
 class Citation(NamedTuple):
@@ -51,7 +50,7 @@ def _cited(text: str, names: Collection[str]) -> Iterator[tuple[int, str | None]
     stems = {name.removesuffix(".pdf"): files[name] for name in files if name.removesuffix(".pdf")}
     known = stems | files
     any_name = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
-    for found in (_pattern(f"{any_name}|{_FILE}") if known else CITATION).finditer(text):
+    for found in citation_pattern(f"{any_name}|{_FILE}" if known else _FILE).finditer(text):
         before = text[max(0, found.start() - _LOOK_BACK) : found.start()].rpartition("\n\n")[2].lower()
         after = text[found.end() : found.end() + 200].lower()
         if inside := (found["before"] or found["after"] or "").lower():
@@ -111,11 +110,11 @@ def _sent_pages(canvas: Canvas, node: Node) -> dict[str, set[int] | None]:
         texts = [part.content for part in compile_request(canvas, node.id).parts if part.attachment]
     sent: dict[str, set[int] | None] = {}
     for text in texts:
-        outside, *rest = _HEADING.split(text)
+        outside, *rest = re.split(_HEADING, text)
         for kind, heading, body in [("", "", outside), *zip(rest[::3], rest[1::3], rest[2::3], strict=True)]:
             name = heading if kind == "PDF" else ""
             pages = {int(number) for number in MARKER.findall(body) + THEIR_MARKER.findall(body)}
-            if name and not _FIRST_MARKER.match(body):
+            if name and not re.match(_FIRST_MARKER, body):
                 sent[name] = None
             elif pages and (known := sent.setdefault(name, set())) is not None:
                 known.update(pages)
@@ -179,5 +178,5 @@ def numbered(version: Version) -> list[str]:
 
 
 def _numbers_in(answer: str) -> set[int]:
-    spans = (span for mark in _SOURCE_MARK.findall(answer) for span in _SOURCE_SPAN.findall(mark))
+    spans = (span for mark in re.findall(_SOURCE_MARK, answer) for span in re.findall(_SOURCE_SPAN, mark))
     return {number for first, last in spans for number in range(int(first), int(last or first) + 1)}

@@ -1,73 +1,114 @@
-"""The catalogue lists the providers. A new one is a file in `providers/` and a line in `PRESETS`."""
+"""The catalogue lists the providers, and loads each one when it is first used.
 
-from typing import NamedTuple
+A new one is a line in `PRESETS`. A new API is also a file in `providers/` and a case in `backend_class`.
+"""
+
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
 from .backend import Backend
 from .endpoint import Endpoint, Model, ModelInfo
-from .providers.anthropic import Anthropic
-from .providers.claude_code import ClaudeCode
-from .providers.codex import Codex
-from .providers.local import BuiltIn
-from .providers.ollama import Ollama
-from .providers.openai import OpenAI
-from .providers.pi import Pi
-from .providers.program import Agent
-from .providers.responses import Responses
+
+if TYPE_CHECKING:
+    from .providers.program import Agent
 
 
 class Preset(NamedTuple):
     title: str
     name: str
-    backend: type[Backend]
+    api: str
     url: str = ""
     key_env: str = ""
 
     @property
+    def backend(self) -> type[Backend]:
+        return backend_class(self.api)
+
+    @property
     def endpoint(self) -> Endpoint:
-        return Endpoint(self.name, self.backend.api, self.url, self.key_env)
+        return Endpoint(self.name, self.api, self.url, self.key_env)
 
     def as_configured(self) -> Endpoint:
         return replace(self.endpoint, url=self.backend.usual_url(self.endpoint))
 
 
-AGENTS = (ClaudeCode, Codex, Pi)
-CUSTOM = Preset("Any OpenAI-compatible URL", "custom", OpenAI)
+CUSTOM = Preset("Any OpenAI-compatible URL", "custom", "openai")
 PRESETS = (
-    Preset("Ollama", "ollama", Ollama, "http://127.0.0.1:11434"),
-    Preset("OpenAI", "openai", OpenAI, "https://api.openai.com/v1", "OPENAI_API_KEY"),
-    Preset("Anthropic", "anthropic", Anthropic, "https://api.anthropic.com", "ANTHROPIC_API_KEY"),
-    Preset("OpenRouter", "openrouter", OpenAI, "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-    Preset("DeepSeek", "deepseek", OpenAI, "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
-    Preset("llama.cpp", "llama.cpp", OpenAI, "http://127.0.0.1:8080/v1"),
-    Preset("LM Studio", "lmstudio", OpenAI, "http://127.0.0.1:1234/v1"),
-    Preset("vLLM", "vllm", OpenAI, "http://127.0.0.1:8000/v1"),
-    Preset("OpenAI's Responses API", "responses", Responses, "https://api.openai.com/v1", "OPENAI_API_KEY"),
+    Preset("Ollama", "ollama", "ollama", "http://127.0.0.1:11434"),
+    Preset("OpenAI", "openai", "openai", "https://api.openai.com/v1", "OPENAI_API_KEY"),
+    Preset("Anthropic", "anthropic", "anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY"),
+    Preset("OpenRouter", "openrouter", "openai", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    Preset("DeepSeek", "deepseek", "openai", "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
+    Preset("llama.cpp", "llama.cpp", "openai", "http://127.0.0.1:8080/v1"),
+    Preset("LM Studio", "lmstudio", "openai", "http://127.0.0.1:1234/v1"),
+    Preset("vLLM", "vllm", "openai", "http://127.0.0.1:8000/v1"),
+    Preset("OpenAI's Responses API", "responses", "responses", "https://api.openai.com/v1", "OPENAI_API_KEY"),
     CUSTOM,
-    Preset("Built-in model", "local", BuiltIn),
-    *(Preset(agent.title, agent.api, agent, agent.base_url("")) for agent in AGENTS),
+    Preset("Built-in model", "local", "local"),
+    Preset("Claude Code", "claude-code", "claude-code", "program://claude"),
+    Preset("Codex", "codex", "codex", "program://codex"),
+    Preset("Pi", "pi", "pi", "program://pi"),
 )
-BACKENDS = {preset.backend.api: preset.backend for preset in PRESETS}
+APIS = tuple(dict.fromkeys(preset.api for preset in PRESETS))
+
+
+def backend_class(api: str) -> type[Backend]:
+    match api:
+        case "ollama":
+            from .providers.ollama import Ollama
+
+            return Ollama
+        case "openai":
+            from .providers.openai import OpenAI
+
+            return OpenAI
+        case "anthropic":
+            from .providers.anthropic import Anthropic
+
+            return Anthropic
+        case "responses":
+            from .providers.responses import Responses
+
+            return Responses
+        case "local":
+            from .providers.local import BuiltIn
+
+            return BuiltIn
+        case "claude-code":
+            from .providers.claude_code import ClaudeCode
+
+            return ClaudeCode
+        case "codex":
+            from .providers.codex import Codex
+
+            return Codex
+        case "pi":
+            from .providers.pi import Pi
+
+            return Pi
+    raise KeyError(api)
 
 
 def backend_of(endpoint: Endpoint) -> Backend:
-    return BACKENDS[endpoint.api](endpoint).preferred()
+    return backend_class(endpoint.api)(endpoint).preferred()
 
 
 def backend_for(model: Model) -> Backend:
     api = backend_of(model.endpoint).api_for(model.name)
-    return BACKENDS[api](replace(model.endpoint, api=api))
+    return backend_class(api)(replace(model.endpoint, api=api))
 
 
-def installed_agents() -> list[type[Agent]]:
+def installed_agents() -> "list[type[Agent]]":
     """It only looks along the PATH, and runs nothing."""
-    return [agent for agent in AGENTS if agent.installed()]
+    from .providers.program import Agent
+
+    return [each for each in map(backend_class, APIS) if issubclass(each, Agent) and each.installed()]
 
 
 def added_by(api: str) -> str:
     """Says what is sent besides the body. An imported receipt may name any API."""
-    return BACKENDS[api].adds if api in BACKENDS else ""
+    return backend_class(api).adds if api in APIS else ""
 
 
 async def list_models(endpoint: Endpoint) -> list[ModelInfo]:

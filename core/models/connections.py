@@ -18,7 +18,7 @@ from ..base.errors import Problem, TooNew
 from ..base.files import locked, read_toml, write_text
 from ..base.paths import Paths
 from ..base.text import excerpt
-from .catalogue import BACKENDS, CUSTOM, backend_of
+from .catalogue import APIS, CUSTOM, backend_class, backend_of
 from .endpoint import Endpoint, Model, Tokens, origin_of, public_url
 from .transport import check_key
 
@@ -232,11 +232,11 @@ def _checked(name: str, fields: dict[str, Any], folder: Path) -> Endpoint:
     if not name or "/" in name:
         raise Problem(f"An endpoint cannot be named {name!r}. Give it a name without a slash.")
     fields = _lower_keys(fields)
-    if (api := str(fields.get("api")).strip().lower()) not in BACKENDS:
-        raise Problem(f"Endpoint {name}: `api` is not known. Set it to one of: {', '.join(BACKENDS)}.")
+    if (api := str(fields.get("api")).strip().lower()) not in APIS:
+        raise Problem(f"Endpoint {name}: `api` is not known. Set it to one of: {', '.join(APIS)}.")
     try:
         endpoint = msgspec.convert(fields | {"name": name, "api": api}, Endpoint, strict=False)
-        url = BACKENDS[api].base_url(endpoint.url)
+        url = backend_class(api).base_url(endpoint.url)
     except msgspec.ValidationError as error:
         raise Problem(f"Endpoint {name}: {error}. Mend that setting.") from None
     except Problem as problem:

@@ -52,22 +52,23 @@ class Transient(ModelError):
 
 LONGEST_WAIT = 60
 
-_OVERFLOW = re.compile(
+# These stay strings, since most commands meet no error and need not compile them.
+_OVERFLOW = (
     r"context_length_exceeded|exceed_context_size|(prompt|input) is too long|maximum context length"
     r"|(exceed|longer than|greater than).{0,40}context (length|size|window|limit)"
     r"|exceeds the maximum number of tokens"
 )
-_WINDOW = re.compile(r"(?:context (?:length|size|window)(?: is| of(?: only)?)? \(?|tokens > )(\d{1,9})\b")
-_RATE = re.compile(r"per (?:min|hour|day)|\b[io]?tp[md]\b|rate.limit")
-_ALLOWANCE = re.compile(r"limit:? (\d[\d,]{0,14}), requested:? ~?(\d[\d,]{0,14})")
-_CAP_REACHED = re.compile(r"output limit was reached|try again with higher max_\w*tokens")
-_STATED_WAIT = re.compile(
+_WINDOW = r"(?:context (?:length|size|window)(?: is| of(?: only)?)? \(?|tokens > )(\d{1,9})\b"
+_RATE = r"per (?:min|hour|day)|\b[io]?tp[md]\b|rate.limit"
+_ALLOWANCE = r"limit:? (\d[\d,]{0,14}), requested:? ~?(\d[\d,]{0,14})"
+_CAP_REACHED = r"output limit was reached|try again with higher max_\w*tokens"
+_STATED_WAIT = (
     r"(?:retrydelay\W+|(?:retry|try again) (?:in|after) )"
     r"(?:(\d{1,6})h)?(?:(\d{1,6})m(?!s))?(\d{1,9}(?:\.\d+)?) ?(ms|s)"
 )
-_NO_CREDIT = re.compile("insufficient_quota|enforced_spend_limit_reached")
-_BUSY = re.compile("overloaded|rate_limit|server_error|api_error|unavailable")
-_NO_IMAGES = re.compile(
+_NO_CREDIT = "insufficient_quota|enforced_spend_limit_reached"
+_BUSY = "overloaded|rate_limit|server_error|api_error|unavailable"
+_NO_IMAGES = (
     r"image input is not supported|unsupported content part type"  # llama.cpp, with the status 500
     r"|image.url is only supported"  # OpenAI
     r"|unknown variant .image_url|enum chatcompletionrequestcontent|sequence, expected a string"  # DeepSeek
@@ -76,13 +77,13 @@ _NO_IMAGES = re.compile(
     r"|does not support image|cannot process images"  # LM Studio
     r"|required for image input"  # Ollama
 )
-_NO_TOOLS = re.compile(
+_NO_TOOLS = (
     r"does not support tools"  # Ollama
     r"|no endpoints found that support tool use"  # OpenRouter, with the status 404
     r"|tools param requires --jinja"  # llama.cpp, with the status 500
     r"|requires --enable-auto-tool-choice"  # vLLM
 )
-_BASE64 = re.compile(r"(?<=base64,)[\w+/=\\]+|[A-Za-z0-9+/]{100,}=*")
+_BASE64 = r"(?<=base64,)[\w+/=\\]+|[A-Za-z0-9+/]{100,}=*"
 
 
 def is_error(event: Json) -> bool:
@@ -110,29 +111,29 @@ def explain(
     words = (pick(str, error, *path) for path in (["message"], ["error"], ["detail"], []))
     # Redacted before it is cut, or half of a key could remain.
     said = redact(next(filter(None, words), str(body or "")))
-    said = one_line(_BASE64.sub("…", said) if images else said, 300).rstrip(".") or "no reason given"
+    said = one_line(re.sub(_BASE64, "…", said) if images else said, 300).rstrip(".") or "no reason given"
     clues = str(body).lower()
     cause = f"{endpoint.name} " + ("failed" if status == 200 else f"answered {status}") + f": {said}."
     if status == 200:
-        status = pick(int, error, "code") or (503 if _BUSY.search(clues) else status)
+        status = pick(int, error, "code") or (503 if re.search(_BUSY, clues) else status)
 
     if _exceeds_allowance(status, clues):
         return OverAllowance(
             f"{cause} That is the account's cap on tokens per minute, so waiting will not help. "
             "Send less, lower the endpoint's max_tokens, or move to a higher tier."
         )
-    if status == 400 and _CAP_REACHED.search(clues):
+    if status == 400 and re.search(_CAP_REACHED, clues):
         return CapTooLow(f"{cause} Raise the endpoint's max_tokens.")
     # It is an image's bytes, and not tokens, that make a body too large for a gateway.
-    if images and (_NO_IMAGES.search(clues) or (status == 413 and not _OVERFLOW.search(clues))):
+    if images and (re.search(_NO_IMAGES, clues) or (status == 413 and not re.search(_OVERFLOW, clues))):
         return ImageRefused(cause)
-    if status == 413 or (status != 429 and _OVERFLOW.search(clues)):
-        stated = _WINDOW.search(clues)
+    if status == 413 or (status != 429 and re.search(_OVERFLOW, clues)):
+        stated = re.search(_WINDOW, clues)
         window = pick(int, error, "n_ctx") or (int(stated[1]) if stated else None)
         return Overflow(f"{cause} Switch off some wires, or use a larger window.", window)
-    if _NO_TOOLS.search(clues):
+    if re.search(_NO_TOOLS, clues):
         return ModelError(f"{cause} Switch the tools off, or choose a model that can use them.")
-    if status == 402 or _NO_CREDIT.search(clues):
+    if status == 402 or re.search(_NO_CREDIT, clues):
         return ModelError(f"{cause} Check the account's credit and spending limit.")
     if status in (401, 403):
         return ModelError(f"{cause} Check the API key.")
@@ -156,9 +157,9 @@ def explain(
 
 
 def _exceeds_allowance(status: int, clues: str) -> bool:
-    if status not in (413, 429) or not _RATE.search(clues):
+    if status not in (413, 429) or not re.search(_RATE, clues):
         return False
-    if figures := _ALLOWANCE.search(clues):
+    if figures := re.search(_ALLOWANCE, clues):
         limit, requested = (int(each.replace(",", "")) for each in figures.groups())
         return requested > limit
     return status == 413 or "request too large" in clues
@@ -173,7 +174,7 @@ def _asked_wait(headers: Mapping[str, str], clues: str) -> float | None:
     with suppress(KeyError, ValueError, OverflowError):
         return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
     # Gemini sends no header, and states the wait in the error.
-    if stated := _STATED_WAIT.search(clues):
+    if stated := re.search(_STATED_WAIT, clues):
         hours, minutes, rest = (float(each or 0) for each in stated.groups()[:3])
         return 3600 * hours + 60 * minutes + (rest / 1000 if stated[4] == "ms" else rest)
     return None

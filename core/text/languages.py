@@ -4,7 +4,7 @@ English is left to `terms.py` and to FTS5's own stemmer.
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence, Set
 from functools import cache
 
 import Stemmer
@@ -13,6 +13,11 @@ import stop_words
 # English has a list of its own, since the library's holds "test" and "index". The rest have no spaces.
 _ELSEWHERE = "english", "chinese", "japanese", "korean"
 _NEAREST_STEMMER = {"bulgarian": "russian", "slovak": "czech", "ukrainian": "russian"}
+# These small words of English are also on another language's list.
+NOT_ONLY_ENGLISH = frozenset(
+    """a all also am an and are as at be by do for had has have he her i in is me most my no of on or over so
+    the to under was we who will""".split()  # noqa: SIM905
+)
 _ENDING = 3  # letters; the most that a stemmer may take off a word whose language is unknown
 
 
@@ -21,11 +26,12 @@ def small_words(language: str) -> frozenset[str]:
     return frozenset(word.lower() for word in stop_words.get_stop_words(language))
 
 
-def likeliest(words: Collection[str], english: int) -> list[str]:
-    """Returns the languages that have most of these as small words, if that is more than `english`."""
+def likeliest(words: Set[str], english: Set[str]) -> list[str]:
+    """Returns the languages that have most of these as small words, if that is more than the `english`."""
     # In plain letters, one such word is as likely a piece of code: "os", "com", "die".
-    needed = max(english + 1, 2 if "".join(words).isascii() else 1)
-    if len(words) < needed:
+    needed = max(len(english) + 1, 2 if "".join(words).isascii() else 1)
+    # Reading every language's list is slow, and most English questions have too few other words to need it.
+    if len(words - (english - NOT_ONLY_ENGLISH)) < needed:
         return []
     languages = (each for each in stop_words.AVAILABLE_LANGUAGES if each not in _ELSEWHERE)
     counts = Counter({each: len(small_words(each).intersection(words)) for each in languages})

@@ -110,7 +110,7 @@ def of_question(question: str) -> list[Term]:
 
     question = ends_of(question)
     words = set(re.findall(r"[^\W\d_]+", unicodedata.normalize("NFKC", question).lower()))
-    english = len(words & STOP)
+    english = words & STOP
     # Pieces of identifiers and paths say nothing of the language.
     prose = words.intersection(each.strip('¿¡?!.,;:«»"') for each in re.split(r"[\s'’]", question.lower()))
     languages = likeliest(prose, english)

@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ...core.history.commits import may_commit
+from ...core.history.commands import may_commit
 from ...core.history.observations import ends_in_text
 from ...core.history.records import COMMAND_LIMIT, USER_SHELL, Remark, Session, ToolCall, Touch, Turn
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from thoughtdag.importers.canvases import daily_copies
+from thoughtdag.importers import daily_copies
 
 
 @pytest.fixture

@@ -99,7 +99,35 @@ HEAVY = {"textual", "rich", "httpx", "networkx", "asyncio", "mcp", "pymupdf", "c
 )
 def test_quick_commands_import_nothing_heavy(cli, spawn, words, also_unused):
     cli.chain("a")
+    assert not imported_by(spawn, *words) & (HEAVY | also_unused)
+
+
+def imported_by(spawn, *words):
     process = spawn(*words, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in process.communicate()[1].decode().splitlines()}
     assert (process.returncode, "argparse" in imported) == (0, True)
-    assert not imported & (HEAVY | also_unused)
+    return imported
+
+
+UNUSED_BY_A_QUESTION = (
+    "core.models.providers.anthropic",
+    "core.models.providers.local",
+    "core.models.providers.program",
+    "core.models.providers.responses",
+    "core.history.error_lines",
+    "core.memory.dossiers.review",
+    "core.layout",
+    "importers.canvases",
+    "importers.exports",
+    "tui",
+)
+
+
+@pytest.mark.parametrize("words", [["q"], ["ask", "c"]], ids=" ".join)
+def test_a_question_imports_only_what_it_uses(cli, fake, spawn, words):
+    cli.chain("a")
+    cli.ok(*words, "Why is the pool small?")
+    imported = imported_by(spawn, *words, "Why does the pool run out of connections?")
+    assert "thoughtdag.core.models.providers.openai" in imported
+    assert not imported & {f"thoughtdag.{name}" for name in UNUSED_BY_A_QUESTION}
+    assert not imported & (HEAVY - {"httpx", "asyncio"})

@@ -68,7 +68,7 @@ async def back_up(page: Page) -> None:
 @commands.add("backup_folder", "", "Choose a folder for automatic backups, or switch them off")
 async def choose_backup_folder(page: Page) -> None:
     from ...core.base.files import path_of
-    from ...importers.canvases.daily_copies import GENERATIONS, choose_folder
+    from ...importers.daily_copies import GENERATIONS, choose_folder
     from ..dialogs.prompt import PathPrompt
     from ..flows.waits import waited_for
 

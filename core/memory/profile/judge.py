@@ -20,7 +20,6 @@ from ...store.settings import Settings
 from ...store.store import Store
 from ...text.masking import mask
 from ..refs import TurnRef
-from ..topics import inbox
 from ..topics.topic_words import stems
 from . import profile
 from .statements import Kind, Statement, by_rule, own_sentences
@@ -126,6 +125,8 @@ def _of_oneself(text: str) -> bool:
 
 def _keep(paths: Paths, store: Store, statement: Statement, source: TurnRef, by_model: bool) -> list[Learned]:
     if statement.kind == "project":
+        from ..topics import inbox
+
         filed = inbox.file_fact(paths, store, statement.text, source)
         return [Learned(filed.message, filed.undo)] if filed.changed else []
     by = f"canvas {source.session} node {source.node}"

@@ -28,6 +28,8 @@ _RELATIVE = {
     r"\bthis week\b|这周|本周": (6, 0),
     r"\blast month\b|上个月": (60, 1),
 }
+# Every form has one of these. Compiling the forms takes longer than all the rest of a short search.
+_HINT = r"\d|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|yesterday|week|month|天|周|月"
 _AFTERMATH = 10  # days in which something is still talked of as recent
 
 
@@ -48,6 +50,8 @@ class Span(NamedTuple):
 
 def named(question: str, today: date) -> tuple[list[Span], str]:
     """The spans, and the question without them."""
+    if not re.search(_HINT, question, re.IGNORECASE):
+        return [], question
     spans = []
 
     def take(found: re.Match[str]) -> str:

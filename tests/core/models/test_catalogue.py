@@ -1,9 +1,10 @@
 import pytest
 
 from tests.fake_model import Fail, Raw
-from thoughtdag.core.models.catalogue import find_window, list_models
+from thoughtdag.core.models.catalogue import PRESETS, find_window, list_models
 from thoughtdag.core.models.endpoint import ModelInfo
 from thoughtdag.core.models.failures import ModelError, Unreachable
+from thoughtdag.core.models.providers.program import Agent
 
 
 @pytest.mark.parametrize(
@@ -78,3 +79,10 @@ async def test_an_old_ollama_is_refused(fake, model):
     fake.routes["/api/version"] = {"version": "0.9.6-rc1"}
     with pytest.raises(ModelError, match="Upgrade"):
         await find_window(model("ollama"))
+
+
+@pytest.mark.parametrize("preset", PRESETS, ids=lambda each: each.name)
+def test_a_preset_agrees_with_the_backend_that_it_loads(preset):
+    assert preset.backend.api == preset.api
+    if issubclass(preset.backend, Agent):
+        assert (preset.title, preset.url) == (preset.backend.title, preset.backend.base_url(""))

@@ -14,7 +14,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from ....core.base.text import visible
-from ....core.materials.citations import CITATION
+from ....core.materials.citations import citation_pattern
 from ...widgets.cells import fit
 from ...widgets.lines import WHEEL_LINES, LineView
 from ...widgets.passage import Place
@@ -193,7 +193,7 @@ class ReaderView(LineView):
         text = reading.texts[index]
         patterns = [(_NOTICE, palette.warning)] if reading.document.paged else []
         if reading.document.markdown:
-            patterns = [(_HEADING, palette.heading), (CITATION, palette.accent)]
+            patterns = [(_HEADING, palette.heading), (citation_pattern(), palette.accent)]
         marks = [
             (*found.span(), style, "") for pattern, style in patterns for found in pattern.finditer(text)
         ]

@@ -13,15 +13,15 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ...core.base.errors import Problem
-from ...core.base.files import locked, make_private_folder, write_text
-from ...core.base.paths import Paths
-from ...core.base.text import storable
-from ...core.graph.blobs import digest_of
-from ...core.store.records import CanvasEntry
-from ...core.store.settings import load_settings, save_setting
-from ...core.store.store import Store
-from ...core.store.workspace import Workspace
+from ..core.base.errors import Problem
+from ..core.base.files import locked, make_private_folder, write_text
+from ..core.base.paths import Paths
+from ..core.base.text import storable
+from ..core.graph.blobs import digest_of
+from ..core.store.records import CanvasEntry
+from ..core.store.settings import load_settings, save_setting
+from ..core.store.store import Store
+from ..core.store.workspace import Workspace
 
 GENERATIONS = 10
 
@@ -98,7 +98,7 @@ def _back_up(
         # A missing folder is not made, since it may belong on a disk that is not mounted.
         if not folder.is_dir():
             raise Problem(f"The backup folder {folder} is missing. Bring it back, or choose another.")
-        from ..exports import export
+        from .exports import export
 
         try:
             text = export(_as_stored(store, entry, opened), "thoughtdag")
@@ -123,7 +123,7 @@ def _as_stored(store: Store, entry: CanvasEntry, opened: Sequence[Workspace]) ->
 
 def _write(folder: Path, entry: CanvasEntry, text: str, earlier: list[_Generation]) -> list[_Generation]:
     """The generations that are kept, with the new one last."""
-    from ..exports import SUFFIXES, file_stem
+    from .exports import SUFFIXES, file_stem
 
     day = date.today().isoformat()
     earlier = [each for each in earlier if "/" not in each.file and (folder / each.file).exists()]
