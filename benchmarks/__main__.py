@@ -12,6 +12,7 @@ SUITES = {
     "everyday": "nodes",
     "workspace": "nodes",
     "thread": "nodes",
+    "fanout": "nodes",
     "condense": "nodes",
     "repair": "nodes",
     "mirrors": "nodes",

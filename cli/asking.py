@@ -191,3 +191,7 @@ def answer(run: Invocation, job: Answer, generation: Generation, agreed: bool) -
         output.tell(f"warning: {outcome.notice}")
     if pages:
         output.tell(f"warning: {warning}")
+    if any(wire.watch for wire in generation.workspace.canvas.references):
+        from .reviews import follow
+
+        follow(run, generation.workspace, id)

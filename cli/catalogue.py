@@ -60,6 +60,11 @@ COMMANDS = {
         "replay": "answer the stale turns again, in dependency order",
         "keep": "accept stale answers as they are",
     },
+    "fanouts": {
+        "fanout": "ask several roles or models at once, as branches that cannot see each other",
+        "review": "have a critic read a branch, once or after each answer",
+        "roles": "list the roles for fanout and review",
+    },
     "edits": {
         "wire": "add, change, switch or remove a wire",
         "archive": "take nodes out of every request, or restore them",

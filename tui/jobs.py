@@ -37,8 +37,7 @@ class Jobs:
     @property
     def generations(self) -> dict[str, Generation]:
         """The answers that are streaming, by their nodes."""
-        streaming = [job.streaming for job in self.running if isinstance(job, Answering)]
-        return {each.node: each for each in streaming if each}
+        return {each.node: each for job in self.running if isinstance(job, Answering) for each in job.streams}
 
     @property
     def statuses(self) -> list[str]:

@@ -134,6 +134,8 @@ def _node_json(canvas: Canvas, node: Node) -> dict[str, Any]:
         "asks": node.model,
         "mark": version.mark,
         "branch": node.branch,
+        "fan": node.fan or None,
+        "reviewer": node.reviewer and msgspec.structs.asdict(node.reviewer),
         "source": msgspec.to_builtins(node.source),
     }
 
@@ -212,6 +214,7 @@ def badges(canvas: Canvas, node: Node) -> list[str]:
         "copy" if node.copied_from else "",
         "after a compaction" if node.source and "compacted" in node.source.flags else "",
         "pinned" if node.pinned else "",
+        node.reviewer.state if node.reviewer else "",
         "archived" if node.archived else "",
         "stale" if node.id in canvas.stale else "",
         version.status if version.status != "done" else "",

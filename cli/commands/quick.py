@@ -86,5 +86,7 @@ def _warn(warnings: tuple[str, ...]) -> None:
 
 
 def _last_answer(canvas: Canvas) -> Node | None:
-    answered = (node for node in canvas.nodes.values() if node.answer and not node.archived)
+    answered = (
+        node for node in canvas.nodes.values() if node.answer and not (node.archived or node.reviewer)
+    )
     return max(answered, key=lambda node: node.order, default=None)

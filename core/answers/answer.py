@@ -18,7 +18,7 @@ from .generation import Generation, Outcome
 
 
 class Answering(Job[Outcome]):
-    """It streams one generation at a time."""
+    """It streams generations, by default one at a time."""
 
     doing = "answering"
 
@@ -28,10 +28,14 @@ class Answering(Job[Outcome]):
         self.on_delta: Callable[[], None] = lambda: None
         self.consent: Consent = refuse
 
+    @property
+    def streams(self) -> list[Generation]:
+        return [self.streaming] if self.streaming else []
+
     def stop(self) -> None:
         super().stop()
-        if self.streaming:
-            self.streaming.stop()
+        for generation in self.streams:
+            generation.stop()
 
     async def _begin(self, save_turn: Callable[[], Generation]) -> Generation:
         beginning = asyncio.get_running_loop().run_in_executor(None, save_turn)

@@ -13,7 +13,7 @@ from ..base.sqlite_failures import Unwritable
 from ..base.text import storable
 from ..graph import edits
 from ..graph.canvas import Canvas, Change
-from ..graph.context import Request, compile_request
+from ..graph.context import compile_request
 from ..graph.model import Node, Version, new_id
 from ..graph.staleness import fingerprints
 from ..graph.toolset import Toolset
@@ -87,55 +87,79 @@ class Asker:
     def replay(self, id: str, batch: str) -> Generation:
         return self._begin(lambda canvas: Change("replay stale turns", id), batch=batch)
 
+    def review(self, edit: edits.Edit) -> Generation:
+        """Answer the reviewer that an edit adds or moves."""
+        return self._begin(edit, purpose="review")
+
+    def fan_out(self, edit: edits.Edit) -> list[Generation]:
+        """Answer every turn that an edit adds. They are saved together, as one undo step."""
+        starts: list[Start] = []
+
+        def with_pending_versions(canvas: Canvas) -> Change:
+            change = edit(canvas)
+            after = canvas.apply(change)
+            for id in list(change.nodes):
+                node, start = self._pending(canvas, after, id)
+                change.put(node)
+                starts.append(start._replace(purpose="fanout"))
+            return change
+
+        self.workspace.commit(with_pending_versions)
+        # No generation is told the operation, or one that is not delivered would take back the others too.
+        return [Generation(self.workspace, self.connections, start, self._toolbox) for start in starts]
+
     def _begin(
-        self, edit: edits.Edit, spec: str = "", batch: str = "", draft: Draft | None = None
+        self, edit: edits.Edit, spec: str = "", batch: str = "", draft: Draft | None = None, purpose: str = ""
     ) -> Generation:
-        version = new_id()
-        begun: list[tuple[Node, Request, Model, str]] = []
+        starts: list[Start] = []
 
         def with_pending_version(canvas: Canvas) -> Change:
             change = edit(canvas)
-            after = canvas.apply(change)
-            node = edits.settled(edits.askable(after, change.subject))
-            if node.archived:
-                raise Problem(f"{edits.quoted(node)} is archived. Restore it first.")
-            edits.require_text(node.question, "question")
-            node = with_server(self.connections, node)
-            model = model_for(self.connections, node, spec)
-            model = replace(model, name=storable(model.name))
-            if node.tools and not backend_of(model.endpoint).takes_tools:
-                raise Problem(
-                    f"Not sent: {model.spec} cannot call tools. Switch them off, or choose another model."
-                )
-            notices = [] if spec else [substitution(self.connections, node)]
-            if node.sent_unmasked:
-                node = replace(node, sent_unmasked=False)
-                after = after.apply(Change("").put(node))
-            request = compile_request(after, node.id, canvas.stale)
-            if request.masked and canvas.nodes.get(node.id, node).sent_unmasked:
-                notices.append("The secrets in its files were masked this time.")
-            if edits.recall_of(after, node.id).sent != edits.stored_recall(after, node.id).sent:
-                notices.append(
-                    "What has been forgotten, erased or marked wrong since was not recalled again."
-                )
-            for id in request.nodes:
-                edits.settled(after.nodes[id])
-            pending = Version(
-                node.question,
-                id=version,
-                model=model.name,
-                status="running",
-                writer=self.workspace.store.database.writers.own(),
-                fingerprint=fingerprints(after, [node.id])[node.id],
-                mark=node.version.mark,
-            )
-            begun.append((node, request, model, " ".join(filter(None, notices))))
-            return change.put(_with_active(node, pending))
+            node, start = self._pending(canvas, canvas.apply(change), change.subject, spec)
+            starts.append(start)
+            return change.put(node)
 
         saved = self.workspace.commit(with_pending_version, batch)
-        node, request, model, notice = begun[0]
-        start = Start(node, request, model, version, saved.operation, draft, bool(batch), notice)
+        start = starts[0]._replace(
+            operation=saved.operation, draft=draft, only_whole=bool(batch), purpose=purpose
+        )
         return Generation(self.workspace, self.connections, start, self._toolbox)
+
+    def _pending(self, canvas: Canvas, after: Canvas, id: str, spec: str = "") -> tuple[Node, Start]:
+        """Returns a turn of the edited canvas with an empty, running version, and what it will be sent."""
+        node = edits.settled(edits.askable(after, id))
+        if node.archived:
+            raise Problem(f"{edits.quoted(node)} is archived. Restore it first.")
+        edits.require_text(node.question, "question")
+        node = with_server(self.connections, node)
+        model = model_for(self.connections, node, spec)
+        model = replace(model, name=storable(model.name))
+        if node.tools and not backend_of(model.endpoint).takes_tools:
+            raise Problem(
+                f"Not sent: {model.spec} cannot call tools. Switch them off, or choose another model."
+            )
+        notices = [] if spec else [substitution(self.connections, node)]
+        if node.sent_unmasked:
+            node = replace(node, sent_unmasked=False)
+            after = after.apply(Change("").put(node))
+        request = compile_request(after, node.id, canvas.stale)
+        if request.masked and canvas.nodes.get(node.id, node).sent_unmasked:
+            notices.append("The secrets in its files were masked this time.")
+        if edits.recall_of(after, node.id).sent != edits.stored_recall(after, node.id).sent:
+            notices.append("What has been forgotten, erased or marked wrong since was not recalled again.")
+        for sent in request.nodes:
+            edits.settled(after.nodes[sent])
+        pending = Version(
+            node.question,
+            id=new_id(),
+            model=model.name,
+            status="running",
+            writer=self.workspace.store.database.writers.own(),
+            fingerprint=fingerprints(after, [node.id])[node.id],
+            mark=node.version.mark,
+        )
+        start = Start(node, request, model, pending.id, 0, None, False, " ".join(filter(None, notices)))
+        return _with_active(node, pending), start
 
 
 def _with_active(node: Node, pending: Version) -> Node:

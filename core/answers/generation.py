@@ -45,10 +45,13 @@ class Start(NamedTuple):
     draft: Draft | None  # what to hand back if the question cannot be delivered
     only_whole: bool  # a partial answer is kept, but the old one stays in use
     notice: str = ""  # on how the request differs from what the turn was first asked with
+    purpose: str = ""  # the name of its job, where that is not a plain question or a regeneration
 
     @property
     def job(self) -> str:
         """Names the job under which its tokens are counted."""
+        if self.purpose:
+            return self.purpose
         if self.draft:
             return "compare" if self.only_whole else "ask"
         return "replay" if self.only_whole else "regenerate"

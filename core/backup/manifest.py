@@ -27,7 +27,7 @@ LEFT_OUT = "The keys of connected models, and downloaded models, are not in a ba
 
 STORE, LEDGER, CONNECTIONS = "canvases.sqlite3", "memory/topics.sqlite3", "models.toml"
 DATABASES = (LEDGER, STORE, index.FILE)
-IN_CONFIG = ("config.toml", CONNECTIONS, "themes")
+IN_CONFIG = ("config.toml", CONNECTIONS, "roles.toml", "themes")
 IN_DATA = ("memory", "windows.json", side_files.FORGOTTEN, STORE, index.FILE)
 FOLDERS = ("themes", "memory")
 SIDECARS = ("-wal", "-shm", "-journal")

@@ -55,7 +55,7 @@ def build(canvas: Canvas, approved: Sequence[tuple[Run, Distillate]]) -> Copy:
             copy.distilled[id] = run
             stands_for |= dict.fromkeys(run.ids, id)
         else:
-            new = replace(node, id=id, copied_from=node.id, foreign="")
+            new = replace(node, id=id, copied_from=node.id, foreign="", fan="", reviewer=None)
             stands_for[node.id] = copy.copies[node.id] = id
         head = folds[node.id][0].ids[0] if node.id in folds else node.id
         if node.kind == "turn" and not canvas.incoming[head]:

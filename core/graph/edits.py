@@ -10,7 +10,7 @@ from ..base.text import count, one_line, storable
 from . import steps
 from .blobs import keep
 from .canvas import Canvas, Change
-from .model import HighlightMode, Mark, Node, RoleMode, Version, Wire, new_id, now
+from .model import HighlightMode, Mark, Node, Reviewer, RoleMode, Version, Wire, new_id, now
 from .recall import Recall, decode
 from .staleness import fingerprints
 from .toolset import Toolset
@@ -112,6 +112,7 @@ def add_sibling(canvas: Canvas, id: str) -> Change:
         attachments=tuple(each for each in canvas.nodes[id].attachments if not each.kind),
         source=None,
         switched=(),
+        reviewer=canvas.nodes[id].reviewer and Reviewer(),
         sent_unmasked=False,
         foreign="",
     )

@@ -48,6 +48,8 @@ def lessons_for(canvas: Canvas, parents: tuple[str, ...]) -> list[str]:
 def _shares_fork(canvas: Canvas, turn: Node, note: Node, walked: Container[str]) -> bool:
     """Whether a path meets the turn's own at or below the fork that the turn had when it was ruled out."""
     nodes, id = canvas.nodes, turn.id
+    if turn.fan and any(node.fan == turn.fan and node.id in walked for node in nodes.values()):
+        return True  # The turns of a fan-out are branches of one fork, even if they are roots.
     while above := [each for each in canvas.parents[id] if not nodes[each].lesson_of]:
         # Files fork only those branches that share no turn.
         main = [each for each in above if nodes[each].kind == "turn" or canvas.parents[each]]

@@ -136,6 +136,23 @@ class Version(Struct, frozen=True, omit_defaults=True, gc=False):
     steps: tuple[Step, ...] = ()  # their texts, joined, are the answer
 
 
+class Reviewer(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What makes a turn a critic of a branch, which it reads through a wire that watches."""
+
+    follows: bool = False  # it gains a version after each later answer on its branch
+    paused: bool = False
+    limit: int = 10  # the rounds that it runs by itself, after which it pauses
+    used: int = 0
+
+    @property
+    def active(self) -> bool:
+        return self.follows and not self.paused
+
+    @property
+    def state(self) -> str:
+        return "follows" if self.active else "paused" if self.paused else "reviewer"
+
+
 class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     id: str
     versions: tuple[Version, ...]
@@ -162,6 +179,8 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     in_place: bool = False  # a material that is sent where it came into the conversation
     switched: tuple[str, ...] = ()  # the steps that are sent, or not sent, against their default
     lesson_of: str = ""  # for a note, the turn that was ruled out
+    fan: str = ""  # the turns that were asked at once, in one fan-out, share it
+    reviewer: Reviewer | None = None
     url: str = ""
     fetched: str = ""
     pinned: bool = False  # never folded
@@ -198,6 +217,8 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
             return one_line(self.question[2:400].partition("\n")[0], TITLE_LENGTH)
         if self.kind == "file" and self.attachments[1:] and self.version.takeaway:
             return one_line(self.version.takeaway, TITLE_LENGTH)
+        if self.fan:  # Its role follows the question.
+            return one_line(self.question.strip().partition("\n\n")[0], TITLE_LENGTH)
         return one_line(self.question or ", ".join(each.label for each in self.attachments), TITLE_LENGTH)
 
     @property
@@ -226,3 +247,4 @@ class Wire(Struct, frozen=True, omit_defaults=True, gc=False):
     kind: WireKind = "path"
     on: bool = True
     foreign: str = ""
+    watch: bool = False  # it leads to a reviewer, and moves along the branch if that follows

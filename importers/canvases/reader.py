@@ -36,7 +36,7 @@ from ...core.materials.pages import in_our_markers
 from ...core.store import receipts
 from ...core.store.records import NewCanvas
 from ..json_file import read_json
-from . import schema
+from . import schema, watches
 
 SIZE_LIMIT = 512 * MEGABYTE
 _DEEPEST_HEADING = 32  # each level is an indent
@@ -121,6 +121,8 @@ def _content(file: schema.File) -> Change:
         if wire.id in content.wires:
             raise _Fault(f"two edges have the id '{wire.id}'")
         content.put(wire)
+        if wire.watch and (target := content.nodes[wire.target]) and target.kind == "turn":
+            content.nodes[wire.target] = watches.as_reviewer(target)
 
     canvas = Canvas(filter(None, content.nodes.values()), filter(None, content.wires.values()))
     _refuse_cycle(canvas)
@@ -179,6 +181,8 @@ def _node(table: dict[str, Any], order: int, blobs: dict[str, str]) -> Node:
         in_place=bool(data.tdag and data.tdag.in_place),
         lesson_of=data.tdag.lesson_of if data.tdag else "",
         switched=data.tdag.switched if data.tdag else (),
+        fan=data.tdag.fan if data.tdag else "",
+        reviewer=watches.reviewer_in(others, data.tdag.reviewer if data.tdag else None),
         url=data.link_url,
         fetched=data.link_fetched_at,
         pinned=bool(data.tdag and data.tdag.pinned),
@@ -324,6 +328,7 @@ def _wire(table: dict[str, Any], order: int, on: bool) -> tuple[Wire, float]:
         kind = "full" if data.context_depth.lower() == "full" else "quote"
     id = str(edge.id) or f"edge-{order}"
     wire = Wire(id, str(edge.source), str(edge.target), order, kind, on, _json(foreign | {"data": others}))
+    wire = replace(wire, watch=kind != "path" and watches.is_watch(others))
     return wire, math.inf if data.context_order is None else data.context_order
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from ...core.base.json_values import pick
-from ...core.graph.model import Anchor, Origin, Snapshot, Source, Status, Step
+from ...core.graph.model import Anchor, Origin, Reviewer, Snapshot, Source, Status, Step
 from ...core.graph.recall import Recall
 from ...core.materials.extract import Heading
 
@@ -59,6 +59,8 @@ class OurData(Struct, omit_defaults=True):
     in_place: bool = False
     lesson_of: str = ""
     switched: tuple[str, ...] = ()
+    fan: str = ""
+    reviewer: Reviewer | None = None
 
 
 class OffEdge(Struct):

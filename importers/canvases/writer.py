@@ -14,7 +14,7 @@ from ...core.layout.lanes import LaneLayout
 from ...core.materials.extract import PDF, Heading
 from ...core.materials.pages import in_their_markers
 from ...core.store import receipts
-from . import schema
+from . import schema, watches
 
 # The room that ThoughtDAG's cards need, for nodes that have never had a position.
 _COLUMN, _ROW = 640, 360
@@ -106,6 +106,8 @@ def _node(canvas: Canvas, node: Node, position: dict[str, int]) -> dict[str, Any
         and node.anchor.page
         and {"page": node.anchor.page, "attId": node.anchor.attachment},
     }
+    if node.reviewer:
+        others |= watches.node_fields(node.reviewer)
     if node.model:
         others.pop("model", None)
     data |= (
@@ -151,6 +153,8 @@ def _ours(canvas: Canvas, node: Node) -> schema.OurData:
         node.in_place,
         node.lesson_of,
         node.switched,
+        fan=node.fan,
+        reviewer=node.reviewer,
     )
 
 
@@ -189,6 +193,8 @@ def _edge(canvas: Canvas, wire: Wire) -> dict[str, Any]:
         data["contextOrder"] = into.index(wire)
     if wire.kind != "path":
         data["isCrossLink"] = True
+        if wire.watch:
+            data = watches.edge_fields(canvas.nodes[wire.target].reviewer, data)
     if wire.kind == "full":
         data["contextDepth"] = "full"
     edge = {"id": wire.id, "source": wire.source, "target": wire.target, "type": "smoothstep", **foreign}

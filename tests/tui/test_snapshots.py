@@ -230,3 +230,27 @@ async def test_a_mirror(start, store, matches):
     log("s", "Round the cart's total", "Add a test for it")
     async with start(*mirrored(store), size=WIDE) as user:
         assert await matches(user, "mirror")
+
+
+async def test_answers_stream_side_by_side(start, model, matches, monkeypatch):
+    replies = {
+        "fair reviewer": "The pool size holds. The **timeout** is missing:\n\n- set one\n- log each wait",
+        "skeptic": "You assume that the pool is full. A slow query would look the same, so measure the wait.",
+        "code reviewer": "It leaks on an error:\n\n```python\nwith take() as db:\n    run(db)\n```",
+    }
+
+    def reply(messages):
+        return next(text for role, text in replies.items() if role in messages[-1]["content"])
+
+    model.reply = reply
+    async with start("Slow requests", size=WIDE) as user:
+        await user.press("a")
+        await user.type("Should the pool be larger?")
+        monkeypatch.setattr("tests.fake_forms._words", lambda text: [text] if text else [])
+        model.hold()
+        await user.press("f6 space j space j space enter l")
+        await user.until(
+            lambda: [each.text for each in user.state.jobs.generations.values()] == [*replies.values()]
+        )
+        await user.until("run(db)")
+        assert await matches(user, "fanout")

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from ...core.answers.answer import Answer, Answering
 from ...core.answers.calls import Choice, Permission
 from ...core.answers.generation import Generation, Outcome
+from ...core.base.errors import Problem
 from ...core.base.text import count
 from ...core.graph.edits import quoted
 from ...core.jobs.gauge import is_mostly_a_document
@@ -64,6 +65,7 @@ async def start(page: CanvasPage, job: Answer) -> None:
         await _tell(page, generation, outcome, restored)
         if outcome.answered and draft and not draft.pasted and app.settings.memory.update:
             app.spawn(_learn(page, generation.node, bool(outcome.notice)))
+        await follow(page, generation.node, outcome)
 
     if draft and state.reading:
         page.composer.close()
@@ -77,6 +79,51 @@ async def start(page: CanvasPage, job: Answer) -> None:
         await page.sync(generation.node)
     finally:
         start_job(page, job, ended)
+
+
+async def follow(page: CanvasPage, id: str, outcome: Outcome) -> None:
+    """Start the reviewers that follow a turn's branch, now that its answer has ended."""
+    state = page.state
+    # A reviewer that was writing when a later answer came reads that one now, unless it was stopped.
+    waiting = state.unreviewed.pop(id, "")
+    if outcome.answered and any(wire.watch for wire in state.workspace.canvas.references):
+        from ...core.graph.reviewers import due
+
+        answered = waiting or id
+        for reviewer in await asyncio.to_thread(due, state.workspace.canvas, answered):
+            if not waiting or reviewer == id:
+                await _start_round(page, reviewer, answered)
+
+
+async def _start_round(page: CanvasPage, id: str, answered: str) -> None:
+    from ...core.graph.reviewers import following, name_of
+    from ...services.reviews import next_round
+
+    app, state = page.workbench, page.state
+    node = state.workspace.canvas.node(id)
+    if node.running:
+        state.unreviewed[id] = answered
+        return
+    try:
+        job = await next_round(app.services, state.workspace, id, answered)
+        await job.begin()
+    except Problem as problem:
+        app.page.say(f"{name_of(node)} did not review this answer. {problem}", "warning")
+        return
+
+    async def ended(task: asyncio.Task[Outcome]) -> None:
+        outcome, canvas = task.result(), state.workspace.canvas
+        await show(app, state)
+        if outcome.status != "stopped" and (trouble := outcome.unsaved or outcome.notice):
+            app.page.say(f"{name_of(node)}: {trouble}", "warning")
+        elif node.reviewer and node.reviewer.used + 1 >= node.reviewer.limit and id not in following(canvas):
+            more = app.keymap.key("pause_reviewers")
+            app.page.say(
+                f"{name_of(node)} has had its last round, and is paused. {more} adds more.", "warning"
+            )
+        await follow(page, id, outcome)
+
+    start_job(page, job, ended)
 
 
 async def _take_back(page: CanvasPage, generation: Generation) -> bool:

@@ -9,6 +9,7 @@ from textual.widget import Widget
 
 from ...core.base.text import count, one_line
 from ...core.graph.edits import quoted
+from ...core.graph.model import Node
 from ...core.materials.drafts import Draft
 from ...core.text.tokens import MESSAGE_OVERHEAD, estimate
 from ...core.usage.cache import kept_after
@@ -30,6 +31,7 @@ class Composer(Widget):
         self._page, self.state, self._recall = page, state, recall
         self.context_tokens: int | None = None  # these exclude the question; None until they are counted
         self.masked = 0  # files of the context in which a secret is masked
+        self.reviewers: list[tuple[Node, int]] = []  # those that would read the answer, and what each is sent
         self.field: Field | None = None
         self._estimate = lru_cache(32)(estimate)  # so that a folded paste is counted once
         self._line = Bar(self._summary)
@@ -48,6 +50,23 @@ class Composer(Widget):
         """Whether the next request nears the model's window."""
         window = self.state.gauge.window
         return window is not None and self.tokens >= CROWDED * window
+
+    def find_reviewers(self) -> None:
+        """It compiles their requests, so it is meant to run in a thread."""
+        found = []
+        if any(wire.watch for wire in self.state.canvas.references):
+            from ...services.reviews import followers
+
+            found = followers(self.state.services, self.state.workspace, self.state.preview())
+        self.reviewers = found
+
+    def _reviewers_status(self) -> str:
+        (first, _), *others = self.reviewers
+        price = short(sum(tokens for _, tokens in self.reviewers))
+        if others or not first.reviewer:
+            return f"{len(self.reviewers)} reviewers follow, +≈{price}"
+        left = first.reviewer.limit - first.reviewer.used
+        return f"{one_line(first.branch or 'a reviewer', 16)} follows, +≈{price}, {left} left"
 
     async def open(self) -> None:
         from ..widgets.field import Field
@@ -142,7 +161,7 @@ class Composer(Widget):
             return [(runs, palette.warning)], [("a space before ! makes it a question ", palette.dim)]
         place = self._place()
         left = [(f" {place}", palette.heading if state.composing else palette.muted)]
-        kept = []
+        kept = [self._reviewers_status()] if self.reviewers else []
         if state.composing and state.tools.kits:
             kept.append(f"tools: {' '.join(state.tools.kits)}")
         if state.composing and state.changed:

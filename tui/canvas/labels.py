@@ -22,8 +22,11 @@ def heading(node: Node) -> str:
     if node.kind == "link":
         return node.title
     text = (node.version.takeaway or node.question)[:600].strip()
-    # A material's first paragraph is usually its title.
-    return one_line(text if node.kind == "turn" else text.partition("\n\n")[0], 200) or node.title
+    # A material's first paragraph is usually its title, and a fan-out's last is the role.
+    return (
+        one_line(text if node.kind == "turn" and not node.fan else text.partition("\n\n")[0], 200)
+        or node.title
+    )
 
 
 def gist(answer: str) -> str:
@@ -62,7 +65,8 @@ def badges(node: Node, stale: bool, palette: Palette) -> list[Piece]:
         (version.origin == "extract" and ("brief" if node.condensed_from else "extract"), palette.good),
         (node.copied_from and not node.condensed_from and "copy", palette.dim),
         (node.pinned and "pinned", palette.muted),
-        (node.role and "role", palette.dim),
+        (node.reviewer and node.reviewer.state, palette.reference),
+        (node.role and not node.reviewer and "role", palette.dim),
         (node.model and one_line(node.model.rpartition("/")[2], 14), palette.dim),
         (source and node.has_secrets and ("unmasked" if source.unmasked else "masked"), palette.warning),
         (source and source.changed and f"Δ{len(source.changed)}", palette.good),

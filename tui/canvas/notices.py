@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from ...core.base.text import count
 from ...core.graph.canvas import Canvas
-from ...core.graph.model import HighlightMode, Node, RoleMode
+from ...core.graph.model import HighlightMode, Node, Reviewer, RoleMode
 from ...core.graph.node_text import has_secrets
 from ...core.models.pins import substitution
 from ...themes.palette import Palette
@@ -55,6 +56,11 @@ def state_blocks(state: CanvasState, node: Node, palette: Palette, key: Callable
             palette.good,
         ),
         (node.lesson_of and "A lesson: the other branches of its fork are sent it.", palette.muted),
+        (
+            node.fan and f"One of several answers. {key('side_by_side')} shows them side by side.",
+            palette.muted,
+        ),
+        (node.reviewer and _about_reviewer(node.reviewer, key), palette.muted),
         (node.pinned and "Pinned: it is never condensed.", palette.muted),
         (
             version.takeaway
@@ -70,6 +76,14 @@ def state_blocks(state: CanvasState, node: Node, palette: Palette, key: Callable
         ),
     ]
     return [paragraph((text, style)) for text, style in notices if isinstance(text, str) and text]
+
+
+def _about_reviewer(reviewer: Reviewer, key: Callable[[str], str]) -> str:
+    switch = key("pause_reviewers")
+    state = f"{switch} has it follow its branch."
+    if reviewer.active:
+        state = f"It follows for {count(reviewer.limit - reviewer.used, 'more round')}; {switch} pauses it."
+    return f"A reviewer: its branch is not sent this until {key('review')} brings it in. {state}"
 
 
 def citation_blocks(

@@ -169,6 +169,7 @@ class CanvasPage(Page):
     def _details(self) -> tuple[int, int, Content]:
         if self.state.composing:
             self.state.look_for_changes()
+        self.composer.find_reviewers()
         masked = len(self.state.preview().masked) if self.state.composing else 0
         return self.state.price(), masked, content_of(self.state, self.palette, self.key)
 
@@ -237,6 +238,8 @@ class CanvasPage(Page):
 
     def _show_stream(self) -> None:
         state = self.state
+        if self.dialog and self.dialog.has_class("tall"):
+            return  # It hides the thread.
         sizes = [(each.node, each.progress) for each in state.jobs.generations.values() if each.call]
         streamed = sizes, state.command and state.command.size
         if streamed != self._streamed and self.inspector.display and self.inspector.thread.display:

@@ -79,6 +79,9 @@ class CanvasState:
             tuple[str, Callable[[], object]]
         ] = []  # what memory wrote, and how to take it back
         self.proposed: list[Proposal] = []  # for the profile, after the last answer
+        self.unreviewed: dict[
+            str, str
+        ] = {}  # by a reviewer that is still writing, the answer that it reads next
         self.repaired = False  # True from a repair until its question is asked again
         self.composing = False
         self.inspecting = False

@@ -96,6 +96,7 @@ class Thread:
         else:
             glyph = {"●": "○", "■": "□"}.get(glyph_of(node), glyph_of(node))
             entry.add((glyph, palette.dim), self._folded(node))
+        self._add_reviews(entry, node)
         self._add_fork(entry, node)
         if index == len(self.order) - 1 and (command := self._state.command):
             entry.add(("■", palette.accent), *command_blocks(command, palette, self._key))
@@ -127,6 +128,15 @@ class Thread:
                 price = short(self._state.gauge.price(source.tokens))
                 line = Block(((title, palette.reference),), right=((f"{how} · {price}", palette.dim),))
                 entry.add(("├╌", palette.reference), line)
+
+    def _add_reviews(self, entry: Entry, node: Node) -> None:
+        palette = self._palette
+        for wire in self.canvas.outgoing[node.id]:
+            critic = self.canvas.nodes[wire.target]
+            if wire.watch and wire.on and critic.reviewer and not critic.archived:
+                said = "reading…" if critic.running else gist(critic.answer)
+                pieces = (f"{critic.branch or 'reviewer'}  ", palette.reference), (said, palette.muted)
+                entry.add(("├╌", palette.reference), Block(pieces, right=(("not sent", palette.dim),)))
 
     def _add_fork(self, entry: Entry, node: Node) -> None:
         following = branches.after(self.canvas, node.id) if branches.is_spoken(node) else []

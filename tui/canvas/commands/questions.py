@@ -100,12 +100,12 @@ async def synthesis(page: CanvasPage) -> None:
     await compose(page, replace(page.state.next_question, question=edits.SYNTHESIS))
 
 
-def _draft(page: CanvasPage) -> Draft:
+def typed_draft(page: CanvasPage) -> Draft:
     page.composer.read()
     return replace(page.state.next_question, question=page.state.draft.question)
 
 
-async def _clear(page: CanvasPage) -> None:
+async def clear_sent(page: CanvasPage) -> None:
     """The question has become a turn."""
     state = page.state
     state.selected, state.previewed, state.changed = [], None, ()
@@ -140,18 +140,23 @@ def _check_preview(state: CanvasState) -> None:
             raise Problem("Not sent: the context changed after the preview. Look at it, then send again.")
 
 
+def require_ready(page: CanvasPage, draft: Draft) -> None:
+    state = page.state
+    edits.require_text(draft.question, "question")
+    if state.command or not state.jobs.generations.keys().isdisjoint(draft.parents):
+        doing = "The command is still running" if state.command else "The answer is still coming"
+        raise Problem(f"{doing}, so this is not sent yet. {page.key('stop')} stops it.")
+
+
 @typing.add("send", "enter", "Send the question", "send")
 async def send(page: CanvasPage, previewed: Canvas | None = None, shown: Draft | None = None) -> None:
-    state, draft = page.state, _draft(page)
+    state, draft = page.state, typed_draft(page)
     if state.commanding and not previewed:
         from ..shell import run_typed
 
         await run_typed(page)
         return
-    edits.require_text(draft.question, "question")
-    if state.command or not state.jobs.generations.keys().isdisjoint(draft.parents):
-        doing = "The command is still running" if state.command else "The answer is still coming"
-        raise Problem(f"{doing}, so this is not sent yet. {page.key('stop')} stops it.")
+    require_ready(page, draft)
     if previewed and draft.sources != state.draft.within(previewed).sources:
         raise Problem("Not sent: a node that you are asking from was removed just now. Look again.")
     if not await ensure_model(page):
@@ -178,7 +183,7 @@ async def send(page: CanvasPage, previewed: Canvas | None = None, shown: Draft |
     if not await approved(page, job):
         return
     await start(page, job)
-    await _clear(page)
+    await clear_sent(page)
 
 
 @typing.add("new_line", "ctrl+j", "Start a new line", "new line")
@@ -228,7 +233,7 @@ async def preview_draft(page: CanvasPage) -> None:
     page.composer.read()
     await page.draft_recall.update()
     await asyncio.to_thread(state.look_for_changes)
-    canvas, draft = state.canvas, _draft(page)
+    canvas, draft = state.canvas, typed_draft(page)
     request = await asyncio.to_thread(draft.preview, canvas)
     blocks = await asyncio.to_thread(request_blocks, request, state.gauge, page.palette)
     title = f"This sends {request_size(request, state.gauge)}"
@@ -276,9 +281,9 @@ async def next_unsent(page: CanvasPage) -> None:
 
 @typing.add("save_question", "ctrl+s", "Add the question without asking a model", "save only")
 async def save_question(page: CanvasPage) -> None:
-    await page.commit(partial(answers.unanswered, page.services, _draft(page)), follow=True)
+    await page.commit(partial(answers.unanswered, page.services, typed_draft(page)), follow=True)
     page.composer.close()
-    await _clear(page)
+    await clear_sent(page)
 
 
 @typing.add("leave_composer", "escape", "Leave the composer, and keep the draft", "graph")

@@ -1,0 +1,1 @@
+"""This package asks several roles or models at once, and shows their answers side by side."""
