@@ -14,11 +14,20 @@ from thoughtdag.core.store.store import Store
 from .everyday import SECTION
 from .figure import Figure
 from .graphs import chain
+from .terminal import Terminal
 from .workspace import opened
 
 STREAMS, WORDS_A_SECOND, SECONDS, KEYS = 6, 50, 8, 60
 ASKED_FROM = 50  # The canvas is large, and the request is of an everyday size.
 F6 = "\x1b[17~"
+
+
+def _wait_for_indexing(terminal: Terminal) -> None:
+    """Recall indexes a new canvas once, in the background, and that is no cost of the streams."""
+    spent = -1.0
+    while terminal.cpu_seconds() - spent > 0.05:
+        spent = terminal.cpu_seconds()
+        terminal.read_for(1)
 
 
 def measure(home: Path, size: int) -> Iterator[Figure]:
@@ -32,6 +41,7 @@ def measure(home: Path, size: int) -> Iterator[Figure]:
         terminal.until("sends")
         terminal.press("a").until("preview")
         terminal.press("Why?").rest(0.5)
+        _wait_for_indexing(terminal)
         terminal.press(F6).until("Nobody")
         terminal.press(" j" * STREAMS).until(f"{STREAMS} answers")
         terminal.press("\r").until("rule out")

@@ -31,10 +31,9 @@ def watches(canvas: Canvas) -> list[Wire]:
 
 
 def watching(canvas: Canvas, walked: Container[str]) -> list[Node]:
-    """Returns the reviewers of a branch, given its nodes."""
-    ids = {
-        wire.target: None for wire in watches(canvas) if wire.source in walked and wire.target not in walked
-    }
+    """Returns the reviewers of a branch, given its nodes, with those of its latest turns first."""
+    latest_first = sorted(watches(canvas), key=lambda wire: -canvas.nodes[wire.source].order)
+    ids = {wire.target: None for wire in latest_first if wire.source in walked and wire.target not in walked}
     return [canvas.nodes[id] for id in ids]
 
 

@@ -1,7 +1,10 @@
 import re
 
-from tests.fake_model import Fail
+from tests.fake_forms import chat
+from tests.fake_model import Answer, Fail, Raw
 from thoughtdag.core.graph import edits
+
+STREAM = {"content-type": "text/event-stream"}
 
 
 def said(request):
@@ -100,6 +103,24 @@ async def test_a_reviewer_follows_in_view_pauses_and_is_brought_in(start, model)
         await user.press("f7 M o r e enter")
         await user.answers()
         assert (len(model.requests), "follows," in user.screen) == (5, False)
-        await user.press("escape ; enter S o ? enter")
+        await user.press("escape ; enter")
+        assert "Criticism from skeptic" in user.screen.partition("Ask from")[0]
+        await user.press("S o ? enter")
         await user.answers()
         assert said(model.requests[-1]).endswith("Criticism from skeptic\n\nHasty.\nSo?")
+
+
+async def test_a_reviewer_that_is_still_writing_reads_the_next_answer_afterwards(start, model):
+    async with start("c") as user:
+        await user.ask("First?")
+        model.hold()
+        await user.press("; f")
+        critic = user.state.cursor
+        await user.until(lambda: len(model.requests) == 2)
+        model.script.append(Raw(b"".join(chat(Answer(), "Quick.", {"model": "fake"})), headers=STREAM))
+        await user.press("k a N o w ? enter")
+        await user.until(lambda: user.state.unreviewed)
+        model.release()
+        await user.answers()
+        assert len(user.canvas.nodes[critic].versions) == 2
+        assert "Quick." in said(model.requests[-1])

@@ -161,7 +161,12 @@ class Composer(Widget):
             return [(runs, palette.warning)], [("a space before ! makes it a question ", palette.dim)]
         place = self._place()
         left = [(f" {place}", palette.heading if state.composing else palette.muted)]
-        kept = [self._reviewers_status()] if self.reviewers else []
+        pause = "pause_from_composer" if state.composing else "pause_reviewers"
+        kept = (
+            [f"{self._reviewers_status()} ({self._page.workbench.keymap.key(pause)})"]
+            if self.reviewers
+            else []
+        )
         if state.composing and state.tools.kits:
             kept.append(f"tools: {' '.join(state.tools.kits)}")
         if state.composing and state.changed:

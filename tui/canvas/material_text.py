@@ -8,7 +8,7 @@ from ...core.graph.canvas import Canvas
 from ...core.graph.model import Attachment, Node
 from ...core.graph.node_text import sent_text
 from ...themes.palette import Palette
-from ..widgets.blocks import BLANK, Block, diff, paragraph, plain, ruled
+from ..widgets.blocks import BLANK, Block, diff, markdown, paragraph, plain, ruled
 from ..widgets.cells import short
 from .labels import heading
 from .notices import citation_blocks, file_blocks, state_blocks
@@ -25,8 +25,8 @@ def material_blocks(
     state: CanvasState, canvas: Canvas, node: Node, here: bool, palette: Palette, key: Callable[[str], str]
 ) -> list[Block]:
     price = (f" {short(state.gauge.price(node.tokens))}", palette.dim)
-    kind = "lesson" if node.lesson_of else "" if node.kind == "file" else node.kind
-    title = node.kind.title() if here and node.kind == "note" else heading(node)
+    kind = "lesson" if node.lesson_of else "" if node.kind == "file" or node.in_place else node.kind
+    title = node.kind.title() if (here or node.in_place) and node.kind == "note" else heading(node)
     blocks = [
         ruled((title, palette.strong if here else palette.muted), ("" if here else kind, palette.dim), price)
     ]
@@ -34,6 +34,8 @@ def material_blocks(
     text = (
         sent_text(canvas.blobs, node.attachments[0]) if node.attachments and (here or node.in_place) else ""
     )
+    if node.in_place and node.kind == "note":
+        return blocks + markdown(node.question) + warnings
     if node.in_place:
         return blocks + _output_blocks(text.removeprefix(f"{node.title}\n"), here, palette) + warnings
     if not here:

@@ -30,7 +30,7 @@ class Critics(Menu[Role | str]):
     key = "enter"
 
     def hints(self) -> Hints:
-        if isinstance(self.list.value, str):
+        if self._rows and isinstance(self._rows[self.list.index].value, str):
             return [("enter", "bring it in"), ("j/k", "move")]
         return [("enter", "review once"), ("f", "and follow"), ("p", "preview"), ("j/k", "move")]
 

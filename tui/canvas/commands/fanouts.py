@@ -18,7 +18,9 @@ def _followed(page: CanvasPage) -> bool:
     return bool(page.composer.reviewers)
 
 
-@commands.add("fan_out", "f6", "Fan out: ask this of several roles or models at once", scope="composer")
+@commands.add(
+    "fan_out", "f6", "Fan out: ask this of several roles or models at once", "fan out", scope="composer"
+)
 async def fan_out(page: CanvasPage) -> None:
     from ..fanout.flow import ask_several
 

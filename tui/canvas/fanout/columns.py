@@ -1,5 +1,6 @@
 """This dialog streams several answers side by side, or one at a time where there is no room."""
 
+from functools import partial
 from math import ceil
 
 from textual import events
@@ -10,25 +11,31 @@ from ....core.base.text import one_line
 from ....core.graph.model import Node
 from ....core.layout.drawing import MARK_GLYPHS, MARK_NAMES
 from ...dialogs.dialog import Dialog, navigate
+from ...keys.keymap import cycled
 from ...page import WIDE
 from ...widgets.blocks import Block, markdown, paragraph
 from ...widgets.cells import Piece, Pieces, width_of
 from ...widgets.document import Document
 from ...widgets.footer import Hints
 from ...widgets.lines import Bar
-from ...widgets.panes import Panes
 from ..labels import STATUS_BADGES, heading
 from ..state import CanvasState
 
 NARROWEST, LOWEST = 38, 16  # the cells and the lines that an answer needs to be read
-FRAME_SECONDS = 0.2
+FRAME_SECONDS, COLUMNS_A_FRAME = 0.125, 2
 _STEPS = {"l": 1, "right": 1, "tab": 1, "h": -1, "left": -1, "shift+tab": -1}
 
 
 class Columns(Dialog[str]):
-    """Its result is the key of what to do with the `current` turn, or with those that are `checked`."""
+    """Its result is the key of what to do with the `current` turn, or with those that are `checked`.
 
-    DEFAULT_CSS = "Columns > #columns { layout: grid; height: 1fr; }"
+    The current column is told by its heading and not by its frame, so that a key repaints only a few lines.
+    """
+
+    DEFAULT_CSS = """
+    Columns > #columns { layout: grid; height: 1fr; grid-gutter: 0 1; }
+    Columns .column { height: 100%; }
+    """
 
     def __init__(self, state: CanvasState, ids: list[str], checked: set[str]) -> None:
         self._turns = {id: state.canvas.nodes[id] for id in ids}
@@ -37,12 +44,14 @@ class Columns(Dialog[str]):
         super().__init__(questions.pop() if self._one_question else "Side by side", tall=True)
         self._state, self._ids, self._checked = state, ids, checked
         self.current = state.cursor if state.cursor in ids else ids[0]
-        self._names = [f"answer-{number}" for number in range(len(ids))]  # A node's id may be no widget's.
-        self._documents = {name: Document() for name in self._names}
-        self._panes = Panes(self._documents)
-        self._grid = Widget(*self._panes.frames.values(), id="columns")
+        self._documents = {id: Document() for id in ids}
+        self._headings = {id: Bar(partial(self._heading_line, id)) for id in ids}
+        self._columns = {id: Widget(self._headings[id], self._documents[id], classes="column") for id in ids}
+        self._grid = Widget(*self._columns.values(), id="columns")
         self._tabs = Bar(self._tab_line)
+        self._in_view: list[str] = []
         self._shown: dict[str, object] = {}
+        self._frames = 0
 
     def compose(self) -> ComposeResult:
         self._arrange()
@@ -50,16 +59,17 @@ class Columns(Dialog[str]):
         yield self._grid
 
     def on_mount(self) -> None:
-        self._show()
-        self.set_interval(FRAME_SECONDS, self._show)
+        self._show(self._in_view)
+        self.set_interval(FRAME_SECONDS, self._next_frame)
 
     def on_resize(self) -> None:
         self._arrange()
-        self._show()
+        self._show(self._in_view)
 
     def on_click(self, event: events.Click) -> None:
-        if (pane := self._panes.at(event.screen_offset)) is not None:
-            self._go_to(self._names.index(pane))
+        for id in self._in_view:
+            if self._columns[id].region.contains_point(event.screen_offset):
+                self._go_to(id)
 
     def hints(self) -> Hints:
         last = ("S", "stop") if self._turns[self.current].running else ("r", "again")
@@ -73,26 +83,26 @@ class Columns(Dialog[str]):
         ]
 
     async def press(self, key: str) -> bool:
-        index = self._ids.index(self.current)
         self.workbench.footer.expire()
         if key in _STEPS:
-            self._go_to((index + _STEPS[key]) % len(self._ids))
+            self._go_to(cycled(self._ids, self.current, _STEPS[key]))
         elif key in ("enter", "+", "m", "r"):
             self.finish(key)
         elif key == "space":
             self._checked ^= {self.current}
-            self._show()
+            self._show([])
         elif key == "S" and (generation := self._state.jobs.generations.get(self.current)):
             generation.stop()
         else:
-            navigate(self._documents[self._names[index]], key)
+            navigate(self._documents[self.current], key)
         self.workbench.footer.repaint()
         return True
 
-    def _go_to(self, index: int) -> None:
-        self.current = self._ids[index]
-        self._arrange()
-        self._show()
+    def _go_to(self, id: str) -> None:
+        self.current = id
+        if hidden := id not in self._in_view:
+            self._arrange()
+        self._show(self._in_view if hidden else [])
 
     def _arrange(self) -> None:
         (width, height), total = self.app.size, len(self._ids)
@@ -102,31 +112,46 @@ class Columns(Dialog[str]):
         self._grid.styles.grid_size_columns, self._grid.styles.grid_size_rows = across, rows
         room = across * rows
         first = min(self._ids.index(self.current) // room * room, max(0, total - room))
-        for index, frame in enumerate(self._panes.frames.values()):
-            frame.display = first <= index < first + room
+        self._in_view = self._ids[first : first + room]
+        for id, column in self._columns.items():
+            column.display = id in self._in_view
 
-    def _show(self) -> None:
-        state, titles = self._state, {}
-        generations, was_running = state.jobs.generations, self._turns[self.current].running
-        for (pane, document), id in zip(self._documents.items(), self._ids, strict=True):
-            # A turn that was deleted elsewhere stays as it was last seen.
-            node = self._turns[id] = state.canvas.nodes.get(id, self._turns[id])
-            generation = generations.get(id)
-            titles[pane] = " · ".join(filter(None, (self._speaker(node, whole=True), _standing(node))))
-            text = generation.text if generation else node.answer
-            doing = ""
-            if node.running and not text:
-                doing = "thinking" if generation and generation.reasoning else "waiting for the model"
-            shown = text, doing, node.version.notice
-            # The canvas shows the end of an answer a moment after its generation has gone.
-            lags = node.running and not generation and id in self._shown
-            if self._panes[pane].display and shown != self._shown.get(id) and not lags:
-                document.show(self._blocks(*shown), id in self._shown, follow=node.running)
-                self._shown[id] = shown
-        self._panes.label(titles, self._names[self._ids.index(self.current)], self.workbench.palette)
-        self._tabs.repaint()
+    def _next_frame(self) -> None:
+        """Many columns take turns, so that no key waits for all of them to be drawn."""
+        self._frames += 1
+        turns = ceil(len(self._in_view) / COLUMNS_A_FRAME)
+        self._show(self._in_view[self._frames % turns :: turns])
+
+    def _show(self, ids: list[str]) -> None:
+        """Bring all the headings up to date, and the texts of some columns."""
+        nodes, was_running = self._state.canvas.nodes, self._turns[self.current].running
+        # A turn that was deleted elsewhere stays as it was last seen.
+        self._turns = {id: nodes.get(id, node) for id, node in self._turns.items()}
+        for id in ids:
+            self._show_text(self._turns[id])
+        for bar in (self._tabs, *map(self._headings.__getitem__, self._in_view)):
+            bar.repaint()
         if was_running != self._turns[self.current].running:
             self.workbench.footer.repaint()
+
+    def _show_text(self, node: Node) -> None:
+        generation = self._state.jobs.generations.get(node.id)
+        text, doing = generation.text if generation else node.answer, ""
+        if node.running and not text:
+            doing = "thinking" if generation and generation.reasoning else "waiting for the model"
+        shown, before = (text, doing, node.version.notice), self._shown.get(node.id)
+        # The canvas holds the end of an answer only a moment after its generation has gone.
+        lags = node.running and not generation and before
+        if shown != before and not lags:
+            self._documents[node.id].show(self._blocks(*shown), before is not None, follow=node.running)
+            self._shown[node.id] = shown
+
+    def _heading_line(self, id: str, width: int) -> tuple[Pieces, Pieces]:
+        palette, node, here = self.workbench.palette, self._turns[id], id == self.current
+        rule, line = ("━", palette.accent) if here else ("─", palette.border)
+        title = " · ".join(filter(None, (self._speaker(node, whole=True), _standing(node))))
+        pieces = [(rule, line), (f" {title} ", palette.heading if here else palette.muted)]
+        return [*pieces, (rule * (width - width_of(pieces)), line)], ()
 
     def _blocks(self, text: str, doing: str, notice: str) -> list[Block]:
         palette = self.workbench.palette

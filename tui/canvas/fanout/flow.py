@@ -168,7 +168,13 @@ async def _compare(page: CanvasPage, ids: list[str]) -> None:
     state, checked = page.state, set[str]()
     while ids := [id for id in ids if id in state.canvas.nodes]:
         columns = Columns(state, ids, checked)
-        key = await page.ask(columns)
+        # Textual would draw the panes again under each frame of the dialog that covers them.
+        panes = page.query_one("#panes")
+        panes.visible = False
+        try:
+            key = await page.ask(columns)
+        finally:
+            panes.visible = True
         await page.sync(id := columns.current)
         try:
             if key is None or await _act(page, key, id, [each for each in ids if each in checked], ids):
