@@ -153,7 +153,11 @@ def bring_in(canvas: Canvas, id: str) -> Change:
         return Change("", end)
     change = edits.add_note(canvas, text)
     change.label = f"bring in the criticism from {name_of(node)}"
-    note = canvas.apply(change).nodes[change.subject]
+    # Briefs must not take it for the user's words, and a distillate would not hold it, so it is pinned.
+    note = (
+        canvas.apply(change).nodes[change.subject].with_version(0, origin="model", model=node.version.model)
+    )
     return change.put(
-        replace(note, in_place=True), Wire(edits.unused_id(canvas), end, note.id, canvas.next_order)
+        replace(note, in_place=True, pinned=True),
+        Wire(edits.unused_id(canvas), end, note.id, canvas.next_order),
     )

@@ -117,7 +117,7 @@ async def test_a_reviewer_that_is_still_writing_reads_the_next_answer_afterwards
         await user.press("; f")
         critic = user.state.cursor
         await user.until(lambda: len(model.requests) == 2)
-        model.script.append(Raw(b"".join(chat(Answer(), "Quick.", {"model": "fake"})), headers=STREAM))
+        model.script.append(Raw(b"".join(chat(Answer(), "Quick.", model.requests[0])), headers=STREAM))
         await user.press("k a N o w ? enter")
         await user.until(lambda: user.state.unreviewed)
         model.release()

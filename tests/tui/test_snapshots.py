@@ -247,6 +247,9 @@ async def test_answers_stream_side_by_side(start, model, matches, monkeypatch):
         await user.press("a")
         await user.type("Should the pool be larger?")
         monkeypatch.setattr("tests.fake_forms._words", lambda text: [text] if text else [])
+        monkeypatch.setattr(
+            "thoughtdag.core.answers.generation.CHECKPOINT_SECONDS", 60
+        )  # It moves the price.
         model.hold()
         await user.press("f6 space j space j space enter l")
         await user.until(
