@@ -13,6 +13,7 @@ SUITES = {
     "workspace": "nodes",
     "thread": "nodes",
     "map": "nodes",
+    "fanout": "nodes",
     "condense": "nodes",
     "repair": "nodes",
     "mirrors": "nodes",
