@@ -71,7 +71,8 @@ def test_recall_never_undoes_a_prune(cli, depot, fake, tmp_path):
 
 
 @pytest.mark.parametrize("retract", [("archive",), ("mark", "wrong")])
-def test_a_retracted_turn_is_recalled_neither_itself_nor_through_a_dossier(cli, depot, retract):
+def test_a_retracted_turn_is_recalled_neither_itself_nor_through_a_dossier(cli, depot, fake, retract):
+    fake.reply = "STATE: A depot crate holds 30 parts. [T1]"
     cli.ok("topics", "add", "Depot", "The depot, its crates and its van")
     cli.ok("dossier", "Depot", "--build", "--yes")
     items = cli.json("memory", "recall", QUESTION)["items"]
