@@ -12,15 +12,18 @@ import signal
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from functools import partial
 from itertools import count, cycle, islice
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
-from tests.fake_model import FakeModel
+from tests.fake_forms import Use
+from tests.fake_model import Answer, FakeModel
 from tests.graphs import content
 from tests.importers.agents.indexed import put, turn
 from thoughtdag.core.answers import generation
@@ -29,25 +32,33 @@ from thoughtdag.core.backup import backups
 from thoughtdag.core.backup import restore as backups_restore
 from thoughtdag.core.base import restore_lock
 from thoughtdag.core.base.paths import Paths
-from thoughtdag.core.graph import edits
+from thoughtdag.core.graph import edits, steps
+from thoughtdag.core.graph.model import Step
 from thoughtdag.core.history.index import open_index
+from thoughtdag.core.history.sessions import list_sessions, turns_of
 from thoughtdag.core.materials.drafts import Draft
 from thoughtdag.core.memory.profile import profile
 from thoughtdag.core.memory.topics import topics
 from thoughtdag.core.models.connections import Connections
+from thoughtdag.core.store import receipts
 from thoughtdag.core.store.records import NewCanvas
 from thoughtdag.core.store.settings import load_settings, save_setting
 from thoughtdag.core.store.store import Store
 from thoughtdag.core.store.workspace import Workspace
+from thoughtdag.importers.agents import intake
 from thoughtdag.importers.agents.freshness import current_index
 from thoughtdag.importers.canvases import read_canvas
 from thoughtdag.importers.exports import Export
+from thoughtdag.services import answers, history, toolsets
+from thoughtdag.services.home import Services
 
 from .figure import Figure
 
 ANSWER = " ".join(f"word{number}" for number in range(40))
 PADDING = " and so on" * 800  # several pages, so that a write can be torn
-LONGEST_WAIT = 0.06
+STEPS = tuple(Step(str(number), "call" if number % 2 else "text", f"step {number}") for number in range(6))
+FILES = ("a.txt", "b.txt")  # the model reads one in each round
+LOGS = 8  # that grow between two refreshes in the background
 Writes = Iterator[tuple[object, Callable[[], object]]]  # what will be held, and the write
 
 
@@ -106,6 +117,88 @@ def answering(paths: Paths) -> Writes:
         yield (turns + number, done + number), lambda: asyncio.run(begun.pop().run())
 
 
+def switched(paths: Paths) -> object:
+    with closing(Store(paths)) as store:
+        node = _workspace(store).canvas.nodes["b"]
+    assert node.version.steps == STEPS
+    return sorted(each.id for each in STEPS if steps.is_on(node, each))
+
+
+def switching(paths: Paths) -> Writes:
+    workspace, on = _workspace(Store(paths)), set(switched(paths))
+    while True:
+        send = len(on) < len(STEPS) / 2
+        ids = set(random.sample([each.id for each in STEPS if (each.id in on) != send], 2))
+        yield (
+            sorted(on ^ ids),
+            partial(workspace.commit, partial(edits.send_steps, id="b", ids=ids, send=send)),
+        )
+        if random.random() < 0.3:
+            yield sorted(on), workspace.undo
+        else:
+            on ^= ids
+
+
+class Reader(FakeModel):
+    """Offered tools, it reads the files before it answers. It keeps no count, as any round may be lost."""
+
+    def _stream(self, path, answer, request):
+        done = sum(each["role"] == "tool" for each in request["messages"])
+        if request.get("tools") and done < len(FILES):
+            answer = Answer("Let me look.", calls=[Use("read_file", {"path": FILES[done]})])
+        return super()._stream(path, answer, request)
+
+
+def called(paths: Paths) -> object:
+    """It counts the turns, the results of their calls, and the answers that are whole."""
+    results = done = 0
+    with closing(Store(paths)) as store:
+        workspace, nodes = _workspace(store), _nodes(paths)
+        for node in nodes:
+            version = node.version
+            calls = [each for each in version.steps if each.kind == "call" and each.outcome != "unfinished"]
+            for name, call in zip(FILES, calls, strict=version.status == "done"):
+                arguments, result = steps.details_of(workspace.canvas.blobs, node, call)
+                assert name in arguments and result.endswith(name + PADDING)
+            assert version.status in ("done", "interrupted")
+            receipt = version.receipt and receipts.unpack(workspace.canvas.blobs, version.receipt)
+            if version.status == "done":
+                assert version.answer.endswith(ANSWER) and len(receipt.earlier) == len(FILES)
+            results, done = results + len(calls), done + (version.status == "done")
+    return len(nodes), results, done
+
+
+def calling(paths: Paths) -> Writes:
+    """A round counts as confirmed when the next is sent, so one answer is several writes."""
+    generation.CHECKPOINT_SECONDS = 0.002
+    services, loop = Services(), asyncio.new_event_loop()
+    workspace = _workspace(services.store)
+    tools = loop.run_until_complete(toolsets.describe(services, workspace, ["repo"], print))
+    asker, begun = answers.asker(services, workspace), []
+    arrived, allowed, ask = asyncio.Semaphore(0), asyncio.Semaphore(0), generation.Generation._ask
+
+    async def ask_when_allowed(*arguments: object) -> object:
+        arrived.release()
+        await allowed.acquire()
+        return await ask(*arguments)
+
+    def begin() -> None:
+        begun.append(loop.create_task(asker.ask(Draft("Why?", ("b",), tools=tools)).run()))
+        loop.run_until_complete(asyncio.wait_for(arrived.acquire(), 30))
+
+    def go_on(until: Callable[[], Awaitable[object]]) -> None:
+        allowed.release()
+        loop.run_until_complete(asyncio.wait_for(until(), 30))
+
+    generation.Generation._ask = ask_when_allowed
+    turns, results, done = called(paths)
+    while True:
+        yield (turns := turns + 1, results, done), begin
+        for _ in FILES:
+            yield (turns, results := results + 1, done), partial(go_on, arrived.acquire)
+        yield (turns, results, done := done + 1), partial(go_on, begun.pop)
+
+
 def imported(paths: Paths) -> object:
     with closing(Store(paths)) as store:
         sizes = [store.size(entry.id) for entry in store.canvases()]
@@ -159,6 +252,51 @@ def indexing(paths: Paths) -> Writes:
         yield number + 1, lambda: current_index().close()
 
 
+def _sizes(paths: Paths) -> dict[str, int]:
+    """It gives the number of turns that the index has of each session, none of which may be missing."""
+    with closing(open_index(str(paths.data))) as index:
+        sessions = [each for each in list_sessions(index) if each.runner != "canvas"]
+        held = {each.id: turns_of(index, each.row) for each in sessions}
+    for id, turns in held.items():
+        assert [each.question for each in turns] == [f"{id} Q{number}" for number in range(len(turns))]
+    return {id: len(turns) for id, turns in held.items()}
+
+
+def _background_logs(paths: Paths) -> list[Path]:
+    return [paths.data / f".claude/projects/-p/s{number}.jsonl" for number in range(LOGS)]
+
+
+def caught_up(paths: Paths) -> object:
+    """It counts what the kill left, and then checks that the next refresh makes up the rest."""
+    sizes = _sizes(paths)
+    with patch.dict(os.environ, HOME=str(paths.data), TDAG_HOME=str(paths.data), clear=True):
+        history.refresh(Services())
+    logs = _background_logs(paths)
+    assert _sizes(paths) == {log.stem: log.read_bytes().count(b"\n") // 4 for log in logs if log.exists()}
+    return min(sizes.get(log.stem, 0) for log in logs)
+
+
+def catching_up(paths: Paths) -> Writes:
+    """As in the workspace, a thread indexes and commits on its way, while another reads the index."""
+    intake.COMMIT_SECONDS = 0
+    services, logs = Services(), _background_logs(paths)
+
+    def refresh() -> None:
+        refreshed = thread.submit(history.refresh, services, lambda done, total: None)
+        while wait([refreshed], 0.01).not_done:
+            with history.Index(services, as_it_is=True) as index:
+                list_sessions(index)
+        refreshed.result()
+
+    thread = ThreadPoolExecutor(1)
+    sizes = _sizes(paths)
+    for number in count(max(sizes.values(), default=0) + 1):
+        for log in logs:
+            turns = (turn(log.stem, each, f"{log.stem} Q{each}") for each in range(number))
+            put(log.with_name("next"), b"".join(turns)).replace(log)
+        yield number, refresh
+
+
 def restored(paths: Paths) -> object:
     """As any command starts."""
     try:
@@ -182,34 +320,43 @@ def restoring(paths: Paths) -> Writes:
 class Work(NamedTuple):
     writes: Callable[[Paths], Writes]
     held: Callable[[Paths], object]
+    longest_wait: float = 0.06  # seconds
+    stages: int = 1  # the wait begins after any of so many writes, so that a slow machine reaches them all
 
 
 WORK = {
     "edits": Work(editing, edited),
     "undo": Work(undoing, undone),
     "answers": Work(answering, answered),
+    "steps": Work(switching, switched),
+    "tools": Work(calling, called, 0.1, len(FILES) + 2),
     "imports": Work(importing, imported),
     "memory": Work(remembering, remembered),
     "settings": Work(configuring, configured),
     "indexing": Work(indexing, indexed),
+    "background": Work(catching_up, caught_up, 0.15),
     "restore": Work(restoring, restored),
 }
 
 
 def _furnish(paths: Paths) -> None:
     with closing(Store(paths)) as store:
-        workspace = Workspace(store, store.add([NewCanvas("c", content("a>b", b={"question": PADDING}))])[0])
+        canvas = NewCanvas("c", content("a>b", b={"question": PADDING, "steps": STEPS}))
+        workspace = Workspace(store, store.add([canvas])[0])
         put(paths.data / "c.thoughtdag.json", Export(workspace, "thoughtdag").text(False))
         for theme in ("light", "dark"):
             workspace.commit(partial(edits.rewrite, id="a", question=theme))
             save_setting(paths, "theme", theme)
             backups.write_backup(paths, paths.data / f"{theme}.zip")
+    for name in FILES:
+        put(paths.data / "project" / name, name + PADDING)
 
 
 def _write(name: str, home: Path, model: dict[str, str], parent: Connection) -> None:
+    path = os.environ["PATH"]  # the tools need git
     os.environ.clear()
-    os.environ.update(model, HOME=str(home), TDAG_HOME=str(home))
-    os.chdir(home)
+    os.environ.update(model, HOME=str(home), TDAG_HOME=str(home), PATH=path)
+    os.chdir(home / "project")
     for outcome, write in WORK[name].writes(Paths(home, home)):
         os.write(parent.fileno(), f"will {hash_of(outcome)}\n".encode())  # so short that it arrives whole
         write()
@@ -228,7 +375,7 @@ class Kill(NamedTuple):
     corruption: str
 
 
-def _kill(name: str, home: Path, model: dict[str, str], wait: float) -> Kill:
+def _kill(name: str, home: Path, model: dict[str, str], stage: int, seconds: float) -> Kill:
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload([__name__, "thoughtdag.core.models.call", "httpx", "tomlkit"])
     ours, theirs = processes.Pipe(duplex=False)
@@ -237,8 +384,8 @@ def _kill(name: str, home: Path, model: dict[str, str], wait: float) -> Kill:
     theirs.close()
     with ours, open(ours.fileno(), closefd=False) as said:
         try:
-            lines = [said.readline(), said.readline()]  # its first write is slowed by imports
-            time.sleep(wait)
+            lines = [said.readline() for _ in range(2 * stage)]  # its first write is slowed by imports
+            time.sleep(seconds)
         finally:
             writer.kill()
             writer.join()
@@ -263,9 +410,10 @@ def kills(home: Path, number: int, seed: int = 0) -> Iterator[Kill]:
     chance = random.Random(seed)
     for name in WORK:
         _furnish(Paths(home / name, home / name))
-    with FakeModel(ANSWER, delay=0.0005) as model:
+    with Reader(ANSWER, delay=0.0005) as model:
         for name in islice(cycle(WORK), number):
-            yield _kill(name, home / name, model.environ, chance.uniform(0, LONGEST_WAIT))
+            stage, seconds = chance.randint(1, WORK[name].stages), chance.uniform(0, WORK[name].longest_wait)
+            yield _kill(name, home / name, model.environ, stage, seconds)
 
 
 def measure(home: Path, size: int) -> Iterator[Figure]:
