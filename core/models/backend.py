@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Sequence
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from ..base.json_values import Json
+from ..base.json_values import Json, pick
 from .endpoint import Endpoint, ModelInfo
 from .failures import Misshapen
 from .messages import Message, Signed, ToolSpec, ToolUse
@@ -106,3 +106,11 @@ class Backend(ABC):
     @abstractmethod
     async def window(self, name: str) -> int | None:
         """The window that a call gets when it is given this number, or None if the provider does not say."""
+
+
+def dollars(usage: Json | None, *path: str) -> float | None:
+    """Returns the cost at `path`, unless no call could have had it."""
+    amount = pick(float, usage, *path)
+    if amount is None:
+        amount = pick(int, usage, *path)
+    return amount if amount is not None and 0 <= amount < 1e9 else None

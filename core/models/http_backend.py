@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from ..base.json_values import Json, pick
 from ..base.text import excerpt
-from .backend import Backend, Delta
+from .backend import Backend, Delta, dollars
 from .bodies import has_images
 from .endpoint import ModelInfo, check_url, public_url
 from .failures import ModelError, is_error
@@ -93,9 +93,9 @@ class HttpBackend(Backend):
                         yield delta
 
     def cost(self, usage: Json | None) -> float | None:
-        cost = _amount(usage, "cost")
+        cost = dollars(usage, "cost")
         # With the user's own provider key, OpenRouter's `cost` is only its fee.
-        upstream = _amount(usage, "cost_details", "upstream_inference_cost")
+        upstream = dollars(usage, "cost_details", "upstream_inference_cost")
         return (cost or 0) + upstream if upstream and pick(bool, usage, "is_byok") else cost
 
     async def listing(self, link: Link, url: str) -> list[Any]:
@@ -131,10 +131,3 @@ def _redacted(delta: Delta, link: Link) -> Delta:
         usage=link.redact(delta.usage),
         refusal=link.redact(delta.refusal),
     )
-
-
-def _amount(usage: Json | None, *path: str) -> float | None:
-    amount = pick(float, usage, *path)
-    if amount is None:
-        amount = pick(int, usage, *path)
-    return amount if amount is not None and 0 <= amount < 1e9 else None

@@ -1,16 +1,21 @@
 """This turns parsed HTML into Markdown, for every format that comes by way of it. It runs only in a child."""
 
 import re
+from html import escape
 from typing import Any
 
 from bs4 import Tag
-from lxml import html
+from lxml import etree, html
+from lxml.html import defs
 from markdownify import MarkdownConverter
 
 from ...core.base.text import fenced
 from .numerals import numeral
 from .tables import straighten
 
+# The parser lets through control characters that a tree refuses to be given.
+REFUSED = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_DEEPEST = 200
 _LIST_TYPES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 
 
@@ -64,12 +69,58 @@ def _script(sign: str, text: str) -> str:
     return text.replace(core, f"{sign}{core}" if re.fullmatch(r"[+−-]?[\w.]*", core) else f"{sign}({core})")
 
 
-def parse(source: str) -> Any:
-    # Old pages never close their tags. By default the parser would lose whatever lies deeper than 256.
-    parser = html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
-    return html.document_fromstring(
-        b"<html>" + re.sub(r"(?i)</(?:body|html)\s*>", "", source).encode(), parser
+class _Shallow:
+    """This writes a page out again as it is parsed, and closes the inner half of its tags at the limit."""
+
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+        self._depth = 0  # in the source
+        self._open: list[tuple[int, str]] = []  # in what is written, each with its depth in the source
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self._depth += 1
+        if len(self._open) >= _DEEPEST:
+            while len(self._open) > _DEEPEST // 2:
+                self._close()
+        self._open.append((self._depth, tag))
+        written = "".join(f' {name}="{escape(value or "")}"' for name, value in attributes.items())
+        self._pieces.append(f"<{tag}{written}>")
+
+    def end(self, tag: str) -> None:
+        if self._open and self._open[-1][0] == self._depth:
+            self._close()
+        self._depth -= 1
+
+    def data(self, text: str) -> None:
+        is_raw = self._open and self._open[-1][1] in ("script", "style")
+        self._pieces.append(text if is_raw else escape(text))
+
+    def close(self) -> str:
+        return "".join(self._pieces)
+
+    def _close(self) -> None:
+        if (tag := self._open.pop()[1]) not in defs.empty_tags:
+            self._pieces.append(f"</{tag}>")
+
+
+def _parsed(source: str, target: _Shallow | None = None) -> Any:
+    parser = html.HTMLParser(
+        encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True, target=target
     )
+    return etree.fromstring(b"<html>" + re.sub(r"(?i)</(?:body|html)\s*>", "", source).encode(), parser)
+
+
+def parse(source: str) -> Any:
+    page = _parsed(source)
+    # Old pages never close their tags. A tree loses all that follows its 2,048th level, and is slow before.
+    if page.xpath(f"boolean({'/*' * _DEEPEST})"):
+        page = _parsed(_parsed(source, _Shallow()))
+    # Taking out an element gives its tail to a neighbour.
+    for each in page.iter():
+        for place in ("text", "tail"):
+            if REFUSED.search(text := getattr(each, place) or ""):
+                setattr(each, place, REFUSED.sub(" ", text))
+    return page
 
 
 def markdown(element: Any) -> str:

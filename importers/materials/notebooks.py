@@ -28,7 +28,7 @@ def notebook(text: str) -> str | None:
         language = str(language or (about.get("kernelspec") or {}).get("language") or "")
         language = language if re.fullmatch(r"[\w+#-]+", language) else ""
         blocks = [block for cell in cells for block in _cell(cell, language) if block.strip()]
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return None
     return storable(_DATA.sub(mark("embedded data"), "\n\n".join(blocks)))
 

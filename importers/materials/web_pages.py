@@ -9,7 +9,7 @@ from typing import Any
 
 from . import formulas
 from .marks import mark
-from .markup import markdown, parse
+from .markup import REFUSED, markdown, parse
 
 _UNSEEN = (
     "//head|//script|//style|//template|//pre//button|//rp|//datalist"
@@ -72,7 +72,8 @@ def _as_seen(page: Any) -> None:
         if not spare.text_content().strip():
             spare.drop_tree()
     for element in list(page.iter(*_EMBEDDED)):
-        _write(element, _embedded(element))
+        if element.getparent() is not None:  # a video's fallback picture has gone with the video
+            _write(element, _embedded(element))
     for reading in list(page.iter("rt")):
         _write(reading, f"({reading.text_content()})")
     for box in page.xpath("//li//input[@type='checkbox']|//td//input[@type='checkbox']"):
@@ -85,8 +86,7 @@ def _as_seen(page: Any) -> None:
 def _write(element: Any, text: str) -> None:
     element.clear(keep_tail=True)
     element.tag = "span"
-    # The parser lets through control characters that a tree refuses to be given.
-    element.text = re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", text)
+    element.text = REFUSED.sub(" ", re.sub(r"[\t\n\r]", " ", text))
 
 
 def _is_typeset(element: Any) -> bool:

@@ -343,6 +343,8 @@ def _replace_ruby(body: Any) -> None:
 
 def _fill_rows(body: Any) -> None:
     """A row may start some columns in, and an old document merges its cells sideways one by one."""
+    for span in _all(body, "gridSpan"):
+        span.set(f"{W}val", str(min(max(number(span.get(f"{W}val", "")), 1), _COLUMNS)))
     for row in _all(body, "tr"):
         for _ in range(min(number(value(row, "trPr/gridBefore")), _COLUMNS)):
             row.insert(0, _element("tc"))

@@ -42,7 +42,10 @@ _NAMES = {
     STATE: r"state|status|where it stands|stands",
     OPEN: r"(?:still )?open(?: questions?)?",
 }
-_CITATION = r"(?i)[\[(【]\s*(?:sources?:? ?)?((?:(?:turns? ?|T|#)?\d{1,6}[,;、 ]*(?:and )?){1,12})[\])】]"
+# A number is taken whole, or every way of cutting a long one into several would be tried.
+_CITATION = (
+    r"(?i)[\[(【]\s*(?:sources?:? ?)?((?:(?:turns? ?|T|#)?\d{1,6}(?!\d)[,;、 ]*(?:and )?){1,12})[\])】]"
+)
 _REPLACES = r"(?i)[\[(]?\breplaces:? \[?((?:N\d{1,4}[, ]*(?:and )?){1,40})[\])]*"
 _LONGEST = 500
 
@@ -117,7 +120,7 @@ def read_reply(
     is_later: Callable[[Read, Sentence], bool],
 ) -> Reply:
     reply = _without_thinking(reply)
-    lines = reply.split("\n")
+    lines = list(filter(str.strip, reply.split("\n")))
     if re.search(r'\{\s*"', reply):
         with suppress(Problem, RecursionError):
             lines += _json_lines(json_in(reply))

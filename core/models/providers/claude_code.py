@@ -7,7 +7,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from ...base.json_values import Json, pick, present
-from ..backend import Delta
+from ..backend import Delta, dollars
 from ..endpoint import DEFAULT_MODEL, ModelInfo
 from .anthropic import Anthropic
 from .program import ROLE_NOTE, Agent, write_lines
@@ -91,7 +91,7 @@ class ClaudeCode(Agent):
         return Anthropic(self.endpoint).cached(usage)
 
     def cost(self, usage: Json | None) -> float | None:
-        return pick(float, usage, "cost")
+        return dollars(usage, "cost")
 
     async def models(self) -> list[ModelInfo]:
         await self.version()

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from ...base.files import write_text
 from ...base.json_values import Json, pick
-from ..backend import Delta
+from ..backend import Delta, dollars
 from ..endpoint import DEFAULT_MODEL, ModelInfo
 from ..failures import ImageRefused
 from .program import ROLE_NOTE, START_SECONDS, Agent, Process, write_lines
@@ -105,7 +105,7 @@ class Pi(Agent):
         return pick(int, usage, "cacheRead"), pick(int, usage, "cacheWrite")
 
     def cost(self, usage: Json | None) -> float | None:
-        return pick(float, usage, "cost", "total")
+        return dollars(usage, "cost", "total")
 
     async def models(self) -> list[ModelInfo]:
         arguments = [*_SWITCHES, "--no-approve", "--no-session"]

@@ -19,12 +19,14 @@ from typing import ClassVar
 
 from ...base.errors import Problem
 from ...base.json_values import Json
-from ...base.text import one_line
+from ...base.text import one_line, storable
 from ...text.masking import mask
 from ..backend import Backend, Delta
 from ..bodies import encode_body, join_roles, split, text_part
 from ..failures import Misshapen, ModelError, Overflow, Transient, Unreachable, explain
+from ..framing import parse
 from ..messages import Image, Message, Part, Text, ToolResult, ToolSpec, ToolUse
+from ..tool_calls import as_json
 
 # Given no role, an agent would send its own long prompt about coding.
 PLAIN_ROLE = "You are a helpful assistant."
@@ -63,7 +65,7 @@ class Process:
 
     def send(self, message: Json) -> None:
         # It is not drained, since the program may write a lot before it reads.
-        self._input.write(encode_body(message) + b"\n")
+        self._input.write(storable(as_json(message)).encode() + b"\n")
 
     def close_input(self) -> None:
         self._input.close()
@@ -85,9 +87,8 @@ class Process:
     async def event(self, seconds: float = SILENCE_SECONDS) -> Json:
         """Raises `Ended` if there are no more. A line that is not a JSON object is passed over."""
         while line := await self.line(seconds):
-            with suppress(ValueError, RecursionError):
-                if isinstance(event := json.loads(line.decode(errors="replace")), dict):
-                    return event
+            if isinstance(event := parse(line), dict):
+                return event
         raise await self.ending()
 
     async def ending(self) -> "Ended":
@@ -220,7 +221,7 @@ class Agent(Backend):
             answer = self.answer(name, body["system"], turns[:-1], turns[-1]["content"], scratch)
             async with aclosing(answer) as deltas:
                 async for delta in deltas:
-                    yield delta
+                    yield _fit_to_store(delta)
 
     @abstractmethod
     def answer(
@@ -360,6 +361,17 @@ def _part(part: Part) -> Json | None:
         case ToolResult():
             return text_part(f"[{part.name} {'failed' if part.failed else 'returned'}]\n{part.text}")
     return None
+
+
+def _fit_to_store(delta: Delta) -> Delta:
+    """The text is left as it is, since the next piece may bring the other half of a character."""
+    return delta._replace(
+        model=delta.model and storable(delta.model),
+        request_id=delta.request_id and storable(delta.request_id),
+        finish_reason=delta.finish_reason and one_line(storable(delta.finish_reason), 80),
+        refusal=delta.refusal and storable(delta.refusal),
+        usage=delta.usage and json.loads(storable(as_json(delta.usage))),
+    )
 
 
 def _last_words(path: Path) -> str:
