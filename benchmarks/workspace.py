@@ -1,13 +1,15 @@
 """The workspace on large canvases."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from statistics import median
 
 from thoughtdag.core.base.paths import Paths
-from thoughtdag.core.graph.canvas import Canvas
+from thoughtdag.core.graph import wiring
+from thoughtdag.core.graph.canvas import Canvas, Change
 from thoughtdag.core.graph.context import compile_request
 from thoughtdag.core.store.records import NewCanvas
 from thoughtdag.core.store.store import Store
@@ -27,6 +29,11 @@ class Bare(App):
 Bare().run()
 """
 STARTS, MOVES, TOGGLES = 11, 60, 3
+USUAL = 10_000  # nodes; a larger canvas is started less often, and a toggle may take longer on it
+
+
+def _repeats(usual: int, size: int) -> int:
+    return max(1, usual * USUAL // max(size, USUAL))
 
 
 def opened(home: Path, canvas: str, node: int, environ: dict[str, str] | None = None) -> Terminal:
@@ -38,7 +45,7 @@ def opened(home: Path, canvas: str, node: int, environ: dict[str, str] | None = 
 def first_frames(home: Path, canvas: str, size: int) -> tuple[float, float]:
     """Ours and a bare app's, taken in turns so that both meet the same load."""
     ours, bare = [], []
-    for _ in range(STARTS):
+    for _ in range(_repeats(STARTS, size)):
         with Terminal([sys.executable, "-c", BARE_APP], home) as terminal:
             bare.append(terminal.until("first frame"))
         with opened(home, canvas, size - 1) as terminal:
@@ -58,14 +65,14 @@ def _move(home: Path, canvas: str, size: int) -> float:
     return median(times)
 
 
-def _toggle(home: Path, canvas: str, node: int) -> tuple[float, float]:
+def _toggle(home: Path, canvas: str, node: int, size: int) -> tuple[float, float]:
     """The first wire in a node's checklist, off and on. The slower of the two, and the peak memory.
 
     Each is the first toggle after a start, since a repeated one finds its staleness remembered.
     """
     times: dict[str, list[float]] = {"off": [], "on": []}
     peak = 0.0
-    for _ in range(TOGGLES):
+    for _ in range(_repeats(TOGGLES, size)):
         for state, taken in times.items():
             with opened(home, canvas, node) as terminal:
                 terminal.until("sends")
@@ -77,16 +84,31 @@ def _toggle(home: Path, canvas: str, node: int) -> tuple[float, float]:
     return max(map(median, times.values())), peak
 
 
+def _unforeseen(content: Change) -> float:
+    """The CPU that finds every answer fresh again when the first wire is switched back on.
+
+    The checklist does this ahead of the key, to price the row, so a toggle there does not show it.
+    """
+    whole = Canvas().apply(content)
+    canvas = whole.apply(wiring.switch(whole, "n0", "n1", False))
+    _ = canvas.stale
+    began = time.process_time()
+    assert not canvas.apply(wiring.switch(canvas, "n0", "n1", True)).stale
+    return 1000 * (time.process_time() - began)
+
+
 def _compile(turns: int) -> float:
     canvas = Canvas().apply(chain(turns))
     return milliseconds(lambda: compile_request(canvas, f"n{turns - 1}").messages)
 
 
 def measure(home: Path, size: int) -> Iterator[Figure]:
-    shapes = {"chain": chain, "bushy": bushy}
+    shapes = {"chain": chain(size), "bushy": bushy(size)}
+    limit = 50 if size <= USUAL else 250
     with closing(Store(Paths.find({"XDG_DATA_HOME": str(home / ".local/share")}))) as store:
-        store.add([NewCanvas(f"{name}{n}", make(n)) for name, make in shapes.items() for n in (100, size)])
-    for shape in shapes:
+        store.add([NewCanvas(f"{make.__name__}100", make(100)) for make in (chain, bushy)])
+        store.add([NewCanvas(f"{shape}{size}", content) for shape, content in shapes.items()])
+    for shape, content in shapes.items():
         canvas = f"{shape}{size}"
         ours, bare = first_frames(home, canvas, size)
         yield Figure(
@@ -97,8 +119,9 @@ def measure(home: Path, size: int) -> Iterator[Figure]:
         yield Figure(f"{shape}: cursor move", large, "ms", 16)
         memory = 0.0
         for place, node in (("first", 1), ("middle", size // 2), ("last", size - 1)):
-            taken, peak = _toggle(home, canvas, node)
+            taken, peak = _toggle(home, canvas, node, size)
             memory = max(memory, peak)
-            yield Figure(f"{shape}: toggle the {place} wire", taken, "ms", 50)
+            yield Figure(f"{shape}: toggle the {place} wire", taken, "ms", limit)
+        yield Figure(f"{shape}: the first wire on, unforeseen", _unforeseen(content), "ms of CPU", limit)
         yield Figure(f"{shape}: peak memory", memory, "MB", 200)
     yield Figure(f"compile {size // 2:,} turns", _compile(size // 2), "ms", 20)

@@ -1,7 +1,8 @@
 """A `Canvas` holds the nodes and wires at one moment, and a `Change` leads from one moment to the next."""
 
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from operator import attrgetter
 from typing import TypeVar
@@ -9,7 +10,8 @@ from typing import TypeVar
 from ..base.errors import Problem
 from .blobs import Blobs
 from .model import Node, Wire
-from .node_text import measured
+from .node_text import digest, measured
+from .numbering import Numbering
 from .recall import Recall
 from .staleness import find_stale
 
@@ -36,6 +38,15 @@ class Change:
         return self
 
 
+class _Finding:
+    """What is stale in one state of a canvas. A thread that needs it waits for one that is finding it."""
+
+    def __init__(self, state: int) -> None:
+        self.state = state
+        self.lock = threading.Lock()
+        self.stale: frozenset[str] | None = None
+
+
 class Canvas:
     """Never modified, so any thread may read one, and a change can be priced by trying it."""
 
@@ -51,15 +62,23 @@ class Canvas:
         self.nodes = {node.id: node for node in nodes}
         self.wires = {wire.id: wire for wire in sorted(wires, key=_ORDER)}
         self.distilled = frozenset([id for id, node in self.nodes.items() if node.condensed_from])
+        self.lessons = frozenset([id for id, node in self.nodes.items() if node.lesson_of])
+        # Their requests depend on nodes from which no wire need lead to them.
+        self._borrowers = self.distilled.union([id for id, node in self.nodes.items() if node.role_from])
         self.blobs = Blobs() if blobs is None else blobs
         self.stale_notice = stale_notice
         self.next_order = 1 + max(map(_ORDER, (*self.nodes.values(), *self.wires.values())), default=0)
         # The same object for as long as a drawing's layout stays valid.
         self.shape = object()
+        self.grown_from: tuple[object, Wire] | None = (
+            None  # the shape before, if one node and wire were added
+        )
         # What was stale when we last looked, and the nodes whose requests have been touched since.
         self._known: tuple[frozenset[str], frozenset[str] | None] = (frozenset(), None)
+        self._numbered: tuple[Numbering | None, frozenset[str]] = (None, frozenset())  # likewise
         # Shared with every later canvas, since switching back and undoing both return to a recent state.
-        self._recent: deque[tuple[object, frozenset[str]]] = deque(maxlen=8)
+        self._recent: deque[_Finding] = deque(maxlen=8)
+        self._state = 0  # the digests, XORed, of all that bears on staleness and is new or gone since then
 
         self.incoming: dict[str, list[Wire]] = {id: [] for id in self.nodes}
         self.outgoing: dict[str, list[Wire]] = {id: [] for id in self.nodes}
@@ -75,15 +94,26 @@ class Canvas:
                 self.references.append(wire)
 
     @property
+    def numbering(self) -> Numbering:
+        numbering, touched = self._numbered
+        if numbering is None:
+            numbering = Numbering(self.nodes, self.parents)
+        elif touched:
+            numbering = numbering.updated(self.nodes, self.parents, touched)
+        self._numbered = (numbering, frozenset())
+        return numbering
+
+    @property
     def stale(self) -> frozenset[str]:
         stale, touched = self._known
         if touched is None or touched:
-            state = (self.nodes, self.wires)
-            if repeats := [found for other, found in tuple(self._recent) if other == state]:
-                stale = repeats[0]
-            else:
-                stale = find_stale(self, stale, touched)
-                self._recent.append((state, stale))
+            finding = next((each for each in tuple(self._recent) if each.state == self._state), None)
+            if finding is None:
+                self._recent.append(finding := _Finding(self._state))
+            with finding.lock:
+                if finding.stale is None:
+                    finding.stale = find_stale(self, stale, touched)
+                stale = finding.stale
             self._known = (stale, frozenset())
         return stale
 
@@ -122,29 +152,50 @@ class Canvas:
     def apply(self, change: Change) -> "Canvas":
         self.blobs.update(change.blobs)
         after = copy(self)
-        stale, touched = self._known
-        after._known = (stale, None if touched is None else touched.union(self._touched_by(change)))
+        after._note(change)
         after.nodes = _patched(self.nodes, change.nodes)
         after.wires = _patched(self.wires, change.wires)
-        distilled = [id for id, node in change.nodes.items() if node and node.condensed_from]
-        after.distilled = self.distilled.difference(change.nodes).union(distilled)
+        after.distilled = _members(self.distilled, change, lambda node: node.condensed_from)
+        after.lessons = _members(self.lessons, change, lambda node: node.lesson_of)
+        after._borrowers = _members(
+            self._borrowers, change, lambda node: node.condensed_from or node.role_from
+        )
         written = [record for record in (*change.nodes.values(), *change.wires.values()) if record]
         after.next_order = max([self.next_order, *(record.order + 1 for record in written)])
 
         came_or_went = [id for id in change.nodes if (id in self.nodes) != (id in after.nodes)]
-        if came_or_went or any(_route(self.wires.get(id)) != _route(new) for id, new in change.wires.items()):
-            after.shape = object()
+        rerouted = [id for id, new in change.wires.items() if _route(self.wires.get(id)) != _route(new)]
+        if came_or_went or rerouted:
+            after.shape, after.grown_from = object(), None
+            if len(rerouted) == 1 and rerouted[0] not in self.wires:
+                wire = after.wires[rerouted[0]]
+                after.grown_from = (self.shape, wire) if came_or_went == [wire.target] else None
         if came_or_went or change.wires:
             after._reindex(self, change, came_or_went)
         return after
 
-    def _touched_by(self, change: Change) -> Iterator[str]:
-        changed = {id for id, node in change.nodes.items() if _bearing(self.nodes.get(id)) != _bearing(node)}
-        yield from changed
-        if changed:
-            yield from (id for id in self.distilled if not changed.isdisjoint(self.nodes[id].condensed_from))
+    def _note(self, change: Change) -> None:
+        """Keeps what a change touches, so that only that is looked at again. Call it before patching."""
+        (stale, unchecked), (numbering, unread) = self._known, self._numbered
+        if numbering is None:
+            self._known, self._recent = (frozenset(), None), deque(maxlen=self._recent.maxlen)
+            return
+        touched = set()
+        for id, node in change.nodes.items():
+            if (old := _bearing(self.nodes.get(id))) != (new := _bearing(node)):
+                touched.add(id)
+                self._state ^= _digest(old) ^ _digest(new)
+        borrowers = [self.nodes[id] for id in self._borrowers] if touched else []
+        touched.update(
+            [node.id for node in borrowers if not touched.isdisjoint((node.role_from, *node.condensed_from))]
+        )
         for id, wire in change.wires.items():
-            yield from (each.target for each in (self.wires.get(id), wire) if each and each.on)
+            for each in (self.wires.get(id), wire):
+                if each and each.on:
+                    touched.add(each.target)
+                    self._state ^= _digest(each)
+        self._known = (stale, None if unchecked is None else unchecked | touched)
+        self._numbered = (numbering, unread | touched)
 
     def _reindex(self, before: "Canvas", change: Change, came_or_went: list[str]) -> None:
         new = [wire for wire in change.wires.values() if wire]
@@ -187,11 +238,21 @@ def _patched(records: dict[str, _Record], patch: Mapping[str, _Record | None]) -
     return result
 
 
+def _members(ids: frozenset[str], change: Change, belongs: Callable[[Node], object]) -> frozenset[str]:
+    return ids.difference(change.nodes).union(
+        id for id, node in change.nodes.items() if node and belongs(node)
+    )
+
+
+def _digest(value: object) -> int:
+    return 0 if value is None else digest(repr(value))
+
+
 def _bearing(node: Node | None) -> object:
     """Returns the parts of a node that staleness depends on."""
     return node and (
         (node.kind, node.digest, node.answer_tokens, node.version.fingerprint, node.archived),
-        node.version.origin,
+        (node.id, node.version.origin, node.plain, node.passage, node.condensed_from),
         (node.role, node.role_mode, node.role_from, node.attachments),
         (node.excluded, node.included, node.without),
     )

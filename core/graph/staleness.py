@@ -2,25 +2,25 @@
 
 # A turn's fingerprint covers everything that its request holds before its own question. Compiling every
 # request would be quadratic. But a node's walk is its first parent's walk, then whatever its other parents
-# add, so one descent through the tree of first parents extends a running hash of the conversation and visits
-# each addition once. Materials and references are summed, not chained, so the sum does not depend on where
-# the descent met them.
+# add, so one descent through the tree of first parents extends a running hash of the conversation, and takes
+# each addition a run at a time. Materials and references are summed, not chained, so the sum does not depend
+# on where the descent met them.
 #
 # An agent's answer is a record of what happened, so it is never stale. Staleness only passes through it.
 #
 # Fingerprints are stored. A change to what goes into them needs a migration.
 
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Iterable, Set
+from functools import lru_cache
+from itertools import compress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from .model import NO_ROLE, Node, Wire
 from .node_text import attachment_heading, digest
-from .walk import Wired, walk
-
-_BASE = 0x1F35_9C6B_2D48_E7A1
-_PRIME = 2**61 - 1
+from .numbering import BASE, PRIME, Numbering, Run
+from .walk import Wired
 
 
 class _Extras(Struct, eq=False, gc=False):
@@ -28,32 +28,44 @@ class _Extras(Struct, eq=False, gc=False):
 
     role: int = 0
     materials: int = 0  # with attachments and exclusions
-    cited: dict[str, int] = {}  # for each source, the winning wire's index in `canvas.references`
+    cited: dict[int, int] = {}  # for each source, the winning wire's index in `canvas.references`
+
+
+_UNVISITED = _Extras()
 
 
 def fingerprints(canvas: Wired, of: Collection[str] | None = None) -> dict[str, int]:
-    """Returns today's fingerprint of every node, or at least of those in `of`."""
-    # The sources of references take a second descent, so for a large share one over everything is cheaper.
-    if of is None or len(of) > 1 + len(canvas.nodes) // 4:
-        of = canvas.nodes
-    conversations, extras = _descend(canvas, of)
-    distinct = set(extras.values())
+    """Returns today's fingerprint of every node, or of those in `of`."""
+    ids = list(canvas.nodes if of is None else of)
+    numbers = list(map(canvas.numbering.numbers.__getitem__, ids))
+    return dict(zip(ids, map(_fingerprints(canvas, numbers).__getitem__, numbers), strict=True))
+
+
+def _fingerprints(canvas: Wired, wanted: Collection[int]) -> list[int]:
+    """The list is indexed by number, and holds a fingerprint only for those that are wanted."""
+    numbers, descent = canvas.numbering.numbers, _Descent(canvas)
+    descent.visit(wanted)
+    conversations, extras = descent.conversations, descent.extras.copy()
+    distinct = set(map(extras.__getitem__, wanted))
     wires = {
         index: canvas.references[index] for index in set[int]().union(*(e.cited.values() for e in distinct))
     }
-    if unvisited := [wire.source for wire in wires.values() if wire.source not in conversations]:
-        conversations |= _descend(canvas, unvisited)[0]
+    sources = {numbers[wire.source] for wire in wires.values()}
+    descent.visit([source for source in sources if extras[source] is _UNVISITED])
     blocks = {
-        index: _block(canvas.nodes[wire.source], wire, conversations[wire.source])
+        index: _block(canvas.nodes[wire.source], wire, conversations[numbers[wire.source]])
         for index, wire in wires.items()
     }
     totals = {
-        each: (each.role + each.materials + sum(map(blocks.__getitem__, each.cited.values()))) % _PRIME
+        each: (each.role + each.materials + sum(map(blocks.__getitem__, each.cited.values()))) % PRIME
         for each in distinct
     }
-    found = {id: conversations[id] ^ totals[each] for id, each in extras.items()}
-    for id in canvas.distilled & found.keys():
-        found[id] ^= _replaced(canvas, canvas.nodes[id])
+    found = [0] * len(conversations)
+    for number in wanted:
+        found[number] = conversations[number] ^ totals[extras[number]]
+    for id in canvas.distilled:
+        if extras[numbers[id]] is not _UNVISITED:
+            found[numbers[id]] ^= _replaced(canvas, canvas.nodes[id])
     return found
 
 
@@ -69,46 +81,72 @@ def find_stale(
     canvas: Wired, known: frozenset[str] = frozenset(), touched: Iterable[str] | None = None
 ) -> frozenset[str]:
     """`known` is what was stale before the nodes in `touched` changed; only what follows them is checked."""
-    nodes = canvas.nodes
+    numbering = canvas.numbering
     if touched is None:
-        return frozenset(with_followers(canvas, _outdated(canvas, nodes)))
-    changed = nodes.keys() & touched
-    affected = canvas.descendants(*changed)
-    # A change to a fresh turn mostly makes it stale, and then what is built on it needs no fingerprint.
-    stale = with_followers(canvas, _outdated(canvas, changed - known) | (nodes.keys() & (known - affected)))
-    return frozenset(stale | with_followers(canvas, _outdated(canvas, affected - stale - (changed - known))))
+        stale = _with_followers(canvas, _outdated(canvas, range(len(numbering.ids))))
+    else:
+        changed = _numbered(canvas, touched)
+        affected = _downstream(numbering, changed, canvas.references)
+        before = _numbered(canvas, known)
+        # A change to a fresh turn mostly makes it stale, and then what is built on it needs no fingerprint.
+        fresh = changed - before
+        stale = _with_followers(canvas, _outdated(canvas, fresh) | (before - affected))
+        stale |= _with_followers(canvas, _outdated(canvas, affected - stale - fresh))
+    return frozenset(map(numbering.ids.__getitem__, stale))
 
 
-def _outdated(canvas: Wired, ids: Collection[str]) -> set[str]:
-    nodes = canvas.nodes
-    prints = fingerprints(canvas, ids) if ids else {}
-    return {
-        id
-        for id, today in prints.items()
-        if (version := (node := nodes[id]).versions[node.active]).fingerprint != today
-        and version.origin != "agent"
-        and node.answer_tokens
-        and id in ids
-    }
+def _numbered(canvas: Wired, ids: Iterable[str]) -> set[int]:
+    """A node that is gone may have no number any more."""
+    numbers = canvas.numbering.numbers
+    return {number for number in map(numbers.get, ids) if number is not None}
+
+
+def _outdated(canvas: Wired, numbers: Iterable[int]) -> set[int]:
+    written = canvas.numbering.written
+    if not (answers := [number for number in numbers if written[number] is not None]):
+        return set()
+    today = _fingerprints(canvas, answers)
+    return {number for number in answers if written[number] != today[number]}
 
 
 def with_followers(canvas: Wired, stale: set[str]) -> set[str]:
     """Returns `stale` together with the answers that are built on any of them."""
-    nodes, outgoing = canvas.nodes, canvas.outgoing
+    return set(map(canvas.numbering.ids.__getitem__, _with_followers(canvas, _numbered(canvas, stale))))
+
+
+def _with_followers(canvas: Wired, stale: set[int]) -> set[int]:
+    if not stale:
+        return stale
+    numbering = canvas.numbering
     # An archived turn can be stale, but nothing is built on it. It only lets staleness through.
-    queue = [id for id in stale if not nodes[id].archived]
-    reached = set(queue)
-    for id in queue:
-        for wire in outgoing[id]:
-            if (
-                wire.target not in reached
-                and wire.on
-                and (wire.kind == "path" or _cites_answers(canvas, wire))
-            ):
-                reached.add(wire.target)
-                queue.append(wire.target)
-    answered = [nodes[id] for id in queue if nodes[id].answer_tokens]
-    return stale.union([node.id for node in answered if node.versions[node.active].origin != "agent"])
+    archived = {
+        number for number in stale & numbering.special if canvas.nodes[numbering.ids[number]].archived
+    }
+    references = [wire for wire in canvas.references if _cites_answers(canvas, wire)]
+    written = numbering.written
+    followers = _downstream(numbering, stale - archived, references)
+    return stale.union([number for number in followers if written[number] is not None])
+
+
+def _downstream(numbering: Numbering, starts: Set[int], references: list[Wire]) -> set[int]:
+    """Returns `starts`, and all that the paths and these references lead to from them."""
+    numbers, heads, below = numbering.numbers, numbering.heads, numbering.below
+    citing: dict[int, list[int]] = {}
+    for wire in references:
+        citing.setdefault(numbers[wire.source], []).append(numbers[wire.target])
+    reached = bytearray(len(heads))
+    queue = list(starts)
+    for number in queue:
+        while not reached[number]:
+            reached[number] = 1
+            if number in below:
+                queue += below[number]
+            if number in citing:
+                queue += citing[number]
+            number += 1
+            if heads[number]:
+                break
+    return set(compress(range(len(reached)), reached))
 
 
 def _cites_answers(canvas: Wired, wire: Wire) -> bool:
@@ -116,89 +154,115 @@ def _cites_answers(canvas: Wired, wire: Wire) -> bool:
     return source.kind == "turn" and not source.archived and (source.answer_tokens > 0 or wire.kind == "full")
 
 
-def _descend(canvas: Wired, ids: Collection[str]) -> tuple[dict[str, int], dict[str, _Extras]]:
-    """The hash of the conversation before each node, and its extras, on the way to `ids`."""
-    nodes, parents = canvas.nodes, canvas.parents
-    followers = _first_parent_tree(canvas, ids)
-    citing: dict[str, list[tuple[int, str]]] = {}
-    for index, wire in enumerate(canvas.references):
-        citing.setdefault(wire.target, []).append((index, wire.source))
-
-    conversations: dict[str, int] = {}
-    all_extras: dict[str, _Extras] = {}
-    # A dictionary keeps its order, so going back up the tree is popping its newest keys.
-    walked: dict[str, None] = {}
-    stack = [(root, 0, _Extras(), 0) for root in followers.get("", ())]
-    while stack:
-        id, conversation, extras, depth = stack.pop()
-        for _ in range(len(walked) - depth):
-            walked.popitem()
-        while True:
-            if len(parents[id]) > 1 or id in citing or id in extras.cited:
-                added = walk(canvas, id, walked)
-                walked.update(dict.fromkeys(added))
-                for other in added[:-1]:
-                    node = nodes[other]
-                    if not node.plain:
-                        extras = _passed_on(extras, node)
-                        if node.archived or node.kind != "turn":
-                            continue
-                    conversation = (conversation * _BASE + node.digest) % _PRIME
-                extras = _with_references(extras, citing, added, walked)
-            else:
-                walked[id] = None
-
-            node = nodes[id]
-            conversations[id] = conversation
-            if node.plain:
-                all_extras[id] = extras
-            else:
-                all_extras[id], extras = (
-                    _own(extras, node, nodes.get(node.role_from)),
-                    _passed_on(extras, node),
-                )
-            if node.plain or (node.kind == "turn" and not node.archived):
-                conversation = (conversation * _BASE + node.digest) % _PRIME
-
-            below = followers.get(id)
-            if below is None:
-                break
-            id = below[0]
-            if len(below) > 1:
-                stack += [(other, conversation, extras, len(walked)) for other in below[1:]]
-    return conversations, all_extras
+@lru_cache(4096)
+def _power(length: int) -> int:
+    return pow(BASE, length, PRIME)
 
 
-def _first_parent_tree(canvas: Wired, ids: Collection[str]) -> dict[str, list[str]]:
-    """Each node's followers, on the way to `ids`. The roots follow the empty id."""
-    parents = canvas.parents
-    followers: dict[str, list[str]] = {}
-    placed = {""}
-    for id in ids:
-        while id not in placed:
-            placed.add(id)
-            above = parents[id]
-            parent = above[0] if above else ""
-            if parent in followers:
-                followers[parent].append(id)
-            else:
-                followers[parent] = [id]
-            id = parent
-    return followers
+class _Descent:
+    """It finds the hash of the conversation before each node that it visits, and the node's extras."""
 
+    def __init__(self, canvas: Wired) -> None:
+        self._nodes = canvas.nodes
+        self._numbering = numbering = canvas.numbering
+        size, numbers = len(numbering.ids), numbering.numbers
+        self.conversations = [0] * size
+        self.extras = [_UNVISITED] * size
+        self._citing: dict[int, list[tuple[int, int]]] = {}
+        for index, wire in enumerate(canvas.references):
+            self._citing.setdefault(numbers[wire.target], []).append((index, numbers[wire.source]))
+        self._unusual = bytearray(size)  # the nodes that add more than their digest
+        for number in (*numbering.special, *self._citing):
+            self._unusual[number] = 1
 
-def _with_references(
-    extras: _Extras, citing: dict[str, list[tuple[int, str]]], added: list[str], walked: Container[str]
-) -> _Extras:
-    """Adds the references that end on `added`, and removes those whose source is now walked."""
-    cited = extras.cited.copy()
-    for source in cited.keys() & added:
-        del cited[source]
-    for target in citing.keys() & added:
-        for index, source in citing[target]:
-            if source not in walked and index <= cited.get(source, index):
+    def visit(self, wanted: Iterable[int]) -> None:
+        numbering, unusual = self._numbering, self._unusual
+        heads, above, digests = numbering.heads, numbering.above, numbering.digests
+        conversations, all_extras = self.conversations, self.extras
+        stops, branches = self._route(wanted)
+        walked = bytearray(len(heads))
+        trail: list[Run] = []  # what is marked in `walked`, so that going back up the tree can unmark it
+        stack = [(root, 0, _Extras(), 0) for root in branches.get(-1, ())]
+        while stack:
+            head, conversation, extras, depth = stack.pop()
+            while len(trail) > depth:
+                first, end = trail.pop()
+                walked[first:end] = bytes(end - first)
+            end = heads.find(1, head + 1)
+            # The run is walked up to `ahead`, and is in the trail up to `kept`.
+            ahead = kept = head
+            merge = head if len(above[head]) > 1 else -1
+            for number in compress(range(head, end), stops[head:end]):
+                if number != ahead or number == merge or unusual[number] or number in extras.cited:
+                    runs = numbering.walk(number, walked)
+                    trail += runs
+                    conversation, extras = self._add(runs, walked, conversation, extras)
+                walked[number] = 1
+                ahead = number + 1
+                conversations[number], all_extras[number] = conversation, extras
+                if unusual[number] and not (node := self._nodes[numbering.ids[number]]).plain:
+                    all_extras[number] = _own(extras, node, self._nodes.get(node.role_from))
+                    extras = _passed_on(extras, node)
+                if numbering.spoken[number]:
+                    conversation = (conversation * BASE + digests[number]) % PRIME
+                if number in branches:
+                    trail.append((kept, ahead))
+                    kept, depth = ahead, len(trail)
+                    for branch in branches[number]:
+                        stack.append((branch, conversation, extras, depth))
+            trail.append((kept, ahead))
+
+    def _route(self, wanted: Iterable[int]) -> tuple[bytearray, dict[int, list[int]]]:
+        """Returns the nodes to stop at, and the heads to go on to from each. The roots follow -1."""
+        heads, above = self._numbering.heads, self._numbering.above
+        stops = bytearray(len(heads))
+        for number in wanted:
+            stops[number] = 1
+        branches: dict[int, list[int]] = {}
+        placed: set[int] = set()
+        end = len(stops)
+        while (last := stops.rfind(1, 0, end)) >= 0:
+            end = head = heads.rfind(1, 0, last + 1)
+            while head not in placed:
+                placed.add(head)
+                parent = above[head][0] if above[head] else -1
+                branches.setdefault(parent, []).append(head)
+                if parent >= 0:
+                    stops[parent] = 1
+                    # The loop above comes to a run further down by itself.
+                    if parent >= end:
+                        head = heads.rfind(1, 0, parent + 1)
+        return stops, branches
+
+    def _add(
+        self, runs: list[Run], walked: bytearray, conversation: int, extras: _Extras
+    ) -> tuple[int, _Extras]:
+        """Adds what a walk found before its last node, and the references into any of its nodes."""
+        numbering, unusual, citing = self._numbering, self._unusual, self._citing
+        hashes, target = numbering.hashes, runs[-1][1] - 1
+        wires = list(citing.get(target, ()))
+        for first, end in (*runs[:-1], (runs[-1][0], target)):
+            number = unusual.find(1, first, end)
+            while number >= 0:
+                wires += citing.get(number, ())
+                if number in numbering.special:
+                    extras = _passed_on(extras, self._nodes[numbering.ids[number]])
+                if not numbering.spoken[number]:
+                    conversation = (conversation - hashes[first]) * _power(number - first) + hashes[number]
+                    conversation, first = conversation % PRIME, number + 1
+                number = unusual.find(1, number + 1, end)
+            conversation = ((conversation - hashes[first]) * _power(end - first) + hashes[end]) % PRIME
+        # A reference is not sent once its source is walked.
+        now_walked = list(filter(walked.__getitem__, extras.cited))
+        if not wires and not now_walked:
+            return conversation, extras
+        cited = extras.cited.copy()
+        for source in now_walked:
+            del cited[source]
+        for index, source in wires:
+            if not walked[source] and index <= cited.get(source, index):
                 cited[source] = index
-    return _Extras(extras.role, extras.materials, cited)
+        return conversation, _Extras(extras.role, extras.materials, cited)
 
 
 def _block(source: Node, wire: Wire, conversation: int) -> int:

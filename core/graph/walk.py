@@ -1,9 +1,11 @@
 """This module follows the wires up from a target, to find the nodes that its request draws on."""
 
 from collections.abc import Container, Set
+from itertools import compress
 from typing import NamedTuple, Protocol
 
 from .model import Node, Wire
+from .numbering import Numbering
 
 
 class Wired(Protocol):
@@ -11,11 +13,11 @@ class Wired(Protocol):
 
     nodes: dict[str, Node]
     parents: dict[str, list[str]]
-    outgoing: dict[str, list[Wire]]
     references: list[Wire]
     distilled: frozenset[str]
 
-    def descendants(self, *ids: str, paths_only: bool = False) -> set[str]: ...
+    @property
+    def numbering(self) -> Numbering: ...
 
 
 class Reference(NamedTuple):
@@ -56,30 +58,35 @@ def walk(canvas: Wired, start: str, skip: Container[str] = ()) -> list[str]:
     return order
 
 
-def chain(canvas: Wired, source: str, walked: Container[str]) -> list[str]:
-    nodes = canvas.nodes
-    if nodes[source].kind != "turn":
-        return []
-    behind = walk(canvas, source, walked)[:-1]
-    return [id for id in behind if nodes[id].kind == "turn" and not nodes[id].archived]
-
-
 def reach(canvas: Wired, target: str) -> Reach:
-    nodes, order = canvas.nodes, walk(canvas, target)
-    walked = set(order)
-    special = [node for node in map(nodes.__getitem__, order) if not node.plain]
+    nodes, numbering = canvas.nodes, canvas.numbering
+    ids, numbers = numbering.ids, numbering.numbers
+    marks = bytearray(len(ids))
+    order: list[str] = []
+    for first, end in numbering.walk(numbers[target], marks):
+        order += ids[first:end]
+    special = [nodes[ids[number]] for number in numbering.special if marks[number]]
     left_out = _left_out(canvas, order) if any(node.without for node in special) else set()
     excluded = {id for node in special for id in node.excluded}.difference(nodes[target].included)
-    first: dict[str, Wire] = {}
+    cited: dict[str, Wire] = {}
     for wire in canvas.references:
-        if wire.target in walked and wire.source not in walked:
-            first.setdefault(wire.source, wire)
+        if marks[numbers[wire.target]] and not marks[numbers[wire.source]]:
+            cited.setdefault(wire.source, wire)
     references = [
-        Reference(wire, [id for id in chain(canvas, source, walked) if id not in left_out])
-        for source, wire in first.items()
+        Reference(wire, [id for id in _chain(canvas, source, marks) if id not in left_out])
+        for source, wire in cited.items()
         if not nodes[source].archived and nodes[source].kind != "frame" and source not in left_out
     ]
-    return Reach(order, walked, references, left_out, excluded)
+    return Reach(order, set(order), references, left_out, excluded)
+
+
+def _chain(canvas: Wired, source: str, walked: bytearray) -> list[str]:
+    numbering = canvas.numbering
+    turns: list[str] = []
+    if canvas.nodes[source].kind == "turn":
+        for first, end in numbering.walk(numbering.numbers[source], walked.copy()):
+            turns += compress(numbering.ids[first:end], numbering.spoken[first:end])
+    return turns[:-1]
 
 
 def _left_out(canvas: Wired, order: list[str]) -> set[str]:

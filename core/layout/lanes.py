@@ -6,6 +6,7 @@
 # It does not depend on which wires are on, so switching one costs no new layout.
 
 from bisect import bisect_right
+from copy import copy
 from heapq import heapify, heappop, heappush
 from operator import attrgetter
 
@@ -98,13 +99,15 @@ def _heirs(canvas: Canvas, order: list[str]) -> set[str]:
     """At each fork, the wire that keeps the lane: the one with the longest way ahead."""
     depth: dict[str, int] = {}
     heirs = set()
+    outgoing = canvas.outgoing
     for id in reversed(order):
-        longest, heir = 0, ""
-        for wire in canvas.outgoing[id]:
+        longest, heir, wires = 0, "", outgoing[id]
+        for wire in wires:
             if wire.kind == "path" and depth[wire.target] >= longest:
                 longest, heir = depth[wire.target], wire.id
         depth[id] = longest + 1
-        heirs.add(heir)
+        if len(wires) > 1:
+            heirs.add(heir)
     return heirs
 
 
@@ -174,6 +177,27 @@ class LaneLayout:
                     lane if lane < self._far.first else lane - shift for lane in (link.a, link.b)
                 )
 
+    def continued(self, canvas: Canvas) -> "LaneLayout | None":
+        """Returns the canvas's layout if that is this one, or this one with a follow-up to its last row."""
+        if canvas.shape is self.shape:
+            return self
+        if not canvas.grown_from or canvas.grown_from[0] is not self.shape or self.turned:
+            return None
+        wire = canvas.grown_from[1]
+        order = [*self.order, wire.target]
+        if wire.source != self.order[-1] or canvas.nodes[wire.source].kind != "turn":
+            return None
+        # A branch that grows may take the lane from another, however far up they fork.
+        if self._heirs and _heirs(canvas, order) != self._heirs:
+            return None
+        after, end = copy(self), len(self.lines)
+        top, lane = self.place[wire.source]
+        after.shape, after.order, after.lines = canvas.shape, order, [*self.lines, wire.target]
+        after.place, after.ends = self.place | {wire.target: (end, lane)}, self.ends | {wire.id: end}
+        after.lanes = self.lanes.copy()
+        after.lanes[lane] = [*self.lanes[lane], _Span(lane, top, wire.source, [], end)]
+        return after
+
     def _pool(self, lane: int) -> _Pool:
         return self._near if lane < self._far.first else self._far
 
@@ -223,6 +247,8 @@ class LaneLayout:
         first = wires[0] if len(wires) == 1 else min(wires, key=self._claim)
         top, span = len(lines), self._leave(first)
         lane = span.lane
+        if len(wires) == 1 and not span.stops and lane < self._far.first:
+            return lane
         if lane >= self._far.first or (span.stops and first.id not in self._heirs):
             lane = near.take()
             lines.append(self._turn_into(lane, span, first))
@@ -267,7 +293,7 @@ class Lanes:
 
     def __init__(self, canvas: Canvas, layout: LaneLayout | None = None, limit: int = 12) -> None:
         self.canvas = canvas
-        self.layout = layout = layout if layout and layout.shape is canvas.shape else LaneLayout(canvas)
+        self.layout = layout = (layout and layout.continued(canvas)) or LaneLayout(canvas)
         self.order = layout.order
         self._drawn = canvas = _turned_round(canvas, layout.turned)
         self.limit = max(1, limit)

@@ -190,7 +190,7 @@ class CanvasState:
         # This is read before the canvas, which would lack a PDF that is stored in between.
         reading = self.reading if self.reading and self.reading.document.node else None
         canvas = self.workspace.canvas
-        _ = canvas.stale
+        _ = canvas.stale, canvas.numbering
         self.unsent = unsent(self.workspace)
         self.gauge = answers.gauge(self.services, self.workspace)
         if reading and (now := reading.current(canvas)) is not reading and reading is self.reading:
@@ -205,9 +205,15 @@ class CanvasState:
         from ...core.condense.originals import folded_originals, without
 
         folded = folded_originals(canvas, cursor)
-        if self._drawn is None or self._drawn[:2] != (canvas, folded):
-            self._drawn = canvas, folded, without(canvas, folded) if folded else canvas
-        return self._drawn[2]
+        if not folded:
+            return canvas
+        if (last := self._drawn) and last[:2] == (canvas, folded):
+            return last[2]
+        drawn = without(canvas, folded)
+        if last and last[0].shape is canvas.shape and last[1] == folded:
+            drawn.shape = last[2].shape  # so that its layout is kept
+        self._drawn = canvas, folded, drawn
+        return drawn
 
     def _lay_out(self, canvas: Canvas, old: Lanes | Tree | None, reveal: str) -> Lanes | Tree:
         if self.view == "lanes":
@@ -250,7 +256,7 @@ class CanvasState:
         """Return the size of what asking now would send, and work out the lighting on the way."""
         request = self.request()
         self._lit = (request.canvas, request.target), Lighting(request.reach)
-        lessons = any(node.lesson_of for node in self.canvas.nodes.values())
+        lessons = self.canvas.lessons
         if not self.looking_ahead and not lessons and (tokens := request.follow_up_tokens) is not None:
             return tokens
         return self.preview().tokens

@@ -43,7 +43,7 @@ class Thread:
         self.focus = next(spoken, self._draft) if state.composing else state.cursor
         self._later = [] if state.composing else state.onward()
         self.order = found.order + self._later
-        self._shown = {*found.walked, *self._later}
+        self._walked, self._ahead = found.walked, set(self._later)
         merged = merges_in(self.canvas, found)
         starts, self._merges = branch_starts(self.canvas, found) if merged else ({}, [])
         self._starts = {id: (number, fork) for number, (id, fork) in enumerate(starts.items(), 1)}
@@ -103,7 +103,7 @@ class Thread:
 
     def _folded(self, node: Node) -> Block:
         dim = self._palette.dim
-        why = "archived" if node.archived else "" if node.id in self._later else "left out"
+        why = "archived" if node.archived else "" if node.id in self._ahead else "left out"
         stale = badges(node, node.id in self._state.stale, self._palette)
         return Block(((f"{heading(node)}  {gist(node.answer)}", dim),), right=(*stale, (f" {why}", dim)))
 
@@ -130,7 +130,7 @@ class Thread:
 
     def _add_fork(self, entry: Entry, node: Node) -> None:
         following = branches.after(self.canvas, node.id) if branches.is_spoken(node) else []
-        if others := [id for id in following if id not in self._shown]:
+        if others := [id for id in following if id not in self._walked and id not in self._ahead]:
             palette, key = self._palette, self._key
             named = "1 other branch" if len(others) == 1 else f"{len(others):,} other branches"
             titles = " · ".join(self.canvas.nodes[id].title for id in others[:4])
