@@ -1,6 +1,6 @@
 """This module follows the wires up from a target, to find the nodes that its request draws on."""
 
-from collections.abc import Container, Set
+from collections.abc import Container, Iterable, Set
 from itertools import compress
 from typing import NamedTuple, Protocol
 
@@ -58,33 +58,60 @@ def walk(canvas: Wired, start: str, skip: Container[str] = ()) -> list[str]:
     return order
 
 
-def reach(canvas: Wired, target: str) -> Reach:
-    nodes, numbering = canvas.nodes, canvas.numbering
-    ids, numbers = numbering.ids, numbering.numbers
-    marks = bytearray(len(ids))
-    order: list[str] = []
-    for first, end in numbering.walk(numbers[target], marks):
-        order += ids[first:end]
-    special = [nodes[ids[number]] for number in numbering.special if marks[number]]
-    left_out = _left_out(canvas, order) if any(node.without for node in special) else set()
-    excluded = {id for node in special for id in node.excluded}.difference(nodes[target].included)
-    cited: dict[str, Wire] = {}
+class Walked(Container[str]):
+    """These are the nodes at or behind some others. No list of them is made, so a key press can afford it."""
+
+    def __init__(self, canvas: Wired, starts: Iterable[str], known: "Walked | None" = None) -> None:
+        """It also holds all that is `known`, and does not walk that again."""
+        self._numbering = numbering = canvas.numbering
+        self.marks: bytearray = known.marks.copy() if known else bytearray(len(numbering.ids))
+        self.runs = [run for id in starts for run in numbering.walk(numbering.numbers[id], self.marks)]
+
+    def __contains__(self, id: object) -> bool:
+        number = self._numbering.numbers.get(str(id))
+        return number is not None and self.marks[number] == 1
+
+
+def special_nodes(canvas: Wired, walked: Walked) -> list[Node]:
+    """Returns the walked nodes that are not plain, in no order."""
+    numbering, marks = canvas.numbering, walked.marks
+    return [canvas.nodes[numbering.ids[number]] for number in numbering.special if marks[number]]
+
+
+def references_into(canvas: Wired, walked: Walked) -> list[Wire]:
+    """Returns the oldest reference from each source that is not walked itself, and that sends something."""
+    nodes, numbers, marks = canvas.nodes, canvas.numbering.numbers, walked.marks
+    first: dict[str, Wire] = {}
     for wire in canvas.references:
         if marks[numbers[wire.target]] and not marks[numbers[wire.source]]:
-            cited.setdefault(wire.source, wire)
+            first.setdefault(wire.source, wire)
+    return [wire for id, wire in first.items() if not nodes[id].archived and nodes[id].kind != "frame"]
+
+
+def reach(canvas: Wired, target: str) -> Reach:
+    walked, ids = Walked(canvas, [target]), canvas.numbering.ids
+    order: list[str] = []
+    for first, end in walked.runs:
+        order += ids[first:end]
+    special = special_nodes(canvas, walked)
+    left_out = _left_out(canvas, order) if any(node.without for node in special) else set()
     references = [
-        Reference(wire, [id for id in _chain(canvas, source, marks) if id not in left_out])
-        for source, wire in cited.items()
-        if not nodes[source].archived and nodes[source].kind != "frame" and source not in left_out
+        Reference(wire, [id for id in _chain(canvas, wire.source, walked) if id not in left_out])
+        for wire in references_into(canvas, walked)
+        if wire.source not in left_out
     ]
-    return Reach(order, set(order), references, left_out, excluded)
+    return Reach(order, set(order), references, left_out, excluded_by(special, canvas.nodes[target]))
 
 
-def _chain(canvas: Wired, source: str, walked: bytearray) -> list[str]:
+def excluded_by(special: list[Node], target: Node) -> set[str]:
+    return {id for node in special for id in node.excluded}.difference(target.included)
+
+
+def _chain(canvas: Wired, source: str, walked: Walked) -> list[str]:
     numbering = canvas.numbering
     turns: list[str] = []
     if canvas.nodes[source].kind == "turn":
-        for first, end in numbering.walk(numbering.numbers[source], walked.copy()):
+        for first, end in Walked(canvas, [source], walked).runs:
             turns += compress(numbering.ids[first:end], numbering.spoken[first:end])
     return turns[:-1]
 

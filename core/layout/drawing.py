@@ -1,10 +1,10 @@
 """This module holds the strokes, glyphs and lighting that the lane view and the tree view share."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple, Protocol
 
 from ..graph.model import Node, NodeKind, Wire
-from ..graph.walk import Reach
+from ..graph.walk import Reach, Reference, Walked, Wired, excluded_by, reach, references_into, special_nodes
 
 NODE_GLYPHS: dict[NodeKind, str] = {"turn": "●", "note": "■", "file": "■", "link": "■", "frame": "▭"}
 ARCHIVED_GLYPH = "×"
@@ -60,18 +60,47 @@ def glyph_of(node: Node) -> str:
     return DISTILL_GLYPH if node.condensed_from else NODE_GLYPHS[node.kind]
 
 
+class _Turns(Container[str]):
+    """These are the turns behind some references' sources, or behind the target that they lead to."""
+
+    def __init__(self, canvas: Wired, wires: list[Wire], walked: Walked) -> None:
+        self._nodes = nodes = canvas.nodes
+        self._behind = Walked(
+            canvas, [each.source for each in wires if nodes[each.source].kind == "turn"], walked
+        )
+
+    def __contains__(self, id: object) -> bool:
+        return id in self._behind and (node := self._nodes[str(id)]).kind == "turn" and not node.archived
+
+
 class Lighting:
     def __init__(self, reach: Reach) -> None:
-        self._walked, self._left_out, self._excluded = reach.walked, reach.left_out, reach.excluded
+        self._walked: Container[str] = reach.walked
+        self._left_out, self._excluded = reach.left_out, reach.excluded
         self._references = {reference.wire.id for reference in reach.references}
-        self._quoted = {reference.wire.source for reference in reach.references}
-        self._whole: set[str] = set()  # the nodes of full references
-        self.titles: set[str] = set()  # those of which a quote's trail sends only the title
-        for wire, chain in reach.references:
-            if wire.kind == "full":
-                self._whole.update(chain, [wire.source])
-            else:
-                self.titles.update(chain)
+        self._sources = {wire.source: wire.kind for wire, _ in reach.references}
+        # The turns behind a full reference are sent whole, and those behind a quote by their titles.
+        self._whole: Container[str] = {
+            id for wire, chain in reach.references if wire.kind == "full" for id in chain
+        }
+        self.titles: Container[str] = {
+            id for wire, chain in reach.references if wire.kind != "full" for id in chain
+        }
+
+    @classmethod
+    def of_node(cls, canvas: Wired, target: str) -> "Lighting":
+        """It lights what the target's reach would, without listing the nodes that are out of view."""
+        walked = Walked(canvas, [target])
+        special = special_nodes(canvas, walked)
+        if any(node.without for node in special):  # what is left out depends on the walk's order
+            return cls(reach(canvas, target))
+        wires = references_into(canvas, walked)
+        references = [Reference(wire, []) for wire in wires]
+        lighting = cls(Reach([], set(), references, excluded=excluded_by(special, canvas.nodes[target])))
+        lighting._walked = walked
+        lighting._whole = _Turns(canvas, [wire for wire in wires if wire.kind == "full"], walked)
+        lighting.titles = _Turns(canvas, [wire for wire in wires if wire.kind != "full"], walked)
+        return lighting
 
     @classmethod
     def of_run(cls, ids: Sequence[str]) -> "Lighting":
@@ -83,9 +112,12 @@ class Lighting:
         files = node.attachments if node.kind == "file" and not node.question else ()
         if files and all(each.id in self._excluded for each in files):
             return False
-        return node.id in self._walked or node.id in self._quoted or node.id in self._whole
+        return node.id in self._walked or node.id in self._sources or node.id in self._whole
 
     def carries(self, wire: Wire) -> bool:
         if wire.kind != "path":
             return wire.id in self._references
-        return wire.on and (wire.target in self._walked or wire.target in self._whole)
+        target = wire.target
+        return wire.on and (
+            target in self._walked or target in self._whole or self._sources.get(target) == "full"
+        )

@@ -99,7 +99,8 @@ class GraphView(LineView):
             node.id in state.matches,
             state.changed_files.get(node.id),
         )
-        return flags, lighting.sends(node), node.id in lighting.titles
+        sent = lighting.sends(node)
+        return flags, sent, not sent and node.id in lighting.titles
 
     def _strip(self, line: Line, lit: tuple[bool, ...], lighting: Lighting, gutter: int, width: int) -> Strip:
         state, palette = self.state, self.palette

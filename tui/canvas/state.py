@@ -17,7 +17,7 @@ from ...core.graph.context import Request, compile_request
 from ...core.graph.model import Node
 from ...core.graph.recall import Recall
 from ...core.graph.toolset import Toolset
-from ...core.graph.walk import reach, walk
+from ...core.graph.walk import Walked
 from ...core.layout.drawing import Lighting
 from ...core.layout.lanes import Lanes
 from ...core.layout.tree import Tree, TreeLayout, outline_parent
@@ -161,7 +161,7 @@ class CanvasState:
         if not branches.after(canvas, self.cursor) or not branches.is_spoken(self.node):
             self._tip = self.cursor
             return []
-        behind = set(walk(canvas, self._tip)) if self._tip in canvas.nodes else set()
+        behind = Walked(canvas, [self._tip] if self._tip in canvas.nodes else [])
         later = branches.onward(canvas, self.cursor, behind)
         self._tip = later[-1]
         return later
@@ -276,7 +276,7 @@ class CanvasState:
         ahead = self.preview() if self.looking_ahead else None
         key = (ahead.canvas, ahead.target) if ahead else (self.canvas, self.cursor)
         if (lit := self._lit) is None or lit[0] != key:
-            lit = self._lit = key, Lighting(ahead.reach if ahead else reach(*key))
+            lit = self._lit = key, Lighting(ahead.reach) if ahead else Lighting.of_node(*key)
         return lit[1]
 
     def _to_store(self) -> dict[str, object]:

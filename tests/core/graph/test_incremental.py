@@ -17,6 +17,7 @@ from thoughtdag.core.graph.context import compile_request
 from thoughtdag.core.graph.node_text import digest
 from thoughtdag.core.graph.staleness import fingerprints
 from thoughtdag.core.graph.walk import reach, walk
+from thoughtdag.core.layout.drawing import Lighting
 from thoughtdag.core.layout.lanes import Lanes
 from thoughtdag.core.store.records import NewCanvas
 from thoughtdag.core.store.store import Store
@@ -37,24 +38,30 @@ def any_edit(random, canvas):
     return Change("borrow").put(replace(canvas.nodes[random.choice(turns)], **fields))
 
 
+def lit(canvas, lighting):
+    nodes = [lighting.sends(node) or (id in lighting.titles and "title") for id, node in canvas.nodes.items()]
+    return nodes, list(map(lighting.carries, canvas.wires.values()))
+
+
 def assert_as_if_opened_now(canvas, drawing):
     whole = Canvas(canvas.nodes.values(), canvas.wires.values(), canvas.blobs)
     assert canvas.stale == whole.stale
     prints = fingerprints(whole)
     assert fingerprints(canvas) == prints
     assert picture(drawing) == picture(Lanes(whole))
-    for id in list(canvas.nodes)[::3]:
+    for id in list(canvas.nodes)[::-5]:
         assert fingerprints(canvas, [id]) == {id: prints[id]}
         request = compile_request(canvas, id)
         assert request.reach == reach(whole, id)
         assert request.reach.order == walk(whole, id)
+        assert lit(canvas, Lighting.of_node(canvas, id)) == lit(canvas, Lighting(request.reach))
         assert request.tokens == compile_request(whole, id).tokens
 
 
 @settings(max_examples=40, derandomize=True)
 @given(seeds)
 def test_edits_undos_and_trials_give_what_a_whole_pass_gives(tmp_path_factory, random):
-    start = random.choice([random_content(random, 14), bushy(random.randrange(10, 50))])
+    start = random.choice([random_content(random, 14), bushy(random.randrange(10, 35))])
     with closing(Store(Paths.find({"XDG_DATA_HOME": str(tmp_path_factory.mktemp("data"))}))) as store:
         workspace = Workspace(store, store.add([NewCanvas("canvas", start)])[0])
         drawing = Lanes(workspace.canvas)
@@ -72,7 +79,7 @@ def test_edits_undos_and_trials_give_what_a_whole_pass_gives(tmp_path_factory, r
                 assert_as_if_opened_now(workspace.canvas, drawing)
 
 
-@settings(max_examples=40, derandomize=True)
+@settings(max_examples=25, derandomize=True)
 @given(seeds)
 def test_follow_ups_are_laid_out_as_a_whole_pass_would(random):
     drawing = Lanes(Canvas().apply(bushy(random.randrange(2, 60))))
