@@ -17,7 +17,7 @@ from ...core.graph.context import Request, compile_request
 from ...core.graph.model import Node
 from ...core.graph.recall import Recall
 from ...core.graph.toolset import Toolset
-from ...core.graph.walk import reach, walk
+from ...core.graph.walk import Walked
 from ...core.layout.drawing import Lighting
 from ...core.layout.lanes import Lanes
 from ...core.layout.map import Map, map_of
@@ -170,7 +170,7 @@ class CanvasState:
         if not branches.after(canvas, self.cursor) or not branches.is_spoken(self.node):
             self._tip = self.cursor
             return []
-        behind = set(walk(canvas, self._tip)) if self._tip in canvas.nodes else set()
+        behind = Walked(canvas, [self._tip] if self._tip in canvas.nodes else [])
         later = branches.onward(canvas, self.cursor, behind)
         self._tip = later[-1]
         return later
@@ -199,7 +199,7 @@ class CanvasState:
         # This is read before the canvas, which would lack a PDF that is stored in between.
         reading = self.reading if self.reading and self.reading.document.node else None
         canvas = self.workspace.canvas
-        _ = canvas.stale
+        _ = canvas.stale, canvas.numbering
         self.unsent = unsent(self.workspace)
         self.gauge = answers.gauge(self.services, self.workspace)
         if reading and (now := reading.current(canvas)) is not reading and reading is self.reading:
@@ -214,9 +214,15 @@ class CanvasState:
         from ...core.condense.originals import folded_originals, without
 
         folded = folded_originals(canvas, cursor)
-        if self._drawn is None or self._drawn[:2] != (canvas, folded):
-            self._drawn = canvas, folded, without(canvas, folded) if folded else canvas
-        return self._drawn[2]
+        if not folded:
+            return canvas
+        if (last := self._drawn) and last[:2] == (canvas, folded):
+            return last[2]
+        drawn = without(canvas, folded)
+        if last and last[0].shape is canvas.shape and last[1] == folded:
+            drawn.shape = last[2].shape  # so that its layout is kept
+        self._drawn = canvas, folded, drawn
+        return drawn
 
     def _lay_out(self, canvas: Canvas, old: Lanes | Tree | Map | None, reveal: str) -> Lanes | Tree | Map:
         if self.view == "map":
@@ -261,7 +267,7 @@ class CanvasState:
         """Return the size of what asking now would send, and work out the lighting on the way."""
         request = self.request()
         self._lit = (request.canvas, request.target), Lighting(request.reach)
-        lessons = any(node.lesson_of for node in self.canvas.nodes.values())
+        lessons = self.canvas.lessons
         if not self.looking_ahead and not lessons and (tokens := request.follow_up_tokens) is not None:
             return tokens
         return self.preview().tokens
@@ -281,7 +287,7 @@ class CanvasState:
         ahead = self.preview() if self.looking_ahead else None
         key = (ahead.canvas, ahead.target) if ahead else (self.canvas, self.cursor)
         if (lit := self._lit) is None or lit[0] != key:
-            lit = self._lit = key, Lighting(ahead.reach if ahead else reach(*key))
+            lit = self._lit = key, Lighting(ahead.reach) if ahead else Lighting.of_node(*key)
         return lit[1]
 
     def _to_store(self) -> dict[str, object]:
