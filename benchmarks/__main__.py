@@ -16,6 +16,7 @@ SUITES = {
     "repair": "nodes",
     "mirrors": "nodes",
     "indexing": "megabytes",
+    "first_minute": "megabytes",
     "queries": "megabytes",
     "search": "megabytes",
     "briefs": "megabytes",

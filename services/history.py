@@ -10,6 +10,7 @@ import sqlite3
 from ..core.base.errors import Problem
 from ..core.history.index import FILE, open_index, stream, unusable
 from ..importers.agents.freshness import current_index
+from ..importers.agents.survey import LONG_BYTES, saved_survey
 from .home import Services
 
 TYPE_CHECKING = False  # typing is slow to import
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from ..core.history.hits import Hit, Hits
     from ..core.history.sessions import Recalled, SessionEntry, TurnEntry
     from ..core.memory.refs import TurnRef
+
+_SHORT_SECONDS = 0.25
+PARTIAL = "Not all of your history is indexed yet, so turns may be missing here."
 
 
 class Index:
@@ -49,6 +53,17 @@ def refresh(
 ) -> None:
     """`progress` may raise, to stop it."""
     current_index(progress or services.on_indexing, full).close()
+
+
+def is_partial(services: Services) -> bool:
+    """A refresh saves its survey last. A short one is a single transaction, so it never shows here."""
+    with Index(services, as_it_is=True) as index:
+        return saved_survey(index) is None
+
+
+def is_long(progress: tuple[int, int] | None, seconds: float) -> bool:
+    """The time matters too, since a large log that has only grown counts whole but is quickly read."""
+    return progress is not None and seconds > _SHORT_SECONDS and not 0 < progress[1] < LONG_BYTES
 
 
 def catch_up(services: Services) -> None:

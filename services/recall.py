@@ -18,6 +18,7 @@ from ..core.memory.recall.shelf import Bounds, Shelf
 from ..core.models import hub
 from ..core.store.settings import Amount
 from ..core.store.workspace import Workspace
+from ..importers.agents.survey import LONG_BYTES, Paused
 from .history import Index, refresh
 from .home import Services
 
@@ -36,8 +37,33 @@ def _recaller(services: Services, workspace: Workspace | None) -> Recaller:
 def refresh_words(services: Services, progress: Callable[[int, int], object] | None = None) -> None:
     """It brings the index up to date, and then the words that recall ranks by."""
     refresh(services, progress)
+    _update_words(services, progress)
+
+
+def refresh_first_words(services: Services, progress: Callable[[int, int], object]) -> bool:
+    """It does as `refresh_words` does, but stops a long refresh after its most urgent logs.
+
+    So recall has something to offer early. It returns False if the rest is still to be done.
+    """
+
+    def pausing(done: int, total: int) -> None:
+        progress(done, total)
+        # Only a whole refresh can tell that a worktree which is gone was an excluded project's.
+        if LONG_BYTES <= done <= total // 2 and not services.settings.history.exclude:
+            raise Paused
+
+    whole = True
+    try:
+        refresh(services, pausing)
+    except Paused:
+        whole = False
+    _update_words(services, progress)
+    return whole
+
+
+def _update_words(services: Services, progress: Callable[[int, int], object] | None) -> None:
     with Index(services, as_it_is=True) as index:
-        excerpts.update(index, progress or (lambda done, total: None))
+        excerpts.update(index, progress or services.on_indexing or (lambda done, total: None))
 
 
 def has_embeddings(services: Services) -> bool:

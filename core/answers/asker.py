@@ -108,6 +108,8 @@ class Asker:
                     f"Not sent: {model.spec} cannot call tools. Switch them off, or choose another model."
                 )
             notices = [] if spec else [substitution(self.connections, node)]
+            if draft and draft.recall and draft.recall.partial:
+                notices.append("It was asked during indexing, so recall saw only a part of your history.")
             if node.sent_unmasked:
                 node = replace(node, sent_unmasked=False)
                 after = after.apply(Change("").put(node))

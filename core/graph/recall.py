@@ -48,6 +48,7 @@ class Recall(msgspec.Struct, frozen=True, omit_defaults=True):
     how: tuple[str, ...] = ()
     warning: str = ""
     elsewhere: int = 0  # turns of other projects that match, and are not sent
+    partial: bool = False  # it was chosen while the index was still being built
 
     @property
     def sent(self) -> tuple[Item, ...]:

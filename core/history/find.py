@@ -10,6 +10,7 @@ from .hits import Hit, Hits, Reading
 from .index import BETWEEN, fold, holding
 from .passages import FIELDS, passages, point_at
 from .scope import Scope
+from .sieve import sifted
 
 EVERYWHERE = "".join(FIELDS)
 CHOICES = (
@@ -71,7 +72,7 @@ def holders(index: sqlite3.Connection, needle: bytes, within: str, scope: Scope)
     for table, fields in (("folded", "qam"), ("folded_tools", "t")):
         if columns := "".join(field for field in fields if field in within):
             holds, needles = holding(columns, [needle])
-            scans.append(f"SELECT turn FROM {table} WHERE {holds}")
+            scans.append(f"SELECT turn FROM {sifted(index, table, [needle])} WHERE {holds}")
             values += needles
     found = index.execute(
         f"""SELECT turns.row FROM ({" UNION ".join(scans)}) CROSS JOIN turns ON turns.row = turn

@@ -108,6 +108,9 @@ STEPS = (
     CREATE TABLE former_checkouts (top TEXT PRIMARY KEY, project TEXT NOT NULL);
     -- The folders that the user made projects of their own.
     CREATE TABLE parted (folder TEXT PRIMARY KEY);
+    -- Only a large index has these. `starts` holds each cell's first turn, as `sieve.py` explains.
+    CREATE TABLE sieve_sheets (number INTEGER PRIMARY KEY, last INTEGER NOT NULL, starts BLOB NOT NULL);
+    CREATE TABLE sieve_bits (row INTEGER PRIMARY KEY, bits BLOB NOT NULL);
     -- An `mtime` of -1 marks a log that an earlier format's reader went through.
     UPDATE logs SET mtime = -1, checkpoint = NULL;
     DELETE FROM cache

@@ -52,6 +52,9 @@ class Logs:
         found: tuple[Any, ...] | None = self._sql(sql, (stored(path),)).fetchone()
         return found
 
+    def with_checkpoints(self) -> set[str]:
+        return {os.fsdecode(path) for (path,) in self._sql("SELECT path FROM logs WHERE checkpoint NOT NULL")}
+
     def note(
         self,
         path: str,

@@ -9,6 +9,7 @@ from .hits import Hit
 from .index import fold, holding
 from .passages import passages, point_at
 from .scope import Scope
+from .sieve import sifted
 
 MOST = 5
 _MOST_WORDS = 10
@@ -67,14 +68,16 @@ def _candidates(
     index: sqlite3.Connection, words: list[str], telling: list[str], within: str, scope: Scope
 ) -> list[int]:
     # A turn with most of the telling words has one of any half of them, and the longest are the rarest.
-    sieve = sorted(telling, key=len, reverse=True)[: (len(telling) + 1) // 2]
+    rarest = sorted(telling, key=len, reverse=True)[: (len(telling) + 1) // 2]
     columns = "".join(field for field in "qamt" if field in within)
-    holds, values = holding(columns, [word.encode() for word in sieve])
+    needles = [word.encode() for word in rarest]
+    holds, values = holding(columns, needles)
     held = " + ".join(
         [f"({' OR '.join(f'ifnull(instr({column}, ?), 0)' for column in columns)})"] * len(words)
     )
     found = index.execute(
-        f"""SELECT turns.row, {held} AS held FROM folded LEFT JOIN folded_tools USING (turn)
+        f"""SELECT turns.row, {held} AS held FROM {sifted(index, "folded", needles)}
+        LEFT JOIN folded_tools USING (turn)
         CROSS JOIN turns ON turns.row = folded.turn CROSS JOIN sessions ON sessions.row = turns.session
         WHERE {holds} AND {scope.sql} ORDER BY held DESC, time DESC LIMIT {_CANDIDATES}""",
         (*(word.encode() for word in words for _ in columns), *values, *scope.values),

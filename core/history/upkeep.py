@@ -14,7 +14,7 @@ from ..base.locks import try_lock
 from ..base.schemas import Writing
 from ..base.sqlite_files import drop_earlier_formats
 from ..base.text import storable
-from . import side_files
+from . import side_files, sieve
 from .grouping import regroup
 from .index import FILE
 from .side_files import discard, folder_of
@@ -157,6 +157,7 @@ def purge(index: sqlite3.Connection, only_cache: bool) -> None:
     with _erasing(index):
         discard(index)
         index.execute("DELETE FROM cache")
+        sieve.drop_from(index, 0)
         index.execute("UPDATE logs SET checkpoint = NULL")
         for table in () if only_cache else (*_OF_TURNS, *_OF_SESSIONS):
             index.execute(f"DELETE FROM {table}")

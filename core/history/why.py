@@ -11,6 +11,7 @@ from .index import holding
 from .links import resembles, vanished_holders
 from .report import check_line
 from .scope import Scope
+from .sieve import sifted
 from .trail import Trail
 
 TYPE_CHECKING = False
@@ -185,7 +186,7 @@ def _discussing(index: sqlite3.Connection, subject: Trail | Address, scope: Scop
     return {
         row: (time, number, "discussed")
         for row, time, number, cwd, project, question, answer in index.execute(
-            f"""SELECT turn, time, number, cwd, project, q, a FROM folded
+            f"""SELECT turn, time, number, cwd, project, q, a FROM {sifted(index, "folded", subject.needles)}
             CROSS JOIN turns ON turns.row = turn CROSS JOIN sessions ON sessions.row = session
             WHERE {holds} AND NOT copy AND kind = 'conversation' AND {scope.sql}""",
             (*values, *scope.values),

@@ -10,6 +10,7 @@ from functools import cache
 import msgspec
 
 from ..base.projects import Locator
+from . import sieve
 from .events import USERS_WORDS, events_of, shape_of
 from .index import BETWEEN, fold
 from .logs import stored
@@ -118,6 +119,8 @@ class Writer:
                 "SELECT id, name FROM sessions JOIN segments ON session = row WHERE row = ?", (row,)
             ).fetchall():
                 unsettled += [rival for (rival,) in sql(_RIVALS, (row, segment, 0))] + self._copies_of(id)
+            if first := sql("SELECT min(row) FROM turns WHERE session = ?", (row,)).fetchone()[0]:
+                sieve.drop_from(self._index, first)
             sql("DELETE FROM sessions WHERE row = ?", (row,))
             discard(self._index)
         sql("DELETE FROM files WHERE NOT EXISTS (SELECT 1 FROM touches WHERE file = files.row)")
@@ -173,6 +176,7 @@ class Writer:
     def _put_turns(self, owner: int, session: Session, placing: Placing) -> range:
         turns = placing.to_write
         (start,) = self._index.execute("SELECT ifnull(max(row), 0) + 1 FROM turns").fetchone()
+        sieve.drop_from(self._index, start)
         # A few at a time, so that a long session is not in memory three times over.
         for done in range(0, len(turns), _BATCH):
             self._put_batch(owner, session, placing, start + done, turns[done : done + _BATCH])

@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -18,9 +18,10 @@ from ...core.history.logs import EARLIER_FORMAT, Logs
 from ...core.history.writer import Writer
 from . import documents
 from .log_file import Bookmark, Reading, read_log
-from .survey import Progress, Survey, within
+from .survey import LONG_BYTES, Paused, Progress, Survey, within
 
 COMMIT_SECONDS = 0.5
+FIRST_COMMIT_SECONDS = 0.05  # of a long refresh, since a page may be waiting for something to show
 # Checkpoints would be a fifth of the index. A log that has rested this long has none, and seldom needs one.
 IDLE_NANOSECONDS = 7 * 86_400 * 10**9
 
@@ -117,9 +118,40 @@ class Intake:
         if rows := self._files.sessions(log):
             self._writer.remove(rows)
 
-    def _work(self, files: list[Changed], quietly: bool = False) -> None:
+    def _work_by_urgency(self, files: list[Changed]) -> None:
+        if sum(file.size for file in files) < LONG_BYTES:
+            self._work(files)
+            return
+        from .urgency import by_urgency
+
+        files = by_urgency(files)
+        self._committed = time.monotonic() - COMMIT_SECONDS + FIRST_COMMIT_SECONDS
+        with closing(self._read_ahead(files)) as ready:
+            self._work(files, ready=ready)
+
+    def _read_ahead(self, files: list[Changed]) -> Generator[Changed, None, None]:
+        """Workers take the logs that are read from their start. A database may not fit in memory."""
+        from . import readers
+
+        resumable = self._files.with_checkpoints()
+        whole = {
+            file.path: file.size
+            for file in files
+            if ".jsonl" in file.path[-11:] and file.path in self.survey.logs and file.path not in resumable
+        }
+        if not (workers := readers.workers_for(sum(whole.values()))):
+            yield from files
+            return
+        with closing(readers.readings(list(whole.items()), workers)) as readings:
+            for file in files:
+                reading = next(readings) if whole.pop(file.path, None) is not None else None
+                yield file._replace(read=partial(_given, reading)) if reading else file
+
+    def _work(
+        self, files: list[Changed], quietly: bool = False, ready: Iterator[Changed] | None = None
+    ) -> None:
         done, total = 0, sum(file.size for file in files)
-        for file in files:
+        for file in ready or files:
             try:
                 with self._files.one_file():
                     self._take(file)
@@ -131,12 +163,19 @@ class Intake:
                 failed = file._replace(size=-1) if isinstance(error, OSError) else file
                 self._note(failed, Bookmark(""), {}, _cause(error))
             done += file.size
-            if time.monotonic() - self._committed > COMMIT_SECONDS:
-                self._index.commit()
-                self._files.begin()
-                self._committed = time.monotonic()
+            self._commit_if_due()
             if total and not quietly:
-                self._progress(done, total)
+                try:
+                    self._progress(done, total)
+                except Paused:
+                    self._index.commit()
+                    raise
+
+    def _commit_if_due(self) -> None:
+        if time.monotonic() - self._committed > COMMIT_SECONDS:
+            self._index.commit()
+            self._files.begin()
+            self._committed = time.monotonic()
 
     def _take(self, file: Changed) -> None:
         reading = file.read() or Reading([], Bookmark(""))
@@ -172,6 +211,10 @@ class Intake:
 def parts_of(path: str) -> list[str]:
     """A database's write-ahead log counts as a part of it, since the newest rows are there."""
     return [path, f"{path}-wal"] if path.endswith(".db") else [path]
+
+
+def _given(reading: Reading) -> Reading:
+    return reading
 
 
 def _cause(error: Exception) -> str:

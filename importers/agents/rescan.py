@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ...core.base.paths import Paths
-from ...core.history import side_files, upkeep
+from ...core.history import side_files, sieve, upkeep
 from ...core.history.commits import commits_made, may_commit
 from ...core.history.events import add_earlier_commits
 from ...core.history.grouping import regroup
@@ -40,7 +40,7 @@ class Rescan(Intake):
         if self._apply_settings() or full:
             self._files.read_all_again()
         self._recall_files()
-        self._work(self._with_stand_ins([*self._logs(), *self._canvas_files()]))
+        self._work_by_urgency(self._with_stand_ins([*self._logs(), *self._canvas_files()]))
         self._name_sessions()
         self._work(list(self._memory_files()))
         self._own_canvases()
@@ -60,6 +60,7 @@ class Rescan(Intake):
         if self._excluded:
             self._remove_unwanted()
         tell_apart(self._index)
+        sieve.extend(self._index, self._commit_if_due)
 
     def _apply_settings(self) -> bool:
         """Take out what the settings keep out. True if they have let something back in."""

@@ -16,6 +16,11 @@ Progress = Callable[[int, int], object]  # bytes done, and in all; 0 of 0 while 
 Saved = tuple[list[str], list[str], list[Stamp], int]
 SURVEY = "survey"
 DEPTH_LIMIT = 16
+LONG_BYTES = 16 * 1024 * 1024  # a refresh of less is over before its order or its progress could matter
+
+
+class Paused(Exception):
+    """A `Progress` raises this to end a refresh and keep what it has read, for the next to go on from."""
 
 
 def within(path: str, folders: Iterable[str]) -> bool:

@@ -145,10 +145,13 @@ class Transcript(Struct):
 
     def shrink(self) -> None:
         """Keep only what the next lines are likely to need."""
-        old_turns, old_links = max(0, len(self.turns) - _KEPT_TURNS), max(0, len(self.links) - _KEPT_LINKS)
-        self.partial = self.partial or bool(old_turns or old_links)
-        self.first, self.turns = self.first + old_turns, self.turns[old_turns:]
-        self.links = dict(islice(self.links.items(), old_links, None))
+        if (old := len(self.turns) - _KEPT_TURNS) > 0:
+            self.partial, self.first, self.turns = True, self.first + old, self.turns[old:]
+        self.drop_old_links()
+
+    def drop_old_links(self) -> None:
+        if (old := len(self.links) - _KEPT_LINKS) > 0:
+            self.partial, self.links = True, dict(islice(self.links.items(), old, None))
 
 
 def moment(time: str | float | None) -> str:

@@ -22,6 +22,7 @@ from ...core.text.masking import MASK, mask
 from ...core.tools.tool import Tool
 from .. import agent_history
 from ..agent_history import MOST_HITS
+from ..history import PARTIAL, is_partial
 from ..home import Services
 from .arguments import Arguments, parsed, spec_of
 
@@ -176,6 +177,8 @@ def answer(name: str, arguments: Json, project: str, refresh: bool = True) -> st
     services = Services(notes.append)
     services.refreshes_index = refresh
     try:
+        if not refresh and is_partial(services):
+            notes.append(PARTIAL)
         reply = tool.reply(services, project)
     except SeveralFiles as several:
         raise Problem(mask(str(several))) from None

@@ -28,9 +28,11 @@ async def ask(page: AtlasPage, kind: Literal["why", "find"], title: str, about: 
 async def look_for(page: AtlasPage, search: Search, at: int = 0) -> None:
 
     async def run() -> Hits:
-        # A search of half an index would miss turns without saying so.
-        await page.refresher.idle.wait()
-        return await stoppable(lambda tick: search.run(page.services))
+        await page.refresher.wait_if_short()
+        notes = [] if page.refresher.idle.is_set() else [history.PARTIAL]
+        found = await stoppable(lambda tick: search.run(page.services))
+        found.notes += notes
+        return found
 
     try:
         found = await waited_for(page, "Searching", run(), lambda: page.refresher.status(page.palette))

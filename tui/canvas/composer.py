@@ -94,6 +94,9 @@ class Composer(Widget):
         recall = state.recall
         if not state.composing:
             return ()
+        if self._recall.on and (progress := self._recall.progress):
+            found = len(recall.recalled) if recall else 0
+            return [(f"recalls {found} · ", palette.reference), (f"{progress} · ", palette.warning)]
         if recall and recall.warning:
             return [("! recall · ", palette.warning)]
         elsewhere = [(f"{recall.elsewhere} elsewhere · ", palette.dim)] if recall and recall.elsewhere else []

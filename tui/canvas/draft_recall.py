@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import asyncio
 import time
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -23,7 +24,9 @@ if TYPE_CHECKING:
 
 TYPING_SECONDS = 0.15
 REFRESH_SECONDS = 60
-PATIENCE_SECONDS = 1  # how long a question waits for the index
+SHOW_SECONDS = 0.5
+PATIENCE_SECONDS = 1  # from its start, how long a short refresh is waited for
+PARTIAL = "Your history is still being indexed, so recall has seen only a part of it."
 
 
 class DraftRecall:
@@ -37,11 +40,14 @@ class DraftRecall:
         self._shelf: Shelf | None = None
         self._for: object = None
         self._decided = False
+        self._partial = False  # what was found was looked for during a refresh
+        self._overdue = False  # the refresh was too long for a question to wait for
         self._timer: Timer | None = None
         self._working = asyncio.Lock()
         self._refreshing: asyncio.Task[None] | None = None
         self._embedding: asyncio.Task[None] | None = None
-        self._refreshed = float("-inf")
+        self._began = self._refreshed = float("-inf")
+        self._progress: tuple[int, int] | None = None  # of a long refresh
 
     @property
     def on(self) -> bool:
@@ -50,6 +56,18 @@ class DraftRecall:
     @property
     def indexing(self) -> bool:
         return self._refreshing is not None and not self._refreshing.done()
+
+    @property
+    def progress(self) -> str:
+        """It is empty unless a long refresh is under way."""
+        if self._progress is None:
+            return ""
+        done, total = self._progress
+        return f"indexing {100 * done // total}%" if total else "indexing"
+
+    @property
+    def _is_outdated(self) -> bool:
+        return self._partial and not self.indexing and not self._decided
 
     def begin(self) -> None:
         """Start recall in the background when the composer opens, so that typing does not wait."""
@@ -88,11 +106,12 @@ class DraftRecall:
                 self.everywhere,
                 self._page.workbench.settings.memory.amount,
             )
-            if state.composing and wanted != self._for:
+            if state.composing and (wanted != self._for or self._is_outdated):
                 if self.on:
                     self.refresh_index()
+                early = self.on and self.indexing
                 self._shelf, self._found = await asyncio.to_thread(self._by_rule, wanted[0])
-                self._for, self._decided = wanted, False
+                self._for, self._decided, self._partial = wanted, False, early
                 await self._show()
 
     async def settle(self) -> bool:
@@ -104,9 +123,13 @@ class DraftRecall:
 
         page = self._page
         seen = set(self._seen)
-        if self._refreshing and self.indexing:
-            await asyncio.wait([self._refreshing], timeout=PATIENCE_SECONDS)
+        while self._refreshing and self.indexing and self._progress is None:
+            if time.monotonic() > self._began + PATIENCE_SECONDS:
+                break
+            await asyncio.wait([self._refreshing], timeout=TYPING_SECONDS / 3)
+        self._overdue = self._overdue or self.indexing
         await self.update()
+        await self._show()
         shelf = self._shelf
         if shelf and recall.needs_deciding(page.services, shelf) and not self._decided:
             self._decided = True
@@ -132,6 +155,8 @@ class DraftRecall:
     async def _show(self) -> None:
         state = self._state
         recall = self._found.with_choices(self._choices)
+        if self._partial and (self._progress or self._overdue):
+            recall = replace(recall, partial=True, warning=f"{recall.warning} {PARTIAL}".strip())
         if state.composing and recall != state.recall:
             state.recall = recall
             await self._page.sync()
@@ -140,25 +165,51 @@ class DraftRecall:
         if self._refreshing is None or (
             not self.indexing and time.monotonic() > self._refreshed + REFRESH_SECONDS
         ):
+            self._began, self._overdue = time.monotonic(), False
             self._refreshing = asyncio.create_task(self._refresh())
         return self._refreshing
 
     async def _refresh(self) -> None:
-        def refresh(tick: Tick) -> None:
+        def first(tick: Tick) -> bool:
+            from ...services.recall import refresh_first_words
+
+            return refresh_first_words(self._page.services, partial(self._note_progress, tick))
+
+        def rest(tick: Tick) -> None:
             from ...services.recall import refresh_words
 
-            refresh_words(self._page.services, lambda *_: tick())
+            refresh_words(self._page.services, partial(self._note_progress, tick))
 
+        showing = self._page.set_interval(SHOW_SECONDS, self._show_progress)
         try:
-            await stoppable(refresh)
+            if not await stoppable(first):
+                self._look_again()
+                await stoppable(rest)
         except Problem as problem:
             self._page.say(f"Recall may be behind. {problem}", "warning")
-        self._refreshed = time.monotonic()
+        finally:
+            showing.stop()
+        self._overdue = self._overdue or self._progress is not None
+        self._refreshed, self._progress = time.monotonic(), None
         self.start_embedding()
+        self._look_again()
+        self._page.redraw()
+
+    def _note_progress(self, tick: Tick, done: int, total: int) -> None:
+        from ...services.history import is_long
+
+        tick()
+        if self._progress or is_long((done, total), time.monotonic() - self._began):
+            self._progress = done, total
+
+    def _show_progress(self) -> None:
+        if self._progress:
+            self._page.redraw()
+
+    def _look_again(self) -> None:
         if not self._decided:
             self._for = None
             self.typed()
-        self._page.redraw()
 
     def start_embedding(self) -> None:
         """No question waits for this: a turn is matched by its words until it has vectors."""

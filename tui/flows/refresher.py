@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from ...services import history
 from ...themes.palette import Palette
@@ -13,7 +14,7 @@ from .waits import Tick, stoppable
 
 LEAST_REST_SECONDS, MOST_REST_SECONDS = 5, 60
 REST_PER_WORK = 300  # the more logs there are to look at, the less often it is done
-SHOW_SECONDS = 2  # how often a long refresh shows what it has so far
+FIRST_SHOW_SECONDS, SHOW_SECONDS = 0.15, 2  # how soon and how often a long refresh shows what it has so far
 
 
 class Refresher:
@@ -26,22 +27,23 @@ class Refresher:
         self.completed = False
         self._progress: tuple[int, int] | None = None
         self._again = False
-        self._due = math.inf
+        self._began, self._due = 0.0, math.inf
 
     def start(self) -> None:
         self._again = True  # a refresh that is under way may have read the old settings
         if self.idle.is_set():
             self.idle.clear()
+            self._began = time.monotonic()
             self._page.workbench.spawn(self._run())
 
     async def poll(self) -> None:
-        if time.monotonic() < self._due:
-            return
-        if self.idle.is_set():
+        if self.idle.is_set() and time.monotonic() >= self._due:
             self.start()
-        else:
-            self._due = time.monotonic() + SHOW_SECONDS
-            await self._show(False)
+
+    async def wait_if_short(self) -> None:
+        while not self.idle.is_set() and not history.is_long(self._progress, time.monotonic() - self._began):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.idle.wait(), FIRST_SHOW_SECONDS)
 
     def status(self, palette: Palette) -> Pieces:
         if self._progress is None:
@@ -59,9 +61,9 @@ class Refresher:
         rest = math.inf  # a failure is said once, not over and over
         try:
             while self._again and not self._page.retired:
-                self._again, self._due = False, time.monotonic() + SHOW_SECONDS / 4
+                self._again = False
                 began = time.process_time()
-                await stoppable(self._refresh)
+                await self._refresh_showing()
                 self._progress, self.completed = None, True
                 await self._show(True)
                 rest = REST_PER_WORK * (time.process_time() - began)
@@ -69,6 +71,17 @@ class Refresher:
         finally:
             self._progress, self._due = None, time.monotonic() + rest
             self.idle.set()
+
+    async def _refresh_showing(self) -> None:
+        work, pause = asyncio.create_task(stoppable(self._refresh)), FIRST_SHOW_SECONDS
+        try:
+            while not (await asyncio.wait([work], timeout=pause))[0]:
+                if self._progress and not self._page.retired:
+                    await self._show(False)
+                    pause = min(2 * pause, SHOW_SECONDS)
+            work.result()
+        finally:
+            work.cancel()
 
     def _refresh(self, tick: Tick) -> None:
         def progress(done: int, total: int) -> None:

@@ -44,7 +44,7 @@ class Excerpt(NamedTuple):
 def update(
     index: sqlite3.Connection, progress: Callable[[int, int], object] = lambda done, total: None
 ) -> None:
-    """Bring what `rank` reads up to date with the index. `progress` counts sessions, and may raise."""
+    """Bring what `rank` reads up to date with the index. `progress` counts bytes, and may raise."""
     word_index.update(index, progress)
 
 

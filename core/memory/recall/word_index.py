@@ -15,10 +15,12 @@ from pathlib import Path
 from urllib.parse import quote
 
 from ...base.errors import Problem
+from ...base.projects import working_project
 from ...base.schemas import Writing
 from ...history import side_files
 from ...history.events import stored_turn
 from ...history.index import BUSY_SECONDS
+from ...history.logs import stored
 from ...text.terms import indexed
 from .passages import Texts, cut, masked, size_of, texts_of
 
@@ -51,6 +53,11 @@ _STAMPS = """
     SELECT row, id || ' ' || updated || ' ' || turns || ' ' || max(segments.rowid) || ' ' || total(logs.size)
     FROM sessions JOIN segments ON session = row LEFT JOIN logs ON path = log
     WHERE kind IN ('conversation', 'memory') GROUP BY row"""
+# The last is taken first. Sizes are of the logs, so that progress reads as the index's own does.
+_BY_URGENCY = """
+    SELECT row, ifnull(sum(max(logs.size, 0)), 0)
+    FROM sessions JOIN segments ON session = row LEFT JOIN logs ON path = log
+    GROUP BY row ORDER BY project = ?, updated, row"""
 _TURNS = f"""
     SELECT segment, position, turns.parent, substr(time, 1, 10), turns.row
     FROM turns JOIN sessions ON sessions.row = session
@@ -141,17 +148,21 @@ def _catch_up(
     alive, last = words.execute("SELECT count(*), ifnull(max(number), 0) FROM entries").fetchone()
     if last - alive > max(_DEAD_ALLOWED, alive):
         raise Outdated
-    # The newest are taken first, in case this is stopped.
-    waiting = sorted(row for row in stamps.keys() | held.keys() if stamps.get(row) != held.get(row))
-    total = len(waiting)
+    changed = {row for row in stamps.keys() | held.keys() if stamps.get(row) != held.get(row)}
+    sizes = {
+        row: size for row, size in index.execute(_BY_URGENCY, (stored(working_project()),)) if row in changed
+    }
+    waiting = [*sizes, *(changed - sizes.keys())]
+    done, total = 0, sum(sizes.values()) + 1
     words.execute("PRAGMA synchronous = NORMAL")
     while waiting:
-        progress(total - len(waiting), total)
+        progress(done, total)
         with Writing(words):
             turns = 0
             while waiting and turns < _BATCH:
                 row = waiting.pop()
                 turns += _take(index, words, row)
+                done += sizes.get(row, 0)
                 words.execute("DELETE FROM sessions WHERE row = ?", (row,))
                 if row in stamps:
                     words.execute("INSERT INTO sessions VALUES (?, ?)", (row, stamps[row]))
