@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 LARGE_INDEX = 100_000_000  # bytes; a smaller one is scanned whole in less time than Python takes to start
-CELL_BYTES, CELLS = 8000, 512
-_HASHES = 1 << 14
-_ROW_HASHES = 16  # how many hashes' bits one row holds
-_GRAM, _MOST_GRAMS, _MOST_NEEDLES = 4, 4, 8
+CELL_BYTES, CELLS = 2000, 2048
+_HASHES = 1 << 13
+_ROW_HASHES = 4  # how many hashes' bits one row holds
+_GRAM, _MOST_GRAMS, _MOST_NEEDLES = 4, 8, 8
 _END = (1 << 63) - 1
 _FOLDED = "folded LEFT JOIN folded_tools USING (turn)"
 # These are two permutations of the bytes, since 3 and 5 each generate all the residues of 257.

@@ -124,7 +124,10 @@ class Intake:
             return
         from .urgency import by_urgency
 
-        files = by_urgency(files)
+        by_path = {file.path: file for file in files}
+        # A file's own `mtime` is of any change, which for copied logs is that of the copying.
+        written = {path: (self.survey.watch(path) or (0, 0))[1] for path in by_path}
+        files = [by_path[path] for path in by_urgency(written)]
         self._committed = time.monotonic() - COMMIT_SECONDS + FIRST_COMMIT_SECONDS
         with closing(self._read_ahead(files)) as ready:
             self._work(files, ready=ready)
@@ -144,7 +147,7 @@ class Intake:
             return
         with closing(readers.readings(list(whole.items()), workers)) as readings:
             for file in files:
-                reading = next(readings) if whole.pop(file.path, None) is not None else None
+                reading = next(readings) if file.path in whole else None
                 yield file._replace(read=partial(_given, reading)) if reading else file
 
     def _work(

@@ -2,31 +2,27 @@
 
 import os
 import re
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 from ...core.base.projects import working_project
-
-if TYPE_CHECKING:
-    from .intake import Changed
 
 _PEEKED_LOGS, _PEEKED_BYTES = 1000, 2048
 
 
-def by_urgency(files: "Iterable[Changed]") -> "list[Changed]":
+def by_urgency(times: Mapping[str, int]) -> list[str]:
     """The working folder's project comes first, and the newest logs come first in it and after it.
 
     Whose a log is can only be guessed before it is read, but a wrong guess changes nothing except the order.
     """
-    newest = sorted(files, key=lambda file: file.mtime, reverse=True)
+    newest = sorted(times, key=times.__getitem__, reverse=True)
     if not (project := working_project()):
         return newest
     # Most agents name a folder after the project. The others name the project at the start of each log.
     in_path = re.compile(re.sub("[^A-Za-z0-9]", "[^A-Za-z0-9]", project[1:]) + "(?![A-Za-z0-9])").search
     in_head = re.compile(re.escape(os.fsencode(project)) + b'["/]').search
-    ours = {file.path for file in newest if in_path(file.path)}
-    ours |= {file.path for file in newest[:_PEEKED_LOGS] if in_head(_head(file.path))}
-    return sorted(newest, key=lambda file: file.path not in ours)
+    ours = {path for path in newest if in_path(path)}
+    ours |= {path for path in newest[:_PEEKED_LOGS] if in_head(_head(path))}
+    return sorted(newest, key=lambda path: path not in ours)
 
 
 def _head(path: str) -> bytes:

@@ -361,3 +361,21 @@ async def test_slow_work_can_be_stopped(start, paths):
             await user.press("escape")
         await look_again(user)
         assert listed(user) == ["cart", "blog", "yen"]
+
+
+async def test_a_search_during_a_long_refresh_says_that_turns_may_be_missing(start, monkeypatch):
+    def endless(services, progress):
+        while True:
+            progress(10**6, 10**8)
+            threading.Event().wait(0.02)
+
+    three_sessions()
+    held()
+    monkeypatch.setattr(refresher.history, "refresh", endless)
+    async with start() as user:
+        await user.press("2")
+        await user.until("indexing")
+        await user.press("f")
+        await user.type("pelican")
+        await user.press("enter")
+        await user.until("Not all of your history is indexed yet")

@@ -1,8 +1,11 @@
+import threading
+
 import pytest
 
 from tests.fake_model import Answer
 from tests.importers.agents.indexed import talk
 from thoughtdag.core.memory.profile import profile
+from thoughtdag.services import recall
 
 QUESTION = "How many parts does a depot crate hold?"
 
@@ -109,3 +112,26 @@ async def test_a_near_miss_needs_no_second_enter_and_can_be_brought(start, model
         await user.press("space escape enter")
         await user.answers()
         assert "30 parts" in sent(model)
+
+
+async def test_a_question_does_not_wait_for_a_long_index_and_its_answer_says_so(start, model, monkeypatch):
+    released, refresh = threading.Event(), recall.refresh
+
+    def slow(services, progress):
+        while not released.wait(0.02):
+            progress(10**6, 10**8)
+        refresh(services, progress)
+
+    monkeypatch.setattr(recall, "refresh", slow)
+    async with start("c") as user:
+        try:
+            await user.type(f"a{QUESTION}")
+            await user.until("indexing 1%")
+            await user.press("enter")
+            await user.answers()
+            assert len(model.requests) == 1
+            await user.until("recall saw only a part of your history")
+        finally:
+            released.set()
+        await user.type(QUESTION)
+        await user.until("recalls 1")
