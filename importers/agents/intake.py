@@ -21,7 +21,7 @@ from .log_file import Bookmark, Reading, read_log
 from .survey import LONG_BYTES, Paused, Progress, Survey, within
 
 COMMIT_SECONDS = 0.5
-FIRST_COMMIT_SECONDS = 0.05  # of a long refresh, since a page may be waiting for something to show
+FIRST_COMMIT_SECONDS = 0.02  # of a long refresh, since a page may be waiting for something to show
 # Checkpoints would be a fifth of the index. A log that has rested this long has none, and seldom needs one.
 IDLE_NANOSECONDS = 7 * 86_400 * 10**9
 
@@ -43,7 +43,7 @@ class Intake:
         self.survey, self._excluded = survey, excluded
         self._files, self._locator = Logs(index), Locator()
         self._writer = Writer(index, self._locator)
-        self._committed = time.monotonic()
+        self._committed, self._between_commits = time.monotonic(), COMMIT_SECONDS
         self._idle_before = time.time_ns() - IDLE_NANOSECONDS
         self._known: dict[str, tuple[int, int]] = {}
         self._seen: set[str] = set()
@@ -128,7 +128,7 @@ class Intake:
         # A file's own `mtime` is of any change, which for copied logs is that of the copying.
         written = {path: (self.survey.watch(path) or (0, 0))[1] for path in by_path}
         files = [by_path[path] for path in by_urgency(written)]
-        self._committed = time.monotonic() - COMMIT_SECONDS + FIRST_COMMIT_SECONDS
+        self._between_commits = FIRST_COMMIT_SECONDS
         with closing(self._read_ahead(files)) as ready:
             self._work(files, ready=ready)
 
@@ -175,9 +175,10 @@ class Intake:
                     raise
 
     def _commit_if_due(self) -> None:
-        if time.monotonic() - self._committed > COMMIT_SECONDS:
+        if time.monotonic() - self._committed > self._between_commits:
             self._index.commit()
             self._files.begin()
+            self._between_commits = min(2 * self._between_commits, COMMIT_SECONDS)
             self._committed = time.monotonic()
 
     def _take(self, file: Changed) -> None:

@@ -51,9 +51,9 @@ class Survey:
             path, depth = stack.pop()
             if self._disabled and within(path, self._disabled):
                 continue
-            self.watch(path)
             try:
                 facts = os.stat(path)
+                self.stamps.setdefault(path, (facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns))
                 # A folder that was searched for logs can still hold memory files.
                 identity = facts.st_dev, facts.st_ino, stat.S_ISDIR(facts.st_mode) and suffixes
                 if identity in self._visited:
@@ -71,8 +71,9 @@ class Survey:
                     self._visited.add(identity)
                     yield path
             except (FileNotFoundError, NotADirectoryError):
-                continue
+                self.stamps.setdefault(path, None)
             except OSError as error:
+                self.stamps.setdefault(path, None)
                 self.errors[path] = str(error.strerror)
 
 

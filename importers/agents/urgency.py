@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 
-from ...core.base.projects import working_project
+from ...core.base.projects import working_checkout, working_project
 
 _PEEKED_LOGS, _PEEKED_BYTES = 1000, 2048
 
@@ -17,9 +17,11 @@ def by_urgency(times: Mapping[str, int]) -> list[str]:
     newest = sorted(times, key=times.__getitem__, reverse=True)
     if not (project := working_project()):
         return newest
+    folders = {project, working_checkout()}
     # Most agents name a folder after the project. The others name the project at the start of each log.
-    in_path = re.compile(re.sub("[^A-Za-z0-9]", "[^A-Za-z0-9]", project[1:]) + "(?![A-Za-z0-9])").search
-    in_head = re.compile(re.escape(os.fsencode(project)) + b'["/]').search
+    slugs = "|".join(re.sub("[^A-Za-z0-9]", "[^A-Za-z0-9/]", folder[1:]) for folder in folders)
+    in_path = re.compile(f"(?:{slugs})(?![A-Za-z0-9])").search
+    in_head = re.compile(b'(?:%b)["/]' % b"|".join(map(re.escape, map(os.fsencode, folders)))).search
     ours = {path for path in newest if in_path(path)}
     ours |= {path for path in newest[:_PEEKED_LOGS] if in_head(_head(path))}
     return sorted(newest, key=lambda path: path not in ours)

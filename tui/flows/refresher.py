@@ -14,7 +14,7 @@ from .waits import Tick, stoppable
 
 LEAST_REST_SECONDS, MOST_REST_SECONDS = 5, 60
 REST_PER_WORK = 300  # the more logs there are to look at, the less often it is done
-FIRST_SHOW_SECONDS, SHOW_SECONDS = 0.15, 2  # how soon and how often a long refresh shows what it has so far
+FIRST_SHOW_SECONDS, SHOW_SECONDS = 0.1, 2  # how soon and how often a long refresh shows what it has so far
 
 
 class Refresher:
