@@ -69,6 +69,9 @@ class ClaudeCode(Agent):
         return [folder / "projects" for folder in folders]
 
     def recognises(self, path: Path, head: bytes) -> bool:
+        # Codex's header settles it, without a search through the whole head.
+        if head.startswith(b'{"timestamp":') and b'","type":"session_meta","payload":{' in head[:100]:
+            return False
         if b"parentUuid" not in head and b"sessionId" not in head:
             return False
         for line in io.BytesIO(head):
