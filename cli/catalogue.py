@@ -17,8 +17,9 @@ COMMANDS = {
         "delete": "delete, restore or erase a canvas",
     },
     "files": {
-        "import": "import canvas files, or ChatGPT's and Claude.ai's exports",
-        "export": "write a canvas as ThoughtDAG JSON, Markdown, a transcript or Mermaid",
+        "import": "import canvas files, share links, or ChatGPT's and Claude.ai's exports",
+        "export": "write a canvas as ThoughtDAG JSON, a web page, Markdown, a transcript or Mermaid",
+        "share": "print a link that holds a canvas, for ThoughtDAG's viewer; nothing is uploaded",
     },
     "materials": {
         "attach": "bring in a file, a web page or stdin, as a material",
@@ -39,6 +40,10 @@ COMMANDS = {
         "log": "draw a canvas",
         "show": "print one node in full, or one of its code blocks",
         "search": "list the nodes that hold a text",
+    },
+    "map": {
+        "map": "draw a canvas's landmarks, with each stretch between them folded to a line",
+        "takeaways": "have a model sum up each turn in a line and propose marks, or accept them",
     },
     "code": {
         "apply": "apply an answer's diff to the project, or save its code to a file",

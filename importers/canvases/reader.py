@@ -69,7 +69,7 @@ def read_canvas(path: Path) -> NewCanvas:
             f"Cannot import {path}: {excerpt(fault, 400)}. Mend the file, or export it again."
         ) from None
     name = file.name.strip() or re.sub(r"(?i)(\.thoughtdag)?\.json$", "", path.name)
-    return NewCanvas(name, content, _json(foreign))
+    return NewCanvas(name, content, _json(foreign), imported=True)
 
 
 def _newer(table: object, known: int) -> bool:
@@ -268,6 +268,7 @@ def _versions(
             fingerprint=int(ours.fingerprint or "-1", 16),
             mark="wrong" if ours.wrong else cast(Mark, _choice(at(data.summary_types, index), Mark, "")),
             takeaway=at(data.summaries, index),
+            topic=at(data.summary_topics, index),
             highlights=tuple(filter(None, highlights if index == active else ours.highlights)),
             cited=cited if index == active else ours.cited,
             id=ours.id,

@@ -5,7 +5,8 @@ It keeps a changelog, so that a change can be undone.
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from difflib import get_close_matches
@@ -20,9 +21,10 @@ from ...base.text import count, excerpt
 from ...store.store import Store
 from ..ledger import get, history, ledger, put
 from ..refs import retracted
-from ..topics.topic_words import alike, key
+from ..topics.topic_words import alike, key, stems
 from ..topics.topics import Topic, keep_id
 from .dossiers import DECISIONS, Draft, Page, Sentence, load_dossier, tidy
+from .observed import is_observed, uncounted
 
 UNINDEXED = "no longer indexed"
 
@@ -35,7 +37,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     new: Sentence | None = None
     held: str = ""  # why `old` is held back: its source is archived, marked wrong or no longer indexed
     extractive: bool = False
-    by_hand: bool = False
+    by_hand: bool = False  # in the changelog: `old` was the user's own
     merged: tuple[Sentence, ...] = ()  # more that `new` takes the place of
 
     @property
@@ -71,6 +73,8 @@ class Notes(Struct):
     pending: list[Change] = []
     written: list[Sentence] = []  # by a model, or as observed; any other sentence in the file is the user's
     rejected: list[Sentence] = []
+    skimmed: bool = False  # the turns that count as seen were only observed, and no model read them
+    marks: dict[str, str] = {}  # a digest of each mirrored turn's marks, as a model read them
 
 
 class Desk:
@@ -99,6 +103,8 @@ class Desk:
 
     def was_rejected(self, sentence: Sentence) -> bool:
         """Rewording does not get it past: from the same turn, a looser likeness is enough."""
+        if is_observed(sentence.text):
+            return any(uncounted(sentence.text) == uncounted(each.text) for each in self.notes.rejected)
         sources = {ref.identity for ref in sentence.sources}
         return any(
             alike(sentence.text, each.text, 0.55 if sources & {ref.identity for ref in each.sources} else 0.8)
@@ -110,12 +116,14 @@ class Desk:
     ) -> list[Change]:
         """`earlier`, and what `drafts` would change in the file as it is now. The user's lines stay."""
         changes, written = list(earlier), {each.text for each in self.notes.written}
+        if not drafts:
+            return changes
         taken = {old.text for each in changes for old in each.removed}
-        live = {each.text for _, each in self.page.sentences()} - taken
-        live |= {each.new.text for each in changes if each.new}
+        staying = {each.text for _, each in self.page.sentences()} - taken
+        live = _Said([*staying, *(each.new.text for each in changes if each.new)])
         for section, new, first, merged in drafts:
             olds = [first, *merged] if first else []
-            if new and (self.was_rejected(new) or _is_said(new, live, olds, extractive)):
+            if new and (self.was_rejected(new) or live.has(new.text, [each.text for each in olds])):
                 continue
             removed: list[Sentence] = []
             for old in olds:
@@ -141,6 +149,7 @@ class Desk:
         for each in change.merged:
             self.apply(Change(change.section, each), ours)
         old, new = change.old, change.new
+        by_hand = old is not None and all(each.text != old.text for each in self.notes.written)
         if new and ours and change.extractive and not self.notes.written:
             self.page.extractive = True
         # Decisions stand newest last, so one that reverses another does not take its place in the list.
@@ -152,13 +161,14 @@ class Desk:
         found = old is not None and self.page.replace(old, new if in_place else None)
         if new and not in_place and not self.page.has(new):
             self.page.add(change.section, new)
+        if old:
+            self.notes.written = [each for each in self.notes.written if each.text != old.text]
         if new and ours:
             self.notes.written.append(new)
             if not change.extractive:
                 self.page.extractive = False
-        if old:
-            self.notes.written = [each for each in self.notes.written if each.text != old.text]
-        self.entry.applied.append(replace(change, old=old if found else None, by_hand=not ours, merged=()))
+        if new or found:
+            self.entry.applied.append(replace(change, old=old if found else None, by_hand=by_hand, merged=()))
 
     def reject(self, sentence: Sentence) -> None:
         self.notes.rejected.append(sentence)
@@ -179,12 +189,31 @@ class Desk:
         return self.entry
 
 
-def _is_said(new: Sentence, live: set[str], replaced: Sequence[Sentence], observed: bool) -> bool:
-    """Two commits or two quotations are two things, however alike they read."""
-    if observed:
-        return new.text in live
-    gone = {each.text for each in replaced}
-    return any(key(new.text) == key(text) if text in gone else alike(new.text, text) for text in live)
+class _Said:
+    """These are a dossier's texts, filed by word, so that a new one is compared with few of them."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._by_term: defaultdict[str, set[str]] = defaultdict(set)
+        for text in texts:
+            self.add(text)
+
+    def _terms(self, text: str) -> set[str]:
+        return set() if is_observed(text) else stems(text)
+
+    def add(self, text: str) -> None:
+        for term in (key(text), *self._terms(text)):
+            self._by_term[term].add(text)
+
+    def discard(self, text: str) -> None:
+        for term in (key(text), *self._terms(text)):
+            self._by_term[term].discard(text)
+
+    def has(self, new: str, replaced: Collection[str]) -> bool:
+        """Two commits or two quotations are two things, however alike they read."""
+        # A text that has four fifths of these words has one of any fifth of them and one more.
+        filed = sorted((self._by_term[term] for term in self._terms(new)), key=len)
+        near = self._by_term[key(new)].union(*filed[: len(filed) // 5 + 1])
+        return any(key(new) == key(text) if text in replaced else alike(new, text) for text in near)
 
 
 @contextmanager
@@ -346,4 +375,4 @@ def rewrite_section(
             at.apply(Change(section, old, new[0] if new else None), ours=False)
         for text in fresh:
             at.apply(Change(section, None, Sentence(text)), ours=False)
-        return at.save(f"Edited “{section}” by hand") if at.entry.applied else at.entry
+        return at.save(f"Edited “{section}” by hand") if at.entry.applied or at.entry.rejected else at.entry
