@@ -17,7 +17,6 @@ CELL_BYTES, CELLS = 2000, 2048
 _HASHES = 1 << 13
 _ROW_HASHES = 4  # how many hashes' bits one row holds
 _GRAM, _MOST_GRAMS, _MOST_NEEDLES = 4, 8, 8
-_END = (1 << 63) - 1
 _FOLDED = "folded LEFT JOIN folded_tools USING (turn)"
 # These are two permutations of the bytes, since 3 and 5 each generate all the residues of 257.
 _FIRST, _SECOND = (bytes([pow(base, byte, 257) - 1 for byte in range(256)]) for base in (3, 5))
@@ -31,17 +30,19 @@ def sifted(index: sqlite3.Connection, table: str, needles: list[bytes]) -> str:
         return table
     # A needle begins at an even place or at an odd one.
     ways = [_spread(_hashes(needle[skipped:])) for needle in needles for skipped in (0, 1)]
-    found = [_cells(index, number, ways) for number, _, _ in sheets]
-    if 3 * sum(map(int.bit_count, found)) > CELLS * len(sheets):
-        return table
-    spans = [f"({sheets[-1][1] + 1}, {_END})"]
-    for cells, (_, last, packed) in zip(found, sheets, strict=True):
-        starts = [*memoryview(packed).cast("q"), last + 1] if cells else []
+    (newest,) = index.execute("SELECT ifnull(max(row), 0) FROM turns").fetchone()
+    rows = list(range(sheets[-1][1] + 1, newest + 1))
+    for number, last, packed in sheets:
+        edges = [*memoryview(packed).cast("q"), last + 1]
+        cells = _cells(index, number, ways)
         while cells:
             cell = cells.bit_length() - 1
             cells ^= 1 << cell
-            spans.append(f"({starts[cell]}, {starts[cell + 1] - 1})")
-    return f"(VALUES {', '.join(spans)}) CROSS JOIN {table} ON {table}.turn BETWEEN column1 AND column2"
+            rows += range(edges[cell], edges[cell + 1])
+        if 2 * len(rows) > newest:  # a plain scan is faster
+            return table
+    rows.sort()
+    return f"(SELECT value AS kept FROM json_each('{rows}')) CROSS JOIN {table} ON {table}.turn = kept"
 
 
 def _cells(index: sqlite3.Connection, sheet: int, ways: list[list[int]]) -> int:

@@ -30,7 +30,8 @@ def test_every_part_of_every_question_is_found():
     log("s", *asked)
     with refreshed() as index:
         assert sheets(index) > 2
-        assert sieve.sifted(index, "folded", [b"nowhere at all"]).count("(") < 5
+        left = sieve.sifted(index, "folded", [b"nowhere at all"])
+        assert index.execute(f"SELECT count(*) FROM {left}").fetchone()[0] < 40
         for question in asked:
             start = draw.randrange(len(question))
             for part in (question, question[start:], question[start : start + 6], question[: start + 1]):
