@@ -19,6 +19,7 @@ SUITES = {
     "mirrors": "nodes",
     "question": "nodes",
     "indexing": "megabytes",
+    "first_minute": "megabytes",
     "queries": "megabytes",
     "search": "megabytes",
     "briefs": "megabytes",

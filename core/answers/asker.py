@@ -139,6 +139,8 @@ class Asker:
                 f"Not sent: {model.spec} cannot call tools. Switch them off, or choose another model."
             )
         notices = [] if spec else [substitution(self.connections, node)]
+        if node.id not in canvas.nodes and edits.stored_recall(after, node.id).partial:
+            notices.append("It was asked during indexing, so recall saw only a part of your history.")
         if node.sent_unmasked:
             node = replace(node, sent_unmasked=False)
             after = after.apply(Change("").put(node))

@@ -2,7 +2,7 @@ import pytest
 
 from tests.importers.agents.indexed import put
 from tests.importers.agents.working_day import KEY, RULE, working_day
-from thoughtdag.cli.mcp.tools import answer
+from thoughtdag.services.tools.history import answer
 from thoughtdag.core.base.errors import Problem
 
 

@@ -3,7 +3,7 @@ import pytest
 from tests.importers.agents.indexed import put
 from tests.importers.agents.working_day import RULE, working_day
 from tests.tui.atlas_logs import three_sessions, visit
-from thoughtdag.cli.mcp.tools import answer
+from thoughtdag.services.tools.history import answer
 
 
 @pytest.fixture

@@ -204,7 +204,7 @@ def test_calls_keep_their_errors_refusals_answers_and_subagents(read):
         call("generalist") | {"agentId": "child"},
     ]
     make, commit, *asked, agent = read(user("u", "q"), reply("g", "", *calls)).turns[0].calls
-    assert (make.ok, make.error.splitlines()[0], commit.commits[0].hash) == (False, "error: boom", "abc1234")
+    assert (make.ok, make.error.splitlines()[1], commit.commits[0].hash) == (False, "error: boom", "abc1234")
     assert [(each.rejected, each.words) for each in asked] == [
         (True, ""),
         (False, "Red\nnever"),
