@@ -20,7 +20,7 @@ _PROGRAM = re.compile(r"(?:^|[|;&(↗]|\$ )\s*(?:[A-Z_]+=\S*\s+)*(?:thoughtdag|t
 _WORDS = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|(?!\s#|\s\d>)[^|;&<>()"'])*""")
 _FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
 # Read only to recognise a terminal, or part of the protocol of completion.
-NO_SETTINGS = {"STY", "TERM_PROGRAM", "COMP_LINE", "COMP_POINT"}
+NO_SETTINGS = {"STY", "TERM_PROGRAM", "COMP_LINE", "COMP_POINT", "ORT_DISABLE_TELEMETRY"}
 
 
 @cache

@@ -16,12 +16,15 @@ if TYPE_CHECKING:
     from .canvas.state import CanvasState
 
 STARTING_SECONDS = 1.0
+# The event loop waits this long for a busy thread after each system call, and a key makes dozens.
+SWITCH_SECONDS = 0.0002
 
 
 def run(services: Services, canvas: CanvasEntry | None = None, node: str | None = None) -> int:
     # What is imported and loaded now lives to the end. Collecting over it would delay the first frame,
     # and later stall keys on a large canvas.
     gc.disable()
+    sys.setswitchinterval(SWITCH_SECONDS)
     try:
         from .app import Application
         from .terminal import driver

@@ -27,6 +27,8 @@ from ..store.workspace import Workspace
 from .calls import Toolbox
 from .generation import Generation, Start
 
+_PARTIAL_RECALL = "It was asked during indexing, so recall saw only a part of your history."
+
 
 class Asker:
     """This starts answers. Its methods write to the store, so an event loop calls them in a thread."""
@@ -116,6 +118,8 @@ class Asker:
         def with_pending_version(canvas: Canvas) -> Change:
             change = edit(canvas)
             node, start = self._pending(canvas, canvas.apply(change), change.subject, spec)
+            if draft and draft.recall and draft.recall.partial:
+                start = start._replace(notice=f"{start.notice} {_PARTIAL_RECALL}".strip())
             starts.append(start)
             return change.put(node)
 
@@ -139,8 +143,6 @@ class Asker:
                 f"Not sent: {model.spec} cannot call tools. Switch them off, or choose another model."
             )
         notices = [] if spec else [substitution(self.connections, node)]
-        if node.id not in canvas.nodes and edits.stored_recall(after, node.id).partial:
-            notices.append("It was asked during indexing, so recall saw only a part of your history.")
         if node.sent_unmasked:
             node = replace(node, sent_unmasked=False)
             after = after.apply(Change("").put(node))

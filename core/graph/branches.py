@@ -28,7 +28,8 @@ def onward(canvas: Canvas, id: str, preferred: Container[str] = (), merges: bool
         id = next((each for each in following if each in preferred), following[-1])
         if not merges and before(canvas, id)[1:]:
             break
-        found.append(id)
+        found += [id, *canvas.numbering.corridor(id)[1]]
+        id = found[-1]
     return found
 
 
@@ -36,6 +37,7 @@ def nearest_fork(canvas: Canvas, id: str, later: list[str]) -> tuple[str, str] |
     """Returns the fork at or behind a node, and the branch that is taken from it."""
     taken = later[0] if later else ""
     while not (is_spoken(canvas.nodes[id]) and after(canvas, id)[1:]):
+        id = next(iter(canvas.numbering.corridor(id)[0]), id)
         if not (above := before(canvas, id)):
             return None
         id, taken = above[0], id

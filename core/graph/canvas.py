@@ -62,6 +62,7 @@ class Canvas:
         self.nodes = {node.id: node for node in nodes}
         self.wires = {wire.id: wire for wire in sorted(wires, key=_ORDER)}
         self.distilled = frozenset([id for id, node in self.nodes.items() if node.condensed_from])
+        self.archived = frozenset([id for id, node in self.nodes.items() if node.archived])
         self.lessons = frozenset([id for id, node in self.nodes.items() if node.lesson_of])
         # Their requests depend on nodes from which no wire need lead to them.
         self._borrowers = self.distilled.union([id for id, node in self.nodes.items() if node.role_from])
@@ -156,6 +157,7 @@ class Canvas:
         after.nodes = _patched(self.nodes, change.nodes)
         after.wires = _patched(self.wires, change.wires)
         after.distilled = _members(self.distilled, change, lambda node: node.condensed_from)
+        after.archived = _members(self.archived, change, lambda node: node.archived)
         after.lessons = _members(self.lessons, change, lambda node: node.lesson_of)
         after._borrowers = _members(
             self._borrowers, change, lambda node: node.condensed_from or node.role_from

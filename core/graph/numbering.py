@@ -53,6 +53,7 @@ class Numbering:
         after.digests = self.digests + [0] * len(new)
         after.written = self.written + [None] * len(new)
         after._read(nodes, parents, [id for id in ids if id in after.numbers])
+        vars(after).pop("_bends", None)
         if after.digests != self.digests:
             vars(after).pop("hashes", None)
         if after.above != self.above:
@@ -96,6 +97,19 @@ class Numbering:
     def hashes(self) -> list[int]:
         """The running hash of all the digests before each number. Two of them give the hash of a run."""
         return list(accumulate(self.digests, lambda hash, digest: (hash * BASE + digest) % PRIME, initial=0))
+
+    @cached_property
+    def _bends(self) -> bytearray:
+        bends = self.heads.copy()
+        for number in (*self.below, *self.special):
+            bends[number] = bends[number + 1] = 1
+        return bends
+
+    def corridor(self, id: str) -> tuple[list[str], list[str]]:
+        """Returns plain turns straight before a node and straight after it. None of them forks or merges."""
+        number = self.numbers[id]
+        first, end = self._bends.rfind(1, 0, number + 1), self._bends.find(1, number + 1)
+        return self.ids[first:number], self.ids[number + 1 : end]
 
     def walk(self, start: int, walked: bytearray) -> list[Run]:
         """Goes depth first up the paths, and marks what it returns. All behind a mark must be marked too."""

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from ...core.base.paths import Paths
+from ...core.history import side_files, sieve, upkeep
 from ...core.history.commands import may_commit
 from ...core.history.commits import commits_made
-from ...core.history import side_files, sieve, upkeep
 from ...core.history.events import add_earlier_commits
 from ...core.history.grouping import regroup
 from ...core.history.records import Commit

@@ -2,8 +2,8 @@ import pytest
 
 from tests.importers.agents.indexed import put
 from tests.importers.agents.working_day import KEY, RULE, working_day
-from thoughtdag.services.tools.history import answer
 from thoughtdag.core.base.errors import Problem
+from thoughtdag.services.tools.history import answer
 
 
 @pytest.fixture

@@ -291,7 +291,7 @@ class CanvasPage(Page):
 
 def header(page: Page, state: CanvasState, width: int) -> tuple[Pieces, Pieces]:
     canvas, palette = state.canvas, page.palette
-    stale = len([id for id in state.stale if not canvas.nodes[id].archived])
+    stale = len(state.stale) - len(state.stale & canvas.archived)
     elsewhere = any(
         jobs.busy for id, jobs in page.workbench.jobs.items() if id not in ("", state.workspace.id)
     )

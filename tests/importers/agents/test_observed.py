@@ -4,9 +4,9 @@ import pytest
 
 from thoughtdag.core.graph.canvas import Canvas
 from thoughtdag.core.graph.model import Node, Version
+from thoughtdag.core.history.canvas_turns import turn_of
 from thoughtdag.core.history.observations import observe
 from thoughtdag.core.materials.snapshots import add_output
-from thoughtdag.core.history.canvas_turns import turn_of
 from thoughtdag.importers.agents.log_file import read_log
 from thoughtdag.importers.agents.runners import claude_code, pi
 from thoughtdag.importers.materials.shell_command import Extract
