@@ -104,6 +104,8 @@ async def test_the_thread(start, model, matches, name, size):
             await user.press("enter")
             await user.answers()
             await user.press(then)
+        # How much room an answer was given as it streamed depends on the timing, so the view is set anew.
+        await user.press("pageup pageup pagedown pagedown")
         await user.type("sure, go ahead")
         user.app.page.footer.clear()
         assert await matches(user, name, *user.canvas.nodes)
