@@ -15,7 +15,7 @@ from .lines import Line
 
 HEADINGS: dict[Kind, str] = {
     "said": "The user said",
-    "rejected": "The user rejected",
+    "rejected": "The user refused or interrupted",
     "marked": "The user marked",
     "commit": "Committed",
     "changed": "Changed",

@@ -204,8 +204,10 @@ def _failures(seen: list[_Seen], turns: Sequence[Sourced]) -> list[Line]:
 
 
 def _likeness(command: str) -> tuple[str, ...]:
+    """The word `run` tells nothing: `npm run build` is no second try at `npm run publish`."""
     parts = essence(command)
-    return tuple(word for word in parts[-1].words if not word.startswith("-"))[:2] if parts else ()
+    words = parts[-1].words if parts else ()
+    return tuple(word for word in words if not word.startswith("-") and word not in ("run", "exec"))[:2]
 
 
 def _accounts(seen: list[_Seen], room: float) -> list[Line]:

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 NAMES: dict[Kind, str] = {
     "said": "You said",
-    "rejected": "You rejected",
+    "rejected": "You refused or interrupted",
     "marked": "You marked",
     "commit": "Committed",
     "changed": "Changed",
