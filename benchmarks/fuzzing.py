@@ -43,7 +43,8 @@ from thoughtdag.core.memory.refs import TurnRef
 from thoughtdag.core.models.call import Call
 from thoughtdag.core.models.endpoint import Endpoint, Model
 from thoughtdag.core.models.messages import ToolSpec
-from thoughtdag.core.models.providers.program import Agent, Process
+from thoughtdag.core.models.providers.process import Process
+from thoughtdag.core.models.providers.program import Agent
 from thoughtdag.core.store import receipts
 from thoughtdag.core.text import patches, text_files
 from thoughtdag.core.text.masking import mask

@@ -43,7 +43,7 @@ class StandIns:
         self.temporary.mkdir()
         monkeypatch.setattr("tempfile.tempdir", str(self.temporary))
         monkeypatch.setattr("thoughtdag.core.models.call.BACKOFF_SECONDS", 0)
-        monkeypatch.setattr("thoughtdag.core.models.providers.program.GRACE_SECONDS", 0.2)
+        monkeypatch.setattr("thoughtdag.core.models.providers.process.GRACE_SECONDS", 0.2)
         monkeypatch.setattr("thoughtdag.core.models.providers.program._windows", {})
 
     def install(self, api, events=None, replies=None, **changes):

@@ -8,7 +8,8 @@ from ...base.json_values import Json, pick, present
 from ..backend import Delta
 from ..endpoint import DEFAULT_MODEL, ModelInfo
 from ..failures import ModelError
-from .program import ROLE_NOTE, START_SECONDS, Agent, Process
+from .process import Process
+from .program import ROLE_NOTE, START_SECONDS, Agent
 
 _FEATURES_OFF = (
     *("shell_tool", "shell_snapshot", "unified_exec", "view_image", "image_generation", "sleep_tool"),

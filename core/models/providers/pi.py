@@ -13,7 +13,8 @@ from ...base.json_values import Json, pick
 from ..backend import Delta, dollars
 from ..endpoint import DEFAULT_MODEL, ModelInfo
 from ..failures import ImageRefused
-from .program import ROLE_NOTE, START_SECONDS, Agent, Process, write_lines
+from .process import Process
+from .program import ROLE_NOTE, START_SECONDS, Agent, write_lines
 
 _SWITCHES = (
     *("--mode", "rpc", "--offline", "--no-tools", "--no-mcp", "--no-extensions", "--no-skills"),
