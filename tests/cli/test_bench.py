@@ -32,15 +32,23 @@ def run(out):
     return ["bench", "run", "--case", CASE, "--out", str(out)]
 
 
+@pytest.fixture(scope="module")
+def one_case():
+    """Its files by their paths. The first test fills it, since a whole library takes a second to write."""
+    return {}
+
+
 @pytest.fixture
-def cases(cli, tmp_path):
+def cases(cli, tmp_path, one_case):
     """A folder with one case."""
+    if not one_case:
+        cli.ok("bench", "generate", "--out", whole := tmp_path / "whole")
+        one_case |= {path.relative_to(whole): path.read_text() for path in whole.rglob(f"{CASE}*.json")}
+        one_case["suites/one.json"] = json.dumps({"cases": [f"repair/{CASE}"]})
     folder = tmp_path / "own"
-    cli.ok("bench", "generate", "--out", folder)
-    for path in folder.rglob("*.json"):
-        if not path.name.startswith(CASE):
-            path.unlink()
-    (folder / "suites" / "one.json").write_text(json.dumps({"cases": [f"repair/{CASE}"]}))
+    for name, text in one_case.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
     return folder
 
 
@@ -185,7 +193,8 @@ def test_a_case_opens_with_a_runs_answers(cli, model, run, out):
 
 @needs_shared
 @pytest.mark.parametrize("name", ["pilot-v1-glm45flash-2026-08-16", "pilot-v1-nemotron-nano-9b"])
-def test_a_replayed_run_sends_exactly_the_recorded_requests(cli, fake, out, name):
+def test_a_replayed_run_sends_exactly_the_recorded_requests(cli, fake, out, name, monkeypatch):
+    monkeypatch.setattr("tests.fake_forms._words", lambda text: [text])  # an event for each word is slow
     recorded = DATA / "runs" / name
     steps = [
         step

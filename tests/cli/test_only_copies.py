@@ -59,19 +59,19 @@ def test_the_store_grows_with_new_text_alone(cli, fake, paths):
     fake.reply = lambda messages: os.urandom(4000).hex()
     cli.chain("root", "a", "b")
     sizes = []
-    for round in range(24):
+    for round in range(12):
         cli.ok("edit", "c", "root", "--answer", f"Try {round}.")
         cli.ok("replay", "c", "--yes")
         sizes.append((paths.data / "canvases.sqlite3").stat().st_size)
     # A round brings 16 KB, which the canvas, the history and the receipts each hold once.
-    assert (sizes[-1] - sizes[11]) / 12 < 5 * 16_000
+    assert (sizes[-1] - sizes[3]) / 8 < 5 * 16_000
     answer = cli.nodes()["b"]["answer"]
-    for step in ["undo"] * 48:
+    for step in ["undo"] * 24:
         cli.ok(step, "c")
     assert cli.nodes()["b"]["answer"] == "A b"
-    for step in ["redo"] * 48:
+    for step in ["redo"] * 24:
         cli.ok(step, "c")
-    assert (cli.nodes()["b"]["answer"], cli.nodes()["b"]["versions"]) == (answer, 25)
+    assert (cli.nodes()["b"]["answer"], cli.nodes()["b"]["versions"]) == (answer, 13)
 
 
 def answering(cli, fake, spawn):

@@ -1,3 +1,4 @@
+import sys
 from random import Random
 
 import networkx
@@ -101,14 +102,15 @@ def test_an_id_is_found_by_its_start():
 
 
 def test_a_very_long_chain_needs_no_recursion(tmp_path):
-    ids = [f"t{index}" for index in range(20_000)]
+    ids = [f"t{index}" for index in range(3_000)]
+    assert len(ids) > 2 * sys.getrecursionlimit()
     canvas = build(">".join(ids))
-    assert len(compile_request(canvas, ids[-1]).parts) == 39_999
-    assert Lanes(canvas).height == Tree(canvas, TreeLayout(canvas)).height == 20_000
+    assert len(compile_request(canvas, ids[-1]).parts) == 5_999
+    assert Lanes(canvas).height == Tree(canvas, TreeLayout(canvas)).height == 3_000
     assert edits.branch_from(canvas, "t0") == ids
-    assert len(edited(canvas, edits.rewrite, "t0", answer="other").stale) == 19_999
-    assert sent(edited(canvas, wiring.delete, ids[1:-1]), ids[-1]) == ["t0?", "t0.", "t19999?"]
-    assert "## 20000. t19999?" in canvas_markdown(canvas, "long")
-    assert "n19999 --> n20000" in canvas_mermaid(canvas)
+    assert len(edited(canvas, edits.rewrite, "t0", answer="other").stale) == 2_999
+    assert sent(edited(canvas, wiring.delete, ids[1:-1]), ids[-1]) == ["t0?", "t0.", "t2999?"]
+    assert "## 3000. t2999?" in canvas_markdown(canvas, "long")
+    assert "n2999 --> n3000" in canvas_mermaid(canvas)
     (tmp_path / "long.json").write_text(write_canvas(canvas, "long"))
-    assert len(read_canvas(tmp_path / "long.json").content.wires) == 19_999
+    assert len(read_canvas(tmp_path / "long.json").content.wires) == 2_999

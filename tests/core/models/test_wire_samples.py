@@ -177,6 +177,13 @@ def finish_arrives_at(body):
     return len(body) + 1
 
 
+def cuts(body):
+    """Each place near a line's end or in a character. Those inside a line's JSON are alike, so a few do."""
+    edges = [at for at, byte in enumerate(body) if byte in b"\r\n" or byte > 127]
+    near = {at + step for at in (0, len(body), *edges) for step in range(-3, 9)}
+    return [at for at in range(len(body) + 1) if at in near or at % 37 == 0]
+
+
 @pytest.mark.parametrize("name", ANSWERS)
 async def test_cut_at_any_byte(replay, model, monkeypatch, name):
     body = recorded(name)
@@ -200,7 +207,7 @@ async def test_cut_at_any_byte(replay, model, monkeypatch, name):
         return call, True
 
     finished_at = finish_arrives_at(body)
-    for at in range(len(body) + 1):
+    for at in cuts(body):
         split, complete = await play(body[:at], body[at:])
         assert outcome(split, None) == outcome(whole, None), at
         assert complete == (finished_at <= len(body))
