@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from .corpus import CACHE, Skipped, corpus
+from .corpus import Skipped, corpus, peer
 from .figure import Figure
 
 PEER_VERSION = "2.14.0"
@@ -33,16 +33,16 @@ def measure(home: Path, megabytes: int) -> Iterator[Figure]:
     logs = corpus(megabytes)
     truth = json.loads((logs / "truth.json").read_text())
     try:
-        peer = _peer()
+        rival = peer("fast-resume", PEER_VERSION, "fr")
     except Skipped as reason:
-        peer = None
+        rival = None
         print(f"index: CPU time is not compared: {reason}")
     ours, theirs = [], []
     # In turns, so that a change in the machine's load falls on both.
     for _ in range(ROUNDS if megabytes <= 500 else 1):
         ours.append(_build(home, logs, Path(sys.executable).with_name("thoughtdag"), "index", "--json"))
-        if peer:
-            theirs.append(_build(home, logs, peer, "--json", "walrus"))
+        if rival:
+            theirs.append(_build(home, logs, rival, "--json", "walrus"))
     for name in ("sessions", "turns"):
         found = [json.loads(build.output)[name] for build in ours]
         wrong = max(abs(count - truth[name]) for count in found)
@@ -78,15 +78,3 @@ def _build(home: Path, logs: Path, *command: str | Path) -> Build:
     if int(status) or not size:
         raise RuntimeError(f"{command[0]} built no index in a new folder: {output[-300:]}")
     return Build(output, float(seconds), int(memory) * _RSS_UNIT, size)
-
-
-def _peer() -> Path:
-    folder = CACHE / f"fast-resume-{PEER_VERSION}"
-    if not (folder / "bin" / "fr").exists():
-        install = "install", "--quiet", "--only-binary=:all:", "--no-deps", f"fast-resume=={PEER_VERSION}"
-        try:
-            subprocess.run([sys.executable, "-m", "venv", folder], check=True, capture_output=True)
-            subprocess.run([folder / "bin" / "pip", *install], check=True, capture_output=True)
-        except subprocess.CalledProcessError:
-            raise Skipped(f"pip could not install fast-resume {PEER_VERSION}") from None
-    return folder / "bin" / "fr"

@@ -106,9 +106,6 @@ def number_of_key(runner: str, key: str) -> int:
     return int.from_bytes(blake2b(f"{runner} {key}".encode(), digest_size=8).digest(), signed=True)
 
 
-MARK_SIZE = 4
-
-
 def marks(lines: list[str]) -> bytes:
     """A mark for each line, whatever its indentation. The lines come without their line feeds."""
     return marks_of_text("\n".join(lines), len(lines)) if lines else b""

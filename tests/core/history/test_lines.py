@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thoughtdag.core.history.index import fold
-from thoughtdag.core.history.records import MARK_SIZE, marks, marks_of_text
+from thoughtdag.core.history.records import marks, marks_of_text
 
 
 @given(st.text("aZ \t\r\n\x0b\x1c\x00") | st.text(st.characters(max_codepoint=127)) | st.text())
@@ -14,7 +14,7 @@ def test_ascii_is_folded_as_any_other_text(text):
 def test_a_text_is_marked_as_its_first_lines_are(text, most):
     lines = text.split("\n")[:most]
     assert marks_of_text(text, most) == b"".join(marks([line]) for line in lines)
-    assert len(marks(lines)) == MARK_SIZE * len(lines)
+    assert len(marks(lines)) == 4 * len(lines)
 
 
 def test_marks_ignore_indentation_and_line_ends():
