@@ -14,9 +14,13 @@ NESTING_LIMIT = 100
 
 
 def read_json(path: Path, limit: int) -> Any:
-    text = read_text(path, limit)
+    return parse_json(read_text(path, limit), str(path))
+
+
+def parse_json(text: str, source: str) -> Any:
+    """`source` names the text in messages."""
     if not text.strip():
-        raise Problem(f"{path} is empty. Export it again.")
+        raise Problem(f"{source} is empty. Export it again.")
     try:
         try:
             value = msgspec.json.decode(text)
@@ -25,19 +29,21 @@ def read_json(path: Path, limit: int) -> Any:
             value = json.loads(storable(json.dumps(json.loads(text), ensure_ascii=False, allow_nan=False)))
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
-        raise Problem(f"{path} is not valid JSON ({error.msg}: {where}). Export it again.") from None
+        raise Problem(f"{source} is not valid JSON ({error.msg}: {where}). Export it again.") from None
     except ValueError:
-        raise Problem(f"{path} holds NaN, Infinity or a number too large to read. Export it again.") from None
+        raise Problem(
+            f"{source} holds NaN, Infinity or a number too large to read. Export it again."
+        ) from None
     except RecursionError:
-        raise _too_deep(path) from None
+        raise _too_deep(source) from None
     level = [value]
     for _ in range(NESTING_LIMIT + 1):
         nested = [each for each in level if isinstance(each, dict | list)]
         level = [inner for each in nested for inner in (each.values() if isinstance(each, dict) else each)]
         if not nested:
             return value
-    raise _too_deep(path)
+    raise _too_deep(source)
 
 
-def _too_deep(path: Path) -> Problem:
-    return Problem(f"{path} is nested more than {NESTING_LIMIT} levels deep, which is the limit.")
+def _too_deep(source: str) -> Problem:
+    return Problem(f"{source} is nested more than {NESTING_LIMIT} levels deep, which is the limit.")

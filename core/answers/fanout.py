@@ -91,9 +91,8 @@ class Fanout(Answering):
             change = draft.as_turn(canvas)
             canvas = canvas.apply(change)
             whole.subject = whole.subject or change.subject
-            whole.put(
-                replace(canvas.nodes[change.subject], fan=fan, branch=voice.role.name if voice.role else "")
-            )
+            name, prompt = voice.role or ("", "")
+            whole.put(replace(canvas.nodes[change.subject], fan=fan, branch=name, supplied=prompt))
             whole.wires |= change.wires
             whole.blobs |= change.blobs
         return whole

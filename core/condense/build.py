@@ -8,7 +8,7 @@ from ..base.errors import Problem
 from ..base.text import count
 from ..graph import edits
 from ..graph.canvas import Canvas, Change
-from ..graph.model import Version, now
+from ..graph.model import Reviewer, Version, now
 from ..graph.staleness import fingerprints
 from .originals import tree_of
 from .review import Distillate
@@ -55,7 +55,9 @@ def build(canvas: Canvas, approved: Sequence[tuple[Run, Distillate]]) -> Copy:
             copy.distilled[id] = run
             stands_for |= dict.fromkeys(run.ids, id)
         else:
-            new = replace(node, id=id, copied_from=node.id, foreign="", fan="", reviewer=None)
+            # A copy of a reviewer must not spend tokens beside its original.
+            reviewer = node.reviewer and Reviewer()
+            new = replace(node, id=id, copied_from=node.id, foreign="", fan="", reviewer=reviewer)
             stands_for[node.id] = copy.copies[node.id] = id
         head = folds[node.id][0].ids[0] if node.id in folds else node.id
         if node.kind == "turn" and not canvas.incoming[head]:

@@ -182,6 +182,7 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     lesson_of: str = ""  # for a note, the turn that was ruled out
     fan: str = ""  # the turns that were asked at once, in one fan-out, share it
     reviewer: Reviewer | None = None
+    supplied: str = ""  # the words in its question that the user did not write, such as a role's
     url: str = ""
     fetched: str = ""
     pinned: bool = False  # never folded
@@ -209,6 +210,12 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
         return self.versions[self.active].question
 
     @property
+    def asked(self) -> str:
+        """The part of the question that is the user's own words."""
+        before, found, after = self.question.rpartition(self.supplied) if self.supplied else ("", "", "")
+        return (before + after).strip() if found else self.question
+
+    @property
     def answer(self) -> str:
         return self.versions[self.active].answer
 
@@ -218,9 +225,8 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
             return one_line(self.question[2:400].partition("\n")[0], TITLE_LENGTH)
         if self.kind == "file" and self.attachments[1:] and self.version.takeaway:
             return one_line(self.version.takeaway, TITLE_LENGTH)
-        if self.fan:  # Its role follows the question.
-            return one_line(self.question.strip().partition("\n\n")[0], TITLE_LENGTH)
-        return one_line(self.question or ", ".join(each.label for each in self.attachments), TITLE_LENGTH)
+        text = self.asked or self.question or ", ".join(each.label for each in self.attachments)
+        return one_line(text, TITLE_LENGTH)
 
     @property
     def tokens(self) -> int:

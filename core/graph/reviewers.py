@@ -69,7 +69,7 @@ def add(canvas: Canvas, id: str, name: str, role: str, reviewer: Reviewer, model
     change = edits.add_turn(canvas, QUESTION, model=model)
     change.label = f"have {name} review {edits.quoted(reviewed)}"
     node = canvas.apply(change).nodes[change.subject]
-    node = replace(node, branch=name, role=role, role_mode="reset", reviewer=reviewer)
+    node = replace(node, branch=name, role=role, role_mode="reset", reviewer=reviewer, supplied=QUESTION)
     change.put(Wire(edits.unused_id(canvas), id, node.id, canvas.next_order, "full", watch=True))
     return _with_sources(canvas, change, node, id)
 

@@ -20,7 +20,7 @@ _ENDING = re.compile(r"\[(?:exit status (\d{1,9})|killed by signal \d+|stopped.*
 def turn_of(canvas: Canvas, node: Node) -> Turn:
     """It has no parent, since that is a position among other turns."""
     key = f"{node.id} {node.created} {node.question}\0{node.answer}"
-    turn = Turn(key, node.question if node.kind == "turn" else "", source_id=node.id, marks=marks_of(node))
+    turn = Turn(key, node.asked if node.kind == "turn" else "", source_id=node.id, marks=marks_of(node))
     turn.interrupted = bool(node.source and "interrupted" in node.source.flags)
     if not node.version.steps:
         turn.said, turn.calls = [node.answer] if node.answer else [], _material_calls(canvas, node)
@@ -55,7 +55,7 @@ def _call(step: Step, after: int) -> ToolCall:
 def marks_of(node: Node) -> list[str]:
     marks = [f"Lesson: {node.question}"] if node.lesson_of else []
     if label := _MARKS.get(node.version.mark):
-        marks.append(f"{label}: {node.question or node.title}")
+        marks.append(f"{label}: {node.asked or node.title}")
     return marks + list(node.version.highlights)
 
 

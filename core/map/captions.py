@@ -87,7 +87,7 @@ def subject_of(nodes: Sequence[Node]) -> str:
 
 
 def _spoken(nodes: Sequence[Node]) -> str:
-    questions = [headline(node.question) for node in nodes if is_subject(node.question)]
+    questions = [headline(node.asked) for node in nodes if is_subject(node.asked)]
     if telling := next((each for each in questions if estimate(each) >= _TELLING), ""):
         return telling
     # What people type to an agent is often a nudge, and then the work says more.
@@ -101,8 +101,8 @@ def _spoken(nodes: Sequence[Node]) -> str:
 def _name(node: Node) -> str:
     if node.kind != "turn":
         return node.title
-    if node.version.takeaway or is_subject(node.question):
-        return one_line(node.version.takeaway or headline(node.question), _LENGTH)
+    if node.version.takeaway or is_subject(node.asked):
+        return one_line(node.version.takeaway or headline(node.asked), _LENGTH)
     return subject_of([node]) or node.title
 
 

@@ -165,7 +165,8 @@ class TakeawayWriter(Job[int]):
         batches: list[tuple[list[Node], list[str]]] = []
         used = 0
         for node in self.turns:
-            text = f"Q: {_abridged(node.question, _QUESTION)}\nA: {_abridged(node.answer, _ANSWER)}"
+            question = _abridged(node.asked or node.question, _QUESTION)
+            text = f"Q: {question}\nA: {_abridged(node.answer, _ANSWER)}"
             # The reply shares the window, and may run to twice what was asked for.
             tokens = estimate(text) + 2 * _REPLY_TOKENS
             if not batches or len(batches[-1][0]) == _BATCH or (room is not None and used + tokens > room):

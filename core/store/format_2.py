@@ -36,6 +36,20 @@ def convert(connection: sqlite3.Connection) -> None:
     )
 
 
+def _with_topics(node: Node) -> Node:
+    """Format 1 carried the topics of ThoughtDAG's takeaways among the fields that it did not know."""
+    if '"summaryTopics"' not in node.foreign:
+        return node
+    foreign = msgspec.json.decode(node.foreign)
+    topics = pick(list, foreign, "data", "summaryTopics")
+    if topics is None:
+        return node
+    del foreign["data"]["summaryTopics"]
+    for index, topic in enumerate(topics[: len(node.versions)]):
+        node = node.with_version(index, topic=pick(str, topic) or "")
+    return replace(node, foreign=msgspec.json.encode(foreign).decode())
+
+
 class _Converter:
     def __init__(self, connection: sqlite3.Connection, canvas: str) -> None:
         self._sql, self._canvas = connection.execute, canvas
@@ -48,7 +62,7 @@ class _Converter:
             server=self._server(node),
             sent_unmasked=holds_secrets and any(each.receipt for each in node.versions),
         )
-        return measured(node)
+        return measured(_with_topics(node))
 
     def has_secret(self, attachment: Attachment) -> bool:
         text = "" if attachment.kind else self._blob(attachment.text)

@@ -107,7 +107,10 @@ def _indexed(canvas: "Canvas", node: "Node") -> Turn:
 
     turn = turn_of(canvas, node)
     files = [f"{each.name}\n{canvas.blobs[each.text] if each.text else ''}" for each in node.attachments]
-    material = "\n\n".join(files if node.kind == "turn" else [node.question, *files]).strip()
+    # A note that a model wrote, such as a criticism, is a claim like any answer.
+    if claimed := node.kind == "note" and node.version.origin != "user" and bool(node.version.model):
+        turn.said = [node.question]
+    material = "\n\n".join(files if node.kind == "turn" or claimed else [node.question, *files]).strip()
     turn.time, turn.material, turn.truncated = (
         moment(node.created),
         material[:TEXT_LIMIT],

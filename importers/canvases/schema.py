@@ -61,6 +61,7 @@ class OurData(Struct, omit_defaults=True):
     switched: tuple[str, ...] = ()
     fan: str = ""
     reviewer: Reviewer | None = None
+    supplied: str = ""
 
 
 class OffEdge(Struct):

@@ -1,11 +1,9 @@
 """This turns a canvas into a canvas file that ThoughtDAG can open too."""
 
-from itertools import chain, repeat
 from typing import Any
 
 import msgspec
 
-from ...core.base.json_values import pick
 from ...core.graph.canvas import Canvas
 from ...core.graph.edits import recall_of
 from ...core.graph.model import Attachment, Node, Step, Wire, now
@@ -64,7 +62,6 @@ def _node(canvas: Canvas, node: Node, position: dict[str, int]) -> dict[str, Any
     if schema.cited_in(others.get("references")) != node.version.cited and node.version.origin != "import":
         others.pop("references", None)
     versions = node.versions
-    topics = pick(list, others.pop("summaryTopics", None)) or ()  # where format 1 kept them
     data = {
         "question": node.question,
         "response": node.answer,
@@ -86,10 +83,7 @@ def _node(canvas: Canvas, node: Node, position: dict[str, int]) -> dict[str, Any
         "generatedBy": [version.model or None for version in versions],
         "reasonings": [version.reasoning or None for version in versions],
         "summaries": [version.takeaway or None for version in versions],
-        "summaryTopics": [
-            version.topic or topic
-            for version, topic in zip(versions, chain(topics, repeat(None)), strict=False)
-        ],
+        "summaryTopics": [version.topic or None for version in versions],
         "summaryTypes": [
             "ruleout" if version.mark == "wrong" else version.mark or None for version in versions
         ],
@@ -162,6 +156,7 @@ def _ours(canvas: Canvas, node: Node) -> schema.OurData:
         node.switched,
         fan=node.fan,
         reviewer=node.reviewer,
+        supplied=node.supplied,
     )
 
 

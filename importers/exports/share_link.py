@@ -6,8 +6,6 @@ The link is a canvas file as raw DEFLATE in base64url. Nothing here touches the 
 import base64
 import re
 import zlib
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import unquote
 
@@ -19,7 +17,7 @@ from ...core.base.files import MEGABYTE
 from ...core.graph.canvas import Canvas
 from ...core.graph.model import Node
 from ...core.store.records import NewCanvas
-from ..canvases import read_canvas, schema, write_canvas
+from ..canvases import parse_canvas, schema, write_canvas
 
 VIEWER, MARKER = "https://app.thoughtdag.workers.dev/", "#view="
 UNPACKED_LIMIT = 32 * MEGABYTE
@@ -84,16 +82,14 @@ def read_link(link: str) -> NewCanvas:
         data = b"{" + data[stated.end() :]
         if stated[1] != b"%08x" % zlib.crc32(data):
             raise Problem(_DAMAGED)
-    with TemporaryDirectory() as folder:
-        # The reader takes a file, and names the canvas after it if the canvas has no name.
-        path = Path(folder, f"{_NAME}.json")
-        path.write_bytes(data)
-        try:
-            return read_canvas(path)
-        except Problem as problem:
-            cause = str(problem).replace(str(path), "its content").rsplit(". ", 1)[0].rstrip(".")
-            advice = "Upgrade thoughtdag." if "newer version" in cause else "Ask for a new link."
-            raise Problem(f"The link cannot be imported: {cause[:1].lower()}{cause[1:]}. {advice}") from None
+    try:
+        return parse_canvas(data.decode("utf-8-sig"), "its content", _NAME)
+    except UnicodeDecodeError:
+        raise Problem(f"The link is damaged: its content is not Unicode text. {_AGAIN}") from None
+    except Problem as problem:
+        cause = str(problem).rsplit(". ", 1)[0].rstrip(".")
+        advice = "Upgrade thoughtdag." if "newer version" in cause else "Ask for a new link."
+        raise Problem(f"The link cannot be imported: {cause[:1].lower()}{cause[1:]}. {advice}") from None
 
 
 def _packed(link: str) -> bytes:

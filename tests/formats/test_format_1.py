@@ -1,6 +1,7 @@
 """Files as format 1 wrote them. They are never written again: a change that fails here needs a migration."""
 
 import gzip
+import json
 import shutil
 import tarfile
 from contextlib import closing
@@ -12,10 +13,12 @@ from tests.cli.conftest import cli  # noqa: F401
 from tests.importers.agents.indexed import append, log, turn
 from thoughtdag.core.base.paths import Paths
 from thoughtdag.core.condense.review import Review
+from thoughtdag.core.graph.model import Node, Version
 from thoughtdag.core.materials.drafts import Draft, unsent
 from thoughtdag.core.mirror.departures import departures, tokens_in
 from thoughtdag.core.mirror.ledger import subscriptions
 from thoughtdag.core.models.connections import Connections
+from thoughtdag.core.store.format_2 import _with_topics
 from thoughtdag.core.store.settings import load_settings
 from thoughtdag.core.store.workspace import Workspace
 from thoughtdag.services.home import Services
@@ -140,3 +143,11 @@ def test_a_dossier_and_its_review_outlast_an_update_with_no_model(cli, home):
     assert after["sections"] == before["sections"]
     assert [each for each in after["review"] if each["old"]] == before["review"]
     assert "24 parts" in str(cli.json("dossier", "depot", "--accept", before["review"][0]["id"])["sections"])
+
+
+def test_the_topics_of_their_takeaways_move_to_their_versions():
+    data = {"summaryTopics": [None, "pools", "one too many"], "isEvaluator": True}
+    old = Node("a", (Version("Q", "One"), Version("Q", "Two")), foreign=json.dumps({"data": data}))
+    new = _with_topics(old)
+    assert [each.topic for each in new.versions] == ["", "pools"]
+    assert json.loads(new.foreign) == {"data": {"isEvaluator": True}}

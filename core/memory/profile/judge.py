@@ -58,7 +58,7 @@ async def learn(
     # Asking again states nothing new, and would bring back a line that was since replaced or undone.
     if any(each.question == node.question and each.status == "done" for each in node.versions[: node.active]):
         return []
-    sentences = await asyncio.to_thread(_fresh, node.question, f"{recalled}\n{node.passage}")
+    sentences = await asyncio.to_thread(_fresh, node.asked, f"{recalled}\n{node.passage}")
     if not sentences:
         return []
     statements, learned, by_model = by_rule(sentences), [], False
