@@ -132,7 +132,8 @@ def _drawn(drawing: Map, width: int) -> Iterator[str]:
         if node is None:
             yield left.rstrip()
             continue
-        caption, stamp, above = captions.caption_of(drawing, node.id), captions.stamp(node, above), node
+        caption = captions.caption_of(drawing, node.id)
+        stamp, above = captions.stamp_of(drawing, node.id, above), node.id
         words = (" · " if folded else "  ").join(filter(None, (caption.tag, caption.text)))
         words = f"[{node.branch}] {words}" if node.branch else words
         room = max(_NARROWEST, width - len(left) - len(stamp) - 3)

@@ -124,3 +124,21 @@ def stamp(node: Node, above: Node | None) -> str:
     if before and before.date() == time.date():
         return f"{time:%H:%M}"
     return f"{time.day} {time:%b %Y}" if before and before.year != time.year else f"{time.day} {time:%b}"
+
+
+def stamp_of(drawing: Map, id: str, above: str | None) -> str:
+    """Stamps a row. A folded one gives the days that it covers, and the next row goes on from its end."""
+    nodes = drawing.canvas.nodes
+    if not (ids := drawing.stretches.get(id)):
+        return stamp(nodes[id], nodes[(drawing.stretches.get(above) or [above])[-1]] if above else None)
+    times = sorted(filter(None, (time_of(nodes[ids[0]]), time_of(nodes[ids[-1]]))))
+    if not times:
+        return ""
+    first, last = times[0], times[-1]
+    if first.year != last.year:
+        return f"{first:%b %Y}–{last:%b %Y}"
+    before = time_of(nodes[above]) if above else None
+    end = f"{last.day} {last:%b %Y}" if before and before.year != last.year else f"{last.day} {last:%b}"
+    if first.month != last.month:
+        return f"{first.day} {first:%b}–{end}"
+    return end if first.day == last.day else f"{first.day}–{end}"

@@ -72,3 +72,10 @@ async def test_takeaways_wait_for_approval_and_undo_together(start, store, model
         assert saved == [("First", ""), ("Second", "decision"), ("Third", "")] and not user.canvas.stale
         await user.press("u")
         assert user.canvas.nodes == before
+
+
+async def test_a_folded_row_gives_the_days_that_it_covers(start, long):
+    async with start(long, "t0", NARROW) as user:
+        await user.press("v v")
+        assert "3–4 Nov" in user.lane("38 turns") and "12:00" in user.lane("advisory locks")
+        assert "7 Nov" in user.lane("locks.py")

@@ -2,7 +2,7 @@
 
 from ...core.graph.model import Node
 from ...core.layout.map import Map
-from ...core.map.captions import caption_of, stamp
+from ...core.map.captions import caption_of, stamp_of
 from ...themes.palette import Palette
 from ..widgets.cells import Piece
 from .labels import STATUS_BADGES
@@ -35,6 +35,6 @@ def map_row(
     elif status := STATUS_BADGES.get(node.version.status):
         right.append((f" {status}", palette.accent if node.running else palette.error))
     if width >= _DATED_WIDTH or drawing.by_time:
-        above = None if on_top else nodes[drawing.rows[drawing.place[node.id] - 1]]
-        right.append((f" {stamp(node, above):>6}", palette.dim))
+        above = None if on_top else drawing.rows[drawing.place[node.id] - 1]
+        right.append((f" {stamp_of(drawing, node.id, above):>6}", palette.dim))
     return left, right
