@@ -146,6 +146,20 @@ def turn_at(services: Services, ref: TurnRef) -> Hit | None:
         return None if (row := ref.row(index)) is None else Hit(index, row)
 
 
+def said_during(services: Services, ref: TurnRef) -> list[str]:
+    """Returns the user's words after a turn's question: replies to the agent, remarks and refusals."""
+    from ..core.history.events import stored_turn
+    from ..core.history.observations import observe
+
+    with Index(services, as_it_is=True) as index:
+        seen = [] if (row := ref.row(index)) is None else observe(stored_turn(index, row))
+    return [
+        each.detail if each.kind == "rejected" else each.text
+        for each in seen
+        if each.step and each.kind in ("said", "rejected")
+    ]
+
+
 def session(services: Services, name: str) -> SessionEntry:
     from ..core.history.sessions import resolve_session
 

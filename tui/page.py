@@ -26,7 +26,7 @@ WIDE = 100
 FOLLOW_SECONDS = 0.05  # what follows the cursor waits for a held key to be let go
 STREAM_SECONDS = 0.125
 POLL_SECONDS = 0.5
-_ALWAYS_HINTED = ("step_out", "help", "leave_composer", "leave_review", "atlas_back", "read_close")
+_ALWAYS_HINTED = ("step_out", "help", "palette", "leave_composer", "leave_review", "atlas_back", "read_close")
 
 
 class Page(QuickScreen, inherit_bindings=False):

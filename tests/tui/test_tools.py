@@ -97,3 +97,14 @@ async def test_a_canvas_keeps_its_tools_and_a_call_waits_for_its_key(start, mode
         await user.press("y")
         await user.answers()
         assert made == [{"to": "live"}] and user.state.draft.question == "yay"
+
+
+async def test_an_empty_canvas_opens_with_its_tools(shop, start, model):
+    async with start(None, size=(80, 24)) as user:
+        await user.press("f4 space c")
+    async with start(None, size=(80, 24)) as user:
+        await user.until("tools: repo")
+        await user.type("Why?")
+        await user.press("enter")
+        await user.answers()
+        assert model.requests[0]["tools"]

@@ -17,7 +17,7 @@ from ...services import briefs, history
 from ...services.home import Services
 from ...themes.palette import Palette
 from ..widgets.blocks import BLANK, Block, paragraph
-from ..widgets.cells import Piece, from_home, moment, short
+from ..widgets.cells import Piece, from_home, moment, opening, short
 from ..widgets.rows import Row
 from .listing import ALL, Project
 
@@ -178,7 +178,7 @@ def _outcome(turn: Recalled, indent: str, palette: Palette) -> list[Block]:
         files[_FILES:] = [f"and {len(files) - _FILES:,} more"]
     lines = (
         ("Δ", "  ".join(files), palette.good),
-        ("≈", one_line(turn.account, _ACCOUNT), palette.muted),
+        ("≈", opening(turn.account, _ACCOUNT), palette.muted),
         ("■", one_line(turn.material, _ACCOUNT), palette.muted),
     )
     return [

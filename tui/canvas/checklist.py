@@ -189,7 +189,7 @@ def wire_label(request: Request, wire: Wire, palette: Palette) -> list[Piece]:
     kind = palette.dim if not wire.on else palette.accent if wire.kind == "path" else palette.reference
     direct = wire.target == request.target
     title = source.title if direct else one_line(source.title, 28)
-    ending = f"  {gist(source.answer)}" if direct else f" → {nodes[wire.target].title}"
+    ending = f"  {gist(source.version)}" if direct else f" → {nodes[wire.target].title}"
     return [
         checkbox(wire.on, palette),
         (f"{KIND_NAMES[wire.kind].split()[0]:6}", kind),

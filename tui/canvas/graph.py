@@ -150,7 +150,7 @@ class GraphView(LineView):
         title = palette.highlight if node.id in state.matches else style + Style(strike=node.archived or None)
         left += [
             (heading(node), title),
-            (f"  {gist(node.answer)}".rstrip(), palette.muted if sent else palette.dim),
+            (f"  {gist(node.version)}".rstrip(), palette.muted if sent else palette.dim),
         ]
         right = badges(node, node.id in state.stale, palette)
         if change := state.changed_files.get(node.id):

@@ -1,12 +1,10 @@
 """This gives a node its heading, gist and badges, for the graph and for other lists."""
 
-import re
-
 from ...core.base.text import count, one_line
-from ...core.graph.model import Node, Status
+from ...core.graph.model import Node, Status, Version
 from ...core.layout.drawing import MARK_GLYPHS, glyph_of
 from ...themes.palette import Palette
-from ..widgets.cells import Piece
+from ..widgets.cells import Piece, opening
 
 STATUS_BADGES: dict[Status, str] = {
     "running": "answering",
@@ -15,7 +13,6 @@ STATUS_BADGES: dict[Status, str] = {
     "capped": "cut short",
     "failed": "failed",
 }
-_EMPHASIS = re.compile(r"\*\*|`+\w*\n|`|^#+ ", re.MULTILINE)
 
 
 def heading(node: Node) -> str:
@@ -29,8 +26,11 @@ def heading(node: Node) -> str:
     )
 
 
-def gist(answer: str) -> str:
-    return one_line(_EMPHASIS.sub("", answer[:400]), 160)
+def gist(version: Version) -> str:
+    """Steps open with what will be done, so their account or their last words stand for them."""
+    said = [step for step in version.steps if step.kind == "text" and step.text.strip()]
+    closing = [step for step in said if step.account] or said
+    return opening(closing[-1].text if closing else version.answer, 160)
 
 
 def label(node: Node, palette: Palette) -> list[Piece]:
@@ -42,7 +42,7 @@ def label(node: Node, palette: Palette) -> list[Piece]:
         *mark,
         *branch,
         (node.title, palette.dim if node.archived else palette.text),
-        (f"  {gist(node.answer)}", palette.dim),
+        (f"  {gist(node.version)}", palette.dim),
     ]
 
 

@@ -24,6 +24,7 @@ from .draft_recall import DraftRecall
 from .follower import Follower
 from .graph import GraphView
 from .inspector import Content, Inspector, content_of
+from .kits import load_canvas_tools
 from .state import CanvasState
 
 if TYPE_CHECKING:
@@ -84,6 +85,11 @@ class CanvasPage(Page):
             self.workbench.services.store.remember, "", "last canvas", self.state.workspace.id
         )
         await self.follower.ensure()
+        if self.state.composing:
+            before = self.state.canvas_tools
+            await load_canvas_tools(self, self.state, asked=False)
+            if self.state.canvas_tools is not before:
+                await self.sync()
 
     async def retire(self) -> None:
         self.draft_recall.end()

@@ -58,7 +58,7 @@ async def choose(page: CanvasPage) -> None:
     walked = (await asyncio.to_thread(state.request)).reach.walked
     rows: list[Row[Role | str]] = [
         Row(
-            [(f"Bring in {reviewers.name_of(each)}  ", palette.reference), (gist(each.answer), palette.dim)],
+            [(f"Bring in {reviewers.name_of(each)}  ", palette.reference), (gist(each.version), palette.dim)],
             each.id,
         )
         for each in reviewers.watching(canvas, walked)

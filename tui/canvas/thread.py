@@ -106,7 +106,7 @@ class Thread:
         dim = self._palette.dim
         why = "archived" if node.archived else "" if node.id in self._ahead else "left out"
         stale = badges(node, node.id in self._state.stale, self._palette)
-        return Block(((f"{heading(node)}  {gist(node.answer)}", dim),), right=(*stale, (f" {why}", dim)))
+        return Block(((f"{heading(node)}  {gist(node.version)}", dim),), right=(*stale, (f" {why}", dim)))
 
     def _add_wires(self, entry: Entry, node: Node) -> None:
         palette, nodes = self._palette, self.canvas.nodes
@@ -134,7 +134,7 @@ class Thread:
         for wire in self.canvas.outgoing[node.id]:
             critic = self.canvas.nodes[wire.target]
             if wire.watch and wire.on and critic.reviewer and not critic.archived:
-                said = "reading…" if critic.running else gist(critic.answer)
+                said = "reading…" if critic.running else gist(critic.version)
                 pieces = (f"{critic.branch or 'reviewer'}  ", palette.reference), (said, palette.muted)
                 entry.add(("├╌", palette.reference), Block(pieces, right=(("not sent", palette.dim),)))
 
@@ -156,6 +156,7 @@ class Thread:
             (key("run_command"), "runs a command, and wires in its output"),
             (key("tools"), "lets the model read the project, or search"),
             (key("preview_draft"), "shows the exact request"),
+            (key("palette"), "finds any command by its name"),
             (key("leave_composer"), "goes to the graph, to branch and prune"),
         )
         lines = [paragraph((f"{keys:8}", palette.accent), (text, palette.muted)) for keys, text in offers]

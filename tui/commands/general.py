@@ -32,6 +32,8 @@ _TYPING = {
     "thread_up": "scroll the thread",
     "code_from_composer": "copy, save or apply code",
     "preview_draft": "the exact request",
+    "tools": "let the model use tools",
+    "fan_out": "ask several at once",
     "leave_composer": "go to the graph",
 }
 _MOVING = {
@@ -43,6 +45,7 @@ _MOVING = {
     "mark": "mark, or rule out",
     "context": "what is sent, priced",
     "condense": "condense",
+    "review": "have a critic review it",
     "undo": "undo",
     "new_canvas": "a new canvas",
     "quit": "quit",
@@ -96,7 +99,12 @@ def _keys(command: Command) -> str:
     return " ".join(map(shown, command.keys))
 
 
-@commands.add("palette", "ctrl+p", "Open the command palette", scope="anywhere")
+def _typing(page: Page) -> bool:
+    """In the composer the help's key is only text, so the footer offers the palette in its place."""
+    return "composer" in page.scopes()
+
+
+@commands.add("palette", "ctrl+p", "Open the command palette", "more", _typing, "anywhere")
 async def palette(page: Page) -> None:
     colours = page.palette
     keymap = page.workbench.keymap
@@ -123,7 +131,7 @@ def _daily_keys(page: Page) -> list[Block]:
     pairs = zip_longest(_TYPING.items(), _MOVING.items(), fillvalue=("", ""))
     rows = [Block((*cell(*left), *cell(*right)), right=()) for left, right in pairs]
     rest = f"{page.key('palette')} finds any command by its name. Scroll down for every key."
-    return [titles, *rows, BLANK, paragraph((rest, colours.dim)), *[BLANK] * 4]
+    return [titles, *rows, BLANK, paragraph((rest, colours.dim)), *[BLANK] * 3]
 
 
 @commands.add("help", "?", "List the keys", "keys")

@@ -120,9 +120,10 @@ def source_blocks(
     """Return a turn's title, its blocks, and the index of the block that is most like `text`."""
     if (hit := history.turn_at(services, ref)) is None:
         return ref.chip, [paragraph(("This turn is not in the index.", palette.dim))], 0
+    said = [("Q ", words) for words in (hit.question, *history.said_during(services, ref))]
     lines = [
         (sign if not place else "  ", line)
-        for sign, whole in (("Q ", hit.question), ("A ", hit.answer), ("■ ", hit.material))
+        for sign, whole in (*said, ("A ", hit.answer), ("■ ", hit.material))
         for place, line in enumerate(filter(str.strip, mask(whole)[:LONGEST].splitlines()))
     ]
     wanted = stems(text)

@@ -39,6 +39,7 @@ class Block(NamedTuple):
     pieces: tuple[Piece, ...] = ()
     markdown: str = ""
     marks: tuple[str, ...] = ()  # passages to highlight
+    exact: bool = False  # the marks are values, which match only whole and as they are written
     margin: Piece | None = None  # drawn before every line
     hanging: bool = False  # the margin is drawn only before the first
     right: tuple[Piece, ...] | None = None  # makes it one line, with this at its right

@@ -4,6 +4,7 @@ All one-line text is sanitised here, and none is read as markup.
 """
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len, set_cell_size
@@ -12,7 +13,7 @@ from rich.style import Style
 from textual.strip import Strip
 
 from ...core.base.projects import holds
-from ...core.base.text import visible
+from ...core.base.text import one_line, visible
 from ...themes.palette import Palette
 
 Piece = tuple[str, Style]
@@ -117,3 +118,11 @@ def moment(time: str) -> str:
 def from_home(path: str) -> str:
     home = os.path.expanduser("~").rstrip("/")  # noqa: PTH111  (Path.home raises if there is none)
     return f"~{path[len(home) :]}" if home and holds(home, path) else path
+
+
+_EMPHASIS = re.compile(r"\*\*|`+\w*\n|`|^#+ ", re.MULTILINE)
+
+
+def opening(markdown: str, length: int) -> str:
+    """Gives the first words on one line, without the marks of emphasis."""
+    return one_line(_EMPHASIS.sub("", markdown[: length * 3]), length)

@@ -3,6 +3,7 @@
 Its position is a block and a line, so nothing above the view is rendered.
 """
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -121,7 +122,7 @@ def render_block(block: Block, width: int, palette: Palette) -> list[Strip]:
             for line in console.render_lines(content, pad=False)
         ]
     if block.marks:
-        lines = _marked(lines, block.marks, palette.highlight)
+        lines = _marked(lines, block.marks, block.exact, palette.highlight)
     later = [Segment(" " * (width - room), Style())] if block.hanging else margin
     return [
         Strip([*(later if y else margin), *line]).adjust_cell_length(width, Style())
@@ -129,21 +130,38 @@ def render_block(block: Block, width: int, palette: Palette) -> list[Strip]:
     ]
 
 
-def _marked(lines: list[list[Segment]], marks: tuple[str, ...], style: Style) -> list[list[Segment]]:
+# Scripts that have no spaces have no such edges.
+_WITHIN_WORD = re.compile(r"\w\w", re.ASCII)
+
+
+def _marked(
+    lines: list[list[Segment]], marks: tuple[str, ...], exact: bool, style: Style
+) -> list[list[Segment]]:
     """Passages are matched by their letters and digits, since rendering rewraps and drops markup."""
+
+    def key(character: str) -> str:
+        if exact:
+            return character.strip()
+        return character.lower()[0] if character.isalnum() else ""
+
     texts = ["".join(segment.text for segment in line) for line in lines]
-    places = [
-        (y, x) for y, text in enumerate(texts) for x, character in enumerate(text) if character.isalnum()
-    ]
-    letters = "".join(texts[y][x].lower()[0] for y, x in places)
+    places = [(y, x) for y, text in enumerate(texts) for x, character in enumerate(text) if key(character)]
+    letters = "".join(key(texts[y][x]) for y, x in places)
     for mark in (line for each in marks for line in each.split("\n")):
-        wanted = "".join(character.lower()[0] for character in mark if character.isalnum())
+        wanted = "".join(map(key, mark))
         found = letters.find(wanted) if wanted else -1
         while found >= 0:
             (top, left), (bottom, right) = places[found], places[found + len(wanted) - 1]
             around = texts[top][max(0, left - 1) : left + 1], texts[bottom][right : right + 2]
-            part_of_number = any(len(pair) == 2 and pair.isdigit() for pair in around) and wanted.isdigit()
-            for y in () if part_of_number else range(top, bottom + 1):
+            if exact and not wanted.isdigit():
+                # Only a word that is longer than its line is broken by wrapping.
+                spaced = (
+                    " " in texts[top][left:right] if top == bottom else len(mark) < len(texts[top].rstrip())
+                )
+                cut = (spaced and " " not in mark) or any(_WITHIN_WORD.fullmatch(pair) for pair in around)
+            else:
+                cut = wanted.isdigit() and any(len(pair) == 2 and pair.isdigit() for pair in around)
+            for y in () if cut else range(top, bottom + 1):
                 start = cell_len(texts[y][:left]) if y == top else 0
                 end = cell_len(texts[y][: right + 1] if y == bottom else texts[y].rstrip())
                 before, inside, after = [

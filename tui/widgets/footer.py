@@ -70,13 +70,11 @@ class Footer(Painted):
         left, right = self._offered()
         ending = hints(right, palette)
         if self.message and self.tone == "good":
-            return [
-                fit(
-                    [(_GLYPHS["good"], palette.good), (self.message, palette.text)],
-                    hints(self._offers or right, palette),
-                    width,
-                )
-            ]
+            news = [(_GLYPHS["good"], palette.good), (self.message, palette.text)]
+            if self._offers:
+                return [fit(news, hints(self._offers, palette), width)]
+            # The usual hints come back when the message fades, so they give way to it.
+            return [fit(news, ending if width_of(news) + width_of(ending) < width else [], width)]
         while left and width_of(hints(left, palette)) + width_of(ending) >= width:
             left = left[:-1]
         said = self._wrapped(width)[: height - 1] if self.message else []

@@ -20,11 +20,11 @@ from ...keys.keymap import Commands
 from ...page import Page
 from ...terminal.programs import copy, edit_outside
 from ..answers import start
+from ..kits import load_canvas_tools
 from ..page import CanvasPage
 from ..receipt_text import request_blocks, request_size
 from ..state import CanvasState, Tab
 from .steps import pick_passage
-from .tools import load_canvas_tools
 
 commands = Commands("Ask", "canvas")
 typing = Commands("In the composer", "composer")
@@ -62,7 +62,7 @@ async def compose(page: CanvasPage, place: Draft) -> None:
         pasted=kept.pasted,
         tools=kept.tools,
     )
-    await load_canvas_tools(page)
+    await load_canvas_tools(page, state)
     if not (page.shares_width or state.inspecting):
         state.tab = "turn"
     await page.composer.open()
@@ -148,7 +148,11 @@ def require_ready(page: CanvasPage, draft: Draft) -> None:
         raise Problem(f"{doing}, so this is not sent yet. {page.key('stop')} stops it.")
 
 
-@typing.add("send", "enter", "Send the question", "send")
+def _begun(page: CanvasPage) -> bool:
+    return bool(page.state.draft.question)
+
+
+@typing.add("send", "enter", "Send the question", "send", _begun)
 async def send(page: CanvasPage, previewed: Canvas | None = None, shown: Draft | None = None) -> None:
     state, draft = page.state, typed_draft(page)
     if state.commanding and not previewed:
@@ -186,7 +190,7 @@ async def send(page: CanvasPage, previewed: Canvas | None = None, shown: Draft |
     await clear_sent(page)
 
 
-@typing.add("new_line", "ctrl+j", "Start a new line", "new line")
+@typing.add("new_line", "ctrl+j", "Start a new line", "new line", _begun)
 async def new_line(page: CanvasPage) -> None:
     if page.composer.field:
         page.composer.field.insert("\n")
@@ -219,7 +223,7 @@ async def mention(page: CanvasPage) -> None:
     "!",
     "Run a shell command, and wire in its output",
     "command",
-    lambda page: not page.state.draft.question,
+    lambda page: not _begun(page),
 )
 async def run_command(page: CanvasPage) -> None:
     """The sign is only text until Enter is pressed on a draft that starts with it."""
@@ -227,7 +231,7 @@ async def run_command(page: CanvasPage) -> None:
         page.composer.field.insert("!")
 
 
-@typing.add("preview_draft", "ctrl+o", "Read the exact request that this would send", "preview")
+@typing.add("preview_draft", "ctrl+o", "Read the exact request that this would send", "preview", _begun)
 async def preview_draft(page: CanvasPage) -> None:
     state = page.state
     page.composer.read()
@@ -243,7 +247,7 @@ async def preview_draft(page: CanvasPage) -> None:
         state.previewed = draft, canvas
 
 
-@typing.add("compose_outside", "ctrl+g", "Write it in $EDITOR", "$EDITOR")
+@typing.add("compose_outside", "ctrl+g", "Write it in $EDITOR", "$EDITOR", _begun)
 async def compose_outside(page: CanvasPage) -> None:
     if field := page.composer.field:
         page.state.note_pasted()  # there is no telling what was typed in another program
@@ -279,7 +283,7 @@ async def next_unsent(page: CanvasPage) -> None:
     await page.sync()
 
 
-@typing.add("save_question", "ctrl+s", "Add the question without asking a model", "save only")
+@typing.add("save_question", "ctrl+s", "Add the question without asking a model", "save only", _begun)
 async def save_question(page: CanvasPage) -> None:
     await page.commit(partial(answers.unanswered, page.services, typed_draft(page)), follow=True)
     page.composer.close()

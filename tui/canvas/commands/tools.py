@@ -14,36 +14,15 @@ from ....services import toolsets
 from ....services.tools.kits import ABOUT
 from ...dialogs.checkboxes import Checkboxes
 from ...dialogs.pager import Pager
-from ...flows.waits import waited_for
 from ...keys.keymap import Commands
 from ...page import Page
 from ...widgets.blocks import plain
 from ...widgets.footer import Hints
 from ...widgets.rows import Row
+from ..kits import described
 from ..page import CanvasPage
 
 commands = Commands("Tools", "canvas")
-
-
-async def _described(page: CanvasPage, kits: Iterable[str]) -> Toolset | None:
-    notes: list[str] = []
-    work = toolsets.describe(page.services, page.state.workspace, kits, notes.append)
-    toolset = await waited_for(page, "Opening the tools", work)
-    if notes:
-        page.say(" ".join(notes), "warning")
-    return toolset
-
-
-async def load_canvas_tools(page: CanvasPage) -> None:
-    """Describes the canvas's tools when they are first needed, since that may start servers."""
-    state = page.state
-    kits = await asyncio.to_thread(toolsets.kits_of, state.workspace)
-    if tuple(kits) != state.canvas_tools.kits:
-        try:
-            state.canvas_tools = await _described(page, kits) or Toolset()
-        except Problem as problem:
-            state.canvas_tools = Toolset()
-            page.say(f"This canvas's tools are off. {problem}", "warning")
 
 
 async def _choose(page: CanvasPage, checked: Iterable[str], offers: Hints) -> tuple[str, Toolset] | None:
@@ -53,7 +32,7 @@ async def _choose(page: CanvasPage, checked: Iterable[str], offers: Hints) -> tu
     about = "What the model reads goes to its provider. Later turns get only the results that you send on."
     dialog = Checkboxes("Tools that the model may call", rows, checked, lambda _: about, offers)
     key = await page.ask(dialog)
-    toolset = await _described(page, dialog.checked) if key else None
+    toolset = await described(page, page.state, dialog.checked) if key else None
     return (key, toolset) if key and toolset else None
 
 

@@ -180,7 +180,7 @@ async def diff(page: CanvasPage) -> None:
         raise Problem(f"This node has one version. {page.key('regenerate')} makes another.")
     rows = [
         Row(
-            [(f"v{i + 1}  ", palette.accent), (gist(node.versions[i].answer), palette.text)],
+            [(f"v{i + 1}  ", palette.accent), (gist(node.versions[i]), palette.text)],
             i,
             [(node.versions[i].model[-24:], palette.dim)],
         )

@@ -10,7 +10,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from ....core.base.text import count
+from ....core.base.text import count, one_line
 from ....core.condense.distiller import Distiller
 from ....core.condense.losses import Check, check
 from ....core.condense.review import Review
@@ -257,7 +257,10 @@ class CondensePage(Page):
 
     def _header(self, width: int) -> tuple[Pieces, Pieces]:
         palette, review, run = self.palette, self.review, self.run
-        left = [(" Condense ", palette.heading), (f"{self.state.workspace.name[:30]}  ", palette.strong)]
+        left = [
+            (" Condense ", palette.heading),
+            (f"{one_line(self.state.workspace.name, max(20, width - 60))}  ", palette.strong),
+        ]
         if run:
             text, style = texts.stage_of(review, run, self.distiller, palette)
             left += [(f"run {self.runs.index + 1} of {len(review.runs)}  ", palette.muted), (text, style)]

@@ -15,7 +15,7 @@ from ...widgets.rows import Row
 
 _STAGES: dict[Stage, tuple[str, str]] = {
     "new": ("", "dim"),
-    "ready": ("? to review", "warning"),
+    "ready": ("○ to review", "warning"),
     "changed": ("↻ changed", "warning"),
     "approved": ("✓ approved", "good"),
     "whole": ("kept whole", "muted"),
@@ -47,7 +47,11 @@ def original_blocks(run: Run, check: Check | None, palette: Palette) -> list[Blo
             blocks += plain(part.content, palette.strong, ("▍ ", palette.accent), marks)
         else:
             blocks += [*markdown(part.content, marks), BLANK]
-    return blocks
+    return _exact(blocks)
+
+
+def _exact(blocks: list[Block]) -> list[Block]:
+    return [block._replace(exact=True) if block.marks else block for block in blocks]
 
 
 def distillate_blocks(
@@ -68,7 +72,7 @@ def distillate_blocks(
         blocks.append(BLANK)
     if distillate and check:
         invented = tuple(value.text for value in check.invented[:_MARKED_VALUES])
-        blocks += markdown(run.as_sent(distillate.text), invented)
+        blocks += _exact(markdown(run.as_sent(distillate.text), invented))
         authors = {"user": "Edited by you", "extract": "The run's brief, with no model"}
         author = authors.get(distillate.origin) or f"Written by {distillate.model.rpartition('/')[2]}"
         texts = len(entry.distillates)

@@ -216,7 +216,7 @@ async def _rule_out(page: CanvasPage, id: str) -> None:
         return
     about = "Later questions on the other branches are sent this line. With none, it is only ruled out."
     lesson = await page.ask(
-        Prompt("Keep the lesson", f"Ruled out: {one_line(gist(node.answer), 100)}", about)
+        Prompt("Keep the lesson", f"Ruled out: {one_line(gist(node.version), 100)}", about)
     )
     if lesson is not None:
         only_mark = partial(edits.mark, id=id, mark="ruleout")
