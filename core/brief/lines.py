@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..base.text import count, one_line
-from ..history.commands import essence
+from ..history.commands import essence, only_asks
 from ..history.error_lines import telling_line
 from ..history.observations import Kind, Observation, observe, sequels
 from ..history.records import Turn
@@ -197,6 +197,7 @@ def _failures(seen: list[_Seen], turns: Sequence[Sourced]) -> list[Line]:
     for order, each in enumerate({essence(each.what.text): each for each in failing}.values()):
         moment = each.position, int(each.what.step[1:])
         stands = moment >= max(committed, last_run.get(_likeness(each.what.text), moment))
+        stands = stands and not only_asks(each.what.text)  # a search that went wrong leaves no work to do
         command = one_line(mask(_relative(each.what.text, each.place)), 100)
         error = one_line(mask(_relative(telling_line(each.what.detail), each.place)), 160)
         lines.append(each.line(f"$ {command} → {error or 'failed'}", order, stands))
