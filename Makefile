@@ -38,7 +38,7 @@ bench: .venv/.dev
 	@$(ISOLATED) python -m benchmarks $(ARGS)
 
 snapshots: .venv/.dev
-	@$(ISOLATED) pytest tests/tui/test_snapshots.py tests/tui/test_keys_page.py tests/test_docs.py --snapshot-update
+	@$(ISOLATED) pytest tests/tui/test_snapshots.py tests/tui/test_map.py tests/tui/test_keys_page.py tests/test_docs.py --snapshot-update
 
 # Needs uv. The sets for running are held to the versions of dev.txt.
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml

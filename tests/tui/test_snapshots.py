@@ -245,7 +245,7 @@ async def test_answers_stream_side_by_side(start, model, matches, monkeypatch):
     def reply(messages):
         return next(text for role, text in replies.items() if role in messages[-1]["content"])
 
-    model.reply = reply
+    model.reply, model.window = reply, None  # a window would reach the screen at no set moment
     async with start("Slow requests", size=WIDE) as user:
         await user.press("a")
         await user.type("Should the pool be larger?")
@@ -258,5 +258,6 @@ async def test_answers_stream_side_by_side(start, model, matches, monkeypatch):
         await user.until(
             lambda: [each.text for each in user.state.jobs.generations.values()] == [*replies.values()]
         )
-        await user.until("run(db)")
+        for text in ("log each wait", "measure the wait", "run(db)"):  # the columns are drawn in turns
+            await user.until(text)
         assert await matches(user, "fanout")

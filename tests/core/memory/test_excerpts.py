@@ -1,6 +1,7 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -148,8 +149,10 @@ def test_a_damaged_or_foreign_file_is_rebuilt(history, harm):
 
 
 def test_a_stopped_update_resumes(history, monkeypatch):
+    batches = count()
+
     def stop(done, total):
-        if done:
+        if next(batches):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(word_index, "_BATCH", 1)
