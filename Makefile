@@ -65,7 +65,7 @@ lock:
 .venv/.lowest: pyproject.toml requirements/lowest.txt requirements/dev.txt
 	@echo "Setting up .venv/lowest …" >&2
 	@"$(LOWEST_PYTHON)" -m venv --clear .venv/lowest
-	@$(PIP) install --no-compile -c requirements/dev.txt editables hatchling hypothesis pytest pytest-asyncio syrupy
+	@$(PIP) install --no-compile -c requirements/dev.txt editables grimp hatchling hypothesis pytest pytest-asyncio syrupy
 	@$(PIP) install --no-compile --no-deps -r requirements/lowest.txt
 	@$(PIP) install --no-deps --no-build-isolation -e .
 	@touch $@
