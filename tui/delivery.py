@@ -29,7 +29,7 @@ async def deliver(app: Workbench[Page], event: Input) -> None:
     elif not await _press(app, _name_here(app, event)) and page.focused:
         page.footer.expire_if_read()
         # The workbench's own handler would queue it again. The copy is a plain key, as Textual expects.
-        await App.on_event(app, event.copy())
+        await App.on_event(app, events.Key(event.key, event.character))
         await typed_through(page)
 
 

@@ -113,6 +113,8 @@ class CondensePage(Page):
                 return
             if state.workspace.canvas is not review.canvas:
                 await asyncio.to_thread(review.refresh)
+            # A run's saving needs its brief, which must not be made while a row is being drawn.
+            await asyncio.to_thread(lambda: [run.expected_saving for run in review.runs])
             ids = self.run.ids if self.run else ()
             index = next(
                 (i for i, run in enumerate(review.runs) if ids and ids[0] in run.ids), self.runs.index
