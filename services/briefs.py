@@ -2,8 +2,7 @@
 
 from sqlite3 import Connection
 
-from ..core.base.errors import Problem
-from ..core.base.text import excerpt, one_line
+from ..core.base.text import one_line
 from ..core.brief import choices, sessions
 from ..core.brief.brief import Brief, Part
 from ..core.brief.lines import lines_of
@@ -12,7 +11,7 @@ from ..core.brief.paths import sourced
 from ..core.graph import edits
 from ..core.graph.canvas import Canvas
 from ..core.graph.walk import reach
-from ..core.history.sessions import list_sessions, resolve_session
+from ..core.history.sessions import resolve_session
 from ..core.memory.refs import retracted
 from ..core.store.records import CanvasEntry, NewCanvas
 from ..core.store.store import FILE
@@ -43,10 +42,6 @@ def of_session(services: Services, name: str, project: str = "") -> Brief:
 
 def of_project(services: Services, folder: str) -> Brief:
     with Index(services) as index:
-        if not folder or not list_sessions(index, project=folder):
-            raise Problem(
-                f"No session belongs to {excerpt(folder, 200)}. `thoughtdag sessions` lists them all."
-            )
         return sessions.of_project(index, folder, _verdicts(services, index))
 
 

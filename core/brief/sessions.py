@@ -4,6 +4,8 @@ import sqlite3
 from collections.abc import Container
 from typing import NamedTuple
 
+from ..base.errors import Problem
+from ..base.text import excerpt
 from ..history.events import stored_turn
 from ..history.hits import Reading
 from ..history.sessions import SessionEntry, list_sessions
@@ -53,7 +55,11 @@ def of_session(index: sqlite3.Connection, session: SessionEntry, verdicts: Verdi
 def of_project(index: sqlite3.Connection, project: str, verdicts: Verdicts) -> Brief:
     with Reading(index):
         sessions = list_sessions(index, project=project)
-        folder = sessions[0].project if sessions else project
+        if not (project and sessions):
+            raise Problem(
+                f"No session belongs to {excerpt(project, 200)}. `thoughtdag sessions` lists them all."
+            )
+        folder = sessions[0].project
         brief = Brief(folder.rpartition("/")[2] or folder, (), folder)
         for place, session in enumerate(sessions):
             lines = lines_of(sourced_turns(index, session, verdicts, copies=False))

@@ -52,7 +52,7 @@ def overview(
                 size = sizes[topic.projects[0]]
                 projects.append(Project(topic, size, size, 0, 0, False, ""))
                 continue
-            turns = [each for each in turns_of(book, index, topic) if each.ref.identity not in withdrawn]
+            turns = turns_of(book, index, topic, withdrawn)
             rows |= {each.row for each in turns}
             try:
                 review, problem = len(pending(paths, store, topic)), ""
@@ -68,5 +68,4 @@ def topic_turns(paths: Paths, store: Store, topic: Topic) -> list[Labelled]:
     """Oldest first, without the retracted ones."""
     label_by_rule(paths)
     with history(paths) as index, ledger(paths) as book:
-        withdrawn = retracted(store, index)
-        return [each for each in turns_of(book, index, topic) if each.ref.identity not in withdrawn]
+        return turns_of(book, index, topic, retracted(store, index))

@@ -10,7 +10,7 @@ from ...base.text import count, one_line
 from ...brief.lines import Line, Place, Sourced, lines_of, says_something
 from ...brief.marks import Marks
 from ...history.events import stored_turn
-from ...history.observations import observe
+from ...history.observations import Observation, observe
 from ...history.records import Turn
 from ...history.titles import is_subject, plain
 from ...text.masking import mask
@@ -39,6 +39,7 @@ FILLED_BY = {
 class _Past(NamedTuple):
     ref: TurnRef
     turn: Turn
+    observations: list[Observation]
     cwd: str
     follows_interruption: bool
 
@@ -91,7 +92,7 @@ def _read(index: sqlite3.Connection, labelled: Labelled, marks: Marks) -> _Past:
         LEFT JOIN texts ON texts.turn = before.row WHERE own.row = ?""",
         (labelled.row,),
     ).fetchone()
-    return _Past(labelled.ref, turn, cwd, bool(interrupted))
+    return _Past(labelled.ref, turn, observe(turn), cwd, bool(interrupted))
 
 
 def _quoted(text: str) -> str:
@@ -131,7 +132,7 @@ def _words_of(past: _Past, edited: set[str]) -> Iterator[tuple[str, str]]:
     Stepping in was a correction if the agent then went back to a file that it had `edited` in that session.
     """
     stepped_in, fresh = "", set[str]()
-    for seen in observe(past.turn):
+    for seen in past.observations:
         if seen.kind == "said":
             edited |= fresh
             stepped_in = ""
@@ -161,7 +162,7 @@ def _files(index: sqlite3.Connection, past: list[_Past]) -> Iterator[Draft]:
     turns: dict[str, list[_Past]] = {}
     lines: Counter[str] = Counter()
     for each in past:
-        for seen in (seen for seen in observe(each.turn) if seen.kind == "changed"):
+        for seen in (seen for seen in each.observations if seen.kind == "changed"):
             sql = "SELECT max(relative) FROM files WHERE path = ?"
             (relative,) = index.execute(sql, (seen.text,)).fetchone()
             path = relative or seen.text.removeprefix(f"{each.cwd}/")
@@ -180,7 +181,7 @@ def _commits(past: list[_Past]) -> list[Draft]:
             STATE, f"Committed {seen.detail[:7]} {one_line(mask(seen.text), 120)}"
         )
         for each in past
-        for seen in observe(each.turn)
+        for seen in each.observations
         if seen.kind == "commit"
     }
     return list(found.values())

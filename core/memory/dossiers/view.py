@@ -27,10 +27,10 @@ def view(paths: Paths, store: Store, topic: Topic) -> View:
     label_by_rule(paths)
     with history(paths) as index, desk(paths, topic, write=False) as at:
         dossier, unsaved = at.page.dossier(), set()
-        modelless = dossier.extractive or not at.ours()
-        if not at.ours():
-            withdrawn = retracted(store, index)
-            turns = [each for each in turns_of(at.book, index, topic) if each.ref.identity not in withdrawn]
+        unwritten = not at.ours()
+        modelless = dossier.extractive or unwritten
+        if unwritten:
+            turns = turns_of(at.book, index, topic, retracted(store, index))
             for change in at.changes_for(observed(index, turns, mirrored_marks(store), topic.whole), True):
                 dossier.sections[change.section].append(change.sentence)
                 unsaved.add(change.sentence)

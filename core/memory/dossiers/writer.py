@@ -73,7 +73,7 @@ class Writer(MemoryJob[Written]):
         label_by_rule(paths)
         with history(paths) as index, desk(paths, topic, write=False) as at:
             withdrawn = retracted(store, index)
-            turns = [each for each in turns_of(at.book, index, topic) if each.ref.identity not in withdrawn]
+            turns = turns_of(at.book, index, topic, withdrawn)
             self._facts = [
                 each for each in facts_in(at.book, topic.id) if each.source.identity not in withdrawn
             ]

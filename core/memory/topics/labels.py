@@ -11,7 +11,7 @@ from ...base.paths import Paths
 from ...base.schemas import Writing
 from ...history.scope import slots
 from ..ledger import get, history, ledger, put
-from ..refs import TurnRef
+from ..refs import Retracted, TurnRef
 from .projects import LABELLED, covered_by
 from .topic_words import Matcher
 from .topics import Topic, find_topic, keep_id, load_topics
@@ -119,8 +119,10 @@ def correct_label(paths: Paths, topic_id: str, ref: TurnRef, belongs: bool) -> N
         record(book, [(topic_id, ref, belongs)], "user")
 
 
-def turns_of(book: sqlite3.Connection, index: sqlite3.Connection, topic: Topic) -> list[Labelled]:
-    """Those that are indexed now, oldest first."""
+def turns_of(
+    book: sqlite3.Connection, index: sqlite3.Connection, topic: Topic, withdrawn: Retracted
+) -> list[Labelled]:
+    """Those that are indexed now and not withdrawn, oldest first."""
     sql = "SELECT runner, session, turn, yes, origin FROM labels WHERE topic = ?"
     labels = {
         (runner, id, turn): (yes, origin) for runner, id, turn, yes, origin in book.execute(sql, (topic.id,))
@@ -140,6 +142,8 @@ def turns_of(book: sqlite3.Connection, index: sqlite3.Connection, topic: Topic) 
             (runner, session),
         ):
             ref = TurnRef.of(runner, session, number, source_id, time)
+            if ref.identity in withdrawn:
+                continue
             yes, origin = labels.get(ref.identity, (topic.whole, "project"))
             if yes and (origin == "user" or (own and (project in projects or not topic.projects))):
                 found.append(Labelled(ref, row, time, origin, ref.identity not in seen))
