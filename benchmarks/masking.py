@@ -12,8 +12,9 @@ from random import Random
 from thoughtdag.core.text.masking import mask
 
 from .figure import Figure
+from .real import REAL
 
-SESSIONS = Path(__file__).resolve().parents[2] / "shared/data/real-sessions/logs.tar.gz"
+SESSIONS = REAL / "logs.tar.gz"
 SUFFIXES = {".py", ".pyi", ".js", ".ts", ".c", ".h", ".rs", ".go", ".pm", ".sh", ".toml", ".yml", ".yaml"}
 _LEFT_OUT = re.compile(r"/(?:site-packages|tests?|testing|idle_test|__tests__|fixtures)/|/test_|_test\.")
 

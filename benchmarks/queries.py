@@ -18,6 +18,13 @@ PYTHON = [sys.executable, "-c", "pass"]
 THOUGHTDAG = str(Path(sys.executable).with_name("thoughtdag"))
 
 
+def cpu_milliseconds(words: list[str], environ: dict[str, str], folder: Path) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(words, env=environ, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) * 1000
+
+
 def measure(home: Path, megabytes: int) -> Iterator[Figure]:
     yield from figures(corpus(megabytes), home)
 
@@ -35,12 +42,6 @@ def figures(logs: Path, home: Path) -> Iterator[Figure]:
 
     def is_counted(path: str, turns: int) -> bool:
         return json.loads(run([THOUGHTDAG, "why", path, "--json"]))["counts"].get("changed") == turns
-
-    def cpu_milliseconds(words: list[str]) -> float:
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        run(words)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) * 1000
 
     phrases, edited = truth["phrases"], truth["edited_turns"]
     missed = sum(not is_found(planted) for planted in phrases)
@@ -67,7 +68,12 @@ def figures(logs: Path, home: Path) -> Iterator[Figure]:
         for _ in range(ROUNDS):
             before()
             # In pairs, so that a change in the machine's load falls on both.
-            pairs.append((cpu_milliseconds([THOUGHTDAG, *words]), cpu_milliseconds(PYTHON)))
+            pairs.append(
+                (
+                    cpu_milliseconds([THOUGHTDAG, *words], environ, home),
+                    cpu_milliseconds(PYTHON, environ, home),
+                )
+            )
         ours, python = map(median, zip(*pairs, strict=True))
         ratio = median(query / start for query, start in pairs)
         return Figure(name, ratio, "× python's CPU", target, f"{ours:.1f} ms against {python:.1f} ms")

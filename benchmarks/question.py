@@ -1,7 +1,5 @@
 """This asks one question from the shell, as a whole process, beside `llm` asking the same mock."""
 
-import resource
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
@@ -10,26 +8,21 @@ from tests.fake_model import FakeModel
 
 from .corpus import peer
 from .figure import Figure
-from .queries import THOUGHTDAG
+from .queries import THOUGHTDAG, cpu_milliseconds
 
 ROUNDS, QUESTION = 9, "Why does the pool run out of connections?"
 
 
 def measure(home: Path, size: int) -> Iterator[Figure]:
     """One question is of one size, so `size` changes nothing."""
-    llm = peer("llm", "0.36", "llm")
+    llm = str(peer("llm", "0.36", "llm"))
     with FakeModel("The pool is too small.") as model:
         environ = {"HOME": str(home), "LLM_USER_PATH": str(home), "LANG": "C.UTF-8", **model.environ}
         listed = f"- model_id: mock\n  model_name: fake\n  api_base: {environ['TDAG_BASE_URL']}\n"
         (home / "extra-openai-models.yaml").write_text(listed)
 
-        def milliseconds(*words: str | Path) -> float:
-            before = resource.getrusage(resource.RUSAGE_CHILDREN)
-            subprocess.run(
-                words, env=environ, cwd=home, stdin=subprocess.DEVNULL, capture_output=True, check=True
-            )
-            after = resource.getrusage(resource.RUSAGE_CHILDREN)
-            return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) * 1000
+        def milliseconds(*words: str) -> float:
+            return cpu_milliseconds(list(words), environ, home)
 
         milliseconds(THOUGHTDAG, "new", "c")
         for words in (["q"], ["ask", "c"]):

@@ -32,10 +32,10 @@ from thoughtdag.core.store.store import Store
 
 from .corpus import ROOT, Skipped, corpus
 from .figure import Figure, milliseconds
+from .real import REAL
 
 LOCOMO = ROOT.parent / "shared" / "data" / "locomo" / "locomo-first5.json"
 WRITER = ROOT.parent / "shared" / "tools" / "locomo_home.py"
-REAL = ROOT.parent / "shared" / "data" / "real-sessions"
 GROUPS = {"tuned on": (0, 2, 3), "held out": (1, 4)}
 UNRELATED = (
     "hi",
